@@ -1,0 +1,27 @@
+"""Timing and table printing for every benchmark."""
+
+import time
+from collections.abc import Callable, Sequence
+
+
+def best_time(work: Callable[[], object], budget: float = 1.0, most: int = 1000) -> float:
+    """The least seconds that ``work`` takes in as many runs as fit ``budget``; at least one."""
+    times: list[float] = []
+    while len(times) < most and sum(times) < budget:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a Markdown table, with three significant digits for each float."""
+
+    def cell(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(cell, row)) + " |", flush=True)
+    print()

@@ -1,0 +1,5 @@
+"""``python -m corrmine``."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""Thread counts and progress bars for calls into the core."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from numbers import Integral
+
+from .errors import InputError, LimitError
+
+Report = Callable[[int, int], object]
+ProgressOption = bool | Report | None
+
+MAX_THREADS = 1024
+_QUIET_SECONDS = 0.5
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for ``n_jobs``: None and -1 mean every core, -2 all but one, as in joblib."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        if n_jobs > MAX_THREADS:
+            raise LimitError(f"n_jobs={n_jobs} is past the limit of {MAX_THREADS}.")
+        return int(n_jobs)
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return max(1, cores + 1 + int(n_jobs or -1))
+
+
+@contextmanager
+def reporting(progress: ProgressOption, label: str) -> Iterator[Report | None]:
+    """The ``report(done, total)`` function that the core calls during long work.
+
+    ``None`` draws a bar on standard error in a terminal or notebook once the work has taken half
+    a second, ``True`` draws one anywhere, ``False`` never does, and a function is used as it is.
+    """
+    if callable(progress):
+        yield progress
+        return
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not (watched if progress is None else progress):
+        yield None
+        return
+    show_at = time.monotonic() + (0 if progress else _QUIET_SECONDS)
+    with ExitStack() as stack:
+        draw: Report | None = None
+
+        def report(done: int, total: int) -> None:
+            nonlocal draw
+            if time.monotonic() >= show_at:
+                draw = draw or stack.enter_context(_bar(label))
+                draw(done, total)
+
+        yield report
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[Report]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total or None, refresh=True
+        )

@@ -1,0 +1,29 @@
+//! The extension `corrmine._core`: one submodule for each part of the product.
+
+mod call;
+mod clusters;
+mod measures;
+mod search;
+
+use pyo3::prelude::*;
+
+type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    let parts: [(&str, Register); 3] = [
+        ("clusters", clusters::register),
+        ("measures", measures::register),
+        ("search", search::register),
+    ];
+    for (name, register) in parts {
+        let full_name = format!("corrmine._core.{name}");
+        let part = PyModule::new(py, &full_name)?;
+        register(&part)?;
+        module.add(name, &part)?;
+        py.import("sys")?.getattr("modules")?.set_item(full_name, part)?;
+    }
+    Ok(())
+}

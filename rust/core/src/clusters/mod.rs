@@ -1,0 +1,1 @@
+//! Correlation clusters and their equations.

@@ -1,0 +1,1 @@
+//! Correlation measures of two columns.

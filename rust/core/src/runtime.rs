@@ -1,0 +1,204 @@
+//! The threading policy, cancellation and progress.
+//!
+//! Rayon's global pool hangs in a forked child, so nothing here touches it: a [`Job`] is either
+//! serial or runs inside a pool that belongs to this process.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+struct Signals {
+    cancelled: AtomicBool,
+    done: AtomicU64,
+    total: AtomicU64,
+}
+
+/// What a running computation may use, and how it hears of a stop.
+///
+/// Call rayon directly only where [`Job::is_parallel`] is true.
+#[derive(Clone)]
+pub struct Job {
+    threads: usize,
+    reports: bool,
+    signals: Arc<Signals>,
+}
+
+impl Job {
+    /// A job on the calling thread that nobody cancels.
+    pub fn serial() -> Self {
+        Self { threads: 1, reports: false, signals: Arc::default() }
+    }
+
+    /// Runs `work` on the calling thread, turning a panic into an error.
+    pub fn run_here<T>(work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
+        Self::serial().guarded(work)
+    }
+
+    /// Runs `work` on a pool of `threads` threads.
+    pub fn run<T: Send>(threads: usize, work: impl FnOnce(&Job) -> Result<T> + Send) -> Result<T> {
+        Self::supervise(threads, work, |_, _| true)
+    }
+
+    /// As [`Job::run`]. The calling thread waits, and every 50 ms calls `poll` with the units of
+    /// work done and planned; the job is cancelled once `poll` returns false.
+    pub fn supervise<T: Send>(
+        threads: usize,
+        work: impl FnOnce(&Job) -> Result<T> + Send,
+        mut poll: impl FnMut(u64, u64) -> bool,
+    ) -> Result<T> {
+        let job = &Self { threads: threads.max(1), reports: true, signals: Arc::default() };
+        let signals = &job.signals;
+        let (sender, receiver) = channel();
+        pool(job.threads)?.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(job.guarded(work))));
+            loop {
+                match receiver.recv_timeout(POLL_INTERVAL) {
+                    Ok(result) => return job.check().and(result),
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Err(Error::Internal("a worker thread vanished".into()));
+                    }
+                    Err(RecvTimeoutError::Timeout) => {
+                        let (done, total) =
+                            (signals.done.load(Relaxed), signals.total.load(Relaxed));
+                        if job.check().is_ok() && !poll(done, total) {
+                            signals.cancelled.store(true, Relaxed);
+                        }
+                    }
+                }
+            }
+        })
+    }
+
+    fn guarded<T>(&self, work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("panic");
+            Err(Error::Internal(text.into()))
+        })
+    }
+
+    /// The same job for one of many parallel tasks: serial, silent, and still cancellable.
+    pub fn task(&self) -> Self {
+        Self { threads: 1, ..self.silent() }
+    }
+
+    /// The same job with its progress reports switched off.
+    pub fn silent(&self) -> Self {
+        Self { reports: false, ..self.clone() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    pub fn is_parallel(&self) -> bool {
+        self.threads > 1
+    }
+
+    /// Fails once the job is cancelled. Cheap; call it at least every 100 ms of work.
+    pub fn check(&self) -> Result<()> {
+        if self.signals.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Announces more units of work.
+    pub fn plan(&self, units: u64) {
+        if self.reports {
+            self.signals.total.fetch_add(units, Relaxed);
+        }
+    }
+
+    /// Records finished units of work.
+    pub fn advance(&self, units: u64) {
+        if self.reports {
+            self.signals.done.fetch_add(units, Relaxed);
+        }
+    }
+
+    /// `task(0)..task(count - 1)` in order, in parallel where the job is, checking for a stop
+    /// before each. Tasks should take microseconds at least: each is scheduled on its own.
+    pub fn map<T: Send>(
+        &self,
+        count: usize,
+        task: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let checked = |index| self.check().and_then(|()| task(index));
+        if self.is_parallel() && count > 1 {
+            (0..count).into_par_iter().with_max_len(1).map(checked).collect()
+        } else {
+            (0..count).map(checked).collect()
+        }
+    }
+
+    /// Both results, in parallel where the job is.
+    pub fn join<A: Send, B: Send>(
+        &self,
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        if self.is_parallel() { rayon::join(first, second) } else { (first(), second()) }
+    }
+}
+
+/// An idle pool of this process with `threads` threads, so that concurrent callers never queue
+/// behind each other's work.
+fn pool(threads: usize) -> Result<Arc<ThreadPool>> {
+    static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
+    let process = std::process::id();
+    let pools = || POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+    // Pools inherited through a fork have no threads. They stay listed, as dropping one would
+    // signal those threads through locks that may have been held at the fork.
+    let idle = |(owner, pool): &&(u32, Arc<ThreadPool>)| {
+        *owner == process && pool.current_num_threads() == threads && Arc::strong_count(pool) == 1
+    };
+    if let Some((_, pool)) = pools().iter().find(idle) {
+        return Ok(pool.clone());
+    }
+    let built = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(8 << 20)
+        .thread_name(|index| format!("corrmine-{index}"))
+        .build()
+        .map_err(|error| Error::Internal(format!("cannot start {threads} threads: {error}")))?;
+    let pool = Arc::new(built);
+    pools().push((process, pool.clone()));
+    Ok(pool)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn map_keeps_order_for_any_thread_count() {
+        for threads in [1, 2, 4] {
+            let squares = Job::run(threads, |job| job.map(50, |i| Ok(i * i))).unwrap();
+            assert_eq!(squares, (0..50).map(|i| i * i).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_refused_poll_stops_the_work() {
+        let forever = |job: &Job| -> Result<()> {
+            loop {
+                job.check()?;
+            }
+        };
+        assert!(matches!(Job::supervise(2, forever, |_, _| false), Err(Error::Cancelled)));
+    }
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        let result = Job::run(2, |_| -> Result<()> { panic!("boom") });
+        assert!(matches!(result, Err(Error::Internal(text)) if text == "boom"));
+    }
+}

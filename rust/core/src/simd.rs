@@ -1,0 +1,22 @@
+//! The one place that chooses an instruction set.
+//!
+//! A kernel is an `#[inline(always)]` function, generic over [`fearless_simd::Simd`], and is called
+//! as `fearless_simd::dispatch!(simd::level(), s => kernel(s, ..))`.
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+
+/// The best level of this processor. `CORRMINE_SIMD=scalar` or `avx2` asks for a lower one.
+pub fn level() -> Level {
+    static LEVEL: LazyLock<Level> = LazyLock::new(|| {
+        let best = Level::new();
+        match std::env::var("CORRMINE_SIMD").as_deref() {
+            Ok("scalar") => Level::fallback(),
+            #[cfg(target_arch = "x86_64")]
+            Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
+            _ => best,
+        }
+    });
+    *LEVEL
+}
