@@ -1,17 +1,31 @@
 """The command line. Each command lives in the module of its name, as ``command``."""
 
+import io
+import sys
+import traceback
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-
-import typer
 
 _COMMANDS = ("mine", "scan", "clusters", "corr", "demo")
 
 
-def main() -> None:
-    app = typer.Typer(add_completion=False, no_args_is_help=True)
-    app.callback()(lambda: None)
-    for name in _COMMANDS:
-        if find_spec(f"{__name__}.{name}"):
-            app.command(name)(import_module(f"{__name__}.{name}").command)
-    app()
+def main(args: Sequence[str] | None = None) -> None:
+    """Run the command line on ``args`` (default: the process's own), and exit."""
+    args = sys.argv[1:] if args is None else list(args)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # The imports are inside, so that Ctrl-C during them is as quiet as at any other time.
+    try:
+        from ._app import build
+
+        names = args[:1] if args and args[0] in _COMMANDS else _COMMANDS
+        names = [name for name in names if find_spec(f"{__name__}.{name}")]
+        commands = {name: import_module(f"{__name__}.{name}").command for name in names}
+        build(commands)(args, prog_name="corrmine")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception:
+        traceback.print_exc()
+        print("This is a fault in corrmine, not in your input.", file=sys.stderr)
+        sys.exit(70)

@@ -1,11 +1,36 @@
-"""What every command shares: the file argument, common options and output."""
+'''What every command shares: the table argument, common options and output.
 
+A command is a plain function, and its docstring is its help::
+
+    def command(
+        data: Data,
+        columns: Annotated[list[str] | None, typer.Option(help="...")] = None,
+        output: FormatOption = Format.table,
+    ) -> None:
+        """One line for the list of commands.
+
+        Examples:
+          corrmine corr houses.csv --columns price lotsize
+        """
+        emit(table, text, output)
+
+- A parameter of type ``Data`` becomes the FILE argument and all the reader's options, and the
+  function receives the frame.
+- A list option takes several values at once, as in ``--columns a b c``.
+- A ``CorrmineError`` is printed as one message, with exit code 1. Commands catch nothing.
+- Import heavy modules inside the function: ``corrmine --help`` imports every command.
+'''
+
+import re
 import sys
 from enum import StrEnum
 from typing import Annotated
 
 import polars as pl
+import polars.selectors as cs
 import typer
+
+from .._frames import unique_names
 
 
 class Format(StrEnum):
@@ -14,21 +39,44 @@ class Format(StrEnum):
     json = "json"
 
 
-File = Annotated[str, typer.Argument(help="The table to read.")]
+Data = Annotated[pl.DataFrame, "FILE, read with the reader's options"]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 JobsOption = Annotated[int | None, typer.Option("--jobs", help="Threads; default: every core.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
 def note(text: str) -> None:
     """Tell the user something on standard error."""
-    print(text, file=sys.stderr)
+    print(_printable(text), file=sys.stderr)
 
 
 def emit(table: pl.DataFrame, text: str, output: Format) -> None:
     """Print a result on standard output: ``text`` for people, or ``table`` for programs."""
     if output is Format.table:
-        print(text)
-    elif output is Format.csv:
-        sys.stdout.write(table.write_csv())
-    else:
-        print(table.write_json())
+        print(_printable(text))
+        return
+    # Programs get UTF-8 whatever the terminal's encoding is.
+    body = spreadsheet_csv(table) if output is Format.csv else table.write_json() + "\n"
+    sys.stdout.flush()
+    sys.stdout.buffer.write(body.encode())
+
+
+def spreadsheet_csv(table: pl.DataFrame) -> str:
+    """``table`` as CSV, with an apostrophe before text that a spreadsheet would run as a formula.
+
+    The items of a list share one cell, with semicolons between them.
+    """
+    flat = table.with_columns(
+        (cs.list() | cs.array()).cast(pl.List(pl.String)).list.join("; "),
+        (cs.categorical() | cs.enum()).cast(pl.String),
+        cs.duration().dt.to_string(),
+    ).with_columns(cs.string().str.replace(_FORMULA, "'$1"))
+    flat.columns = unique_names(re.sub(_FORMULA, r"'\1", name) for name in flat.columns)
+    return flat.write_csv()
+
+
+def _printable(text: str) -> str:
+    """``text`` with control characters spelled out, so that a cell cannot drive the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
