@@ -1,1 +1,138 @@
 //! Correlation measures of two columns.
+
+mod concordance;
+mod distance;
+pub mod fisher;
+mod hoeffding;
+mod hsic;
+mod joint;
+mod method;
+mod mic;
+mod pearson;
+mod rdc;
+mod spearman;
+mod sweep;
+#[cfg(test)]
+mod twins;
+pub mod xi;
+
+use std::borrow::Cow;
+
+use concordance::Concordance;
+pub use method::{Measure, Method};
+
+use crate::rank::Levels;
+use crate::{Error, Job, Result};
+
+/// Rows in one parallel task of a linear pass.
+const CHUNK: usize = 1 << 16;
+
+/// `method` with its default settings, over the rows where neither value is NaN. The result is NaN
+/// where the measure is undefined.
+///
+/// ```
+/// use corrmine_core::{Job, measures::{Method, correlate}};
+/// let tau = correlate(Method::Kendall, &[1., 2., 3.], &[1., 3., 2.], &Job::serial()).unwrap();
+/// assert_eq!(tau, 1.0 / 3.0);
+/// ```
+pub fn correlate(method: Method, x: &[f64], y: &[f64], job: &Job) -> Result<f64> {
+    Ok(Measure::from(method).of(x, y, job)?.0)
+}
+
+impl Measure {
+    /// The value over the rows where neither column is NaN, and the number of those rows.
+    pub fn of(&self, x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
+        check_lengths(x.len(), y.len())?;
+        if self.method == Method::Pearson {
+            return pearson::pearson(x, y, job);
+        }
+        let [x, y] = complete_rows(x, y);
+        let rows = x.len();
+        self.method.check_rows(rows)?;
+        let (x, y) = job.join(|| Side::of(x, job), || Side::of(y, job));
+        Ok((self.of_sides(&x?, &y?, job)?, rows))
+    }
+
+    fn of_sides(&self, x: &Side, y: &Side, job: &Job) -> Result<f64> {
+        let (a, b) = (&x.levels, &y.levels);
+        if a.distinct() < 2 || b.distinct() < 2 {
+            return Ok(f64::NAN);
+        }
+        match self.method {
+            Method::Pearson => Ok(pearson::pearson(&x.values, &y.values, job)?.0),
+            Method::Spearman => spearman::spearman(a, b, job),
+            Method::Hoeffding => hoeffding::hoeffding(a, b, job),
+            Method::Distance => distance::distance(x, y, job),
+            Method::Mic => mic::mic(a, b, self, job),
+            Method::Hsic => hsic::hsic(x, y, job),
+            Method::Rdc => rdc::rdc(a, b, self, job),
+            Method::Xi => xi::xi(a, b, job),
+            method => Ok(Concordance::of(a, b, job)?.value(method)),
+        }
+    }
+}
+
+/// One column of a pair, ranked, with no value missing.
+struct Side<'a> {
+    values: Cow<'a, [f64]>,
+    levels: Levels,
+}
+
+impl<'a> Side<'a> {
+    fn of(values: Cow<'a, [f64]>, job: &Job) -> Result<Self> {
+        Ok(Self { levels: Levels::of(&values, job)?, values })
+    }
+
+    /// The value of each level, scaled to about 1 and measured from the median so that products
+    /// neither overflow nor cancel. `None` if one is infinite.
+    fn level_values(&self) -> Option<Vec<f64>> {
+        let Levels { dense, starts, .. } = &self.levels;
+        let mut values = vec![0.0; self.levels.distinct()];
+        dense.iter().zip(&*self.values).for_each(|(&level, &value)| values[level as usize] = value);
+        let (low, high) = (*values.first()?, *values.last()?);
+        let scale = pearson::unit_scale(low, high);
+        let median = values[starts.partition_point(|&start| start as usize <= dense.len() / 2) - 1];
+        values.iter_mut().for_each(|value| *value = *value * scale - median * scale);
+        (low.is_finite() && high.is_finite()).then_some(values)
+    }
+}
+
+fn check_lengths(x: usize, y: usize) -> Result<()> {
+    if x == y {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "The columns must have the same length, but have {x} and {y} rows."
+    )))
+}
+
+fn has_nan(values: &[f64]) -> bool {
+    fearless_simd::dispatch!(crate::simd::level(), _ => {
+        values.iter().fold(0u64, |found, value| found | u64::from(value.is_nan())) != 0
+    })
+}
+
+/// Both columns without the rows where either is NaN.
+fn complete_rows<'a>(x: &'a [f64], y: &'a [f64]) -> [Cow<'a, [f64]>; 2] {
+    if !has_nan(x) && !has_nan(y) {
+        return [x.into(), y.into()];
+    }
+    [x, y].map(|values| keep_complete(values, x, y).into())
+}
+
+/// The entries of `items` at the rows where neither `x` nor `y` is NaN.
+fn keep_complete<T: Copy + Default>(items: &[T], x: &[f64], y: &[f64]) -> Vec<T> {
+    let mut kept = vec![T::default(); items.len()];
+    let mut count = 0;
+    for ((&item, x), y) in items.iter().zip(x).zip(y) {
+        kept[count] = item;
+        count += usize::from(!x.is_nan() & !y.is_nan());
+    }
+    kept.truncate(count);
+    kept
+}
+
+/// The sum of `term(t)` over the sizes `t` of a column's ties, where `term(1)` is 0.
+fn tie_sum(side: &Levels, term: impl Fn(u128) -> u128) -> u128 {
+    if side.has_ties() { side.counts().map(|count| term(count.into())).sum() } else { 0 }
+}

@@ -1,0 +1,138 @@
+//! The measures by name, with their settings and limits.
+
+use std::str::FromStr;
+
+use crate::{Error, Result};
+
+/// A correlation measure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Method {
+    Pearson,
+    Spearman,
+    /// Kendall's tau-b.
+    Kendall,
+    KendallA,
+    KendallC,
+    Gamma,
+    /// Somers' D of y given x.
+    SomersD,
+    SomersDSymmetric,
+    Hoeffding,
+    Distance,
+    Mic,
+    Hsic,
+    Rdc,
+    /// Chatterjee's xi: how far y is a function of x.
+    Xi,
+}
+
+impl Method {
+    /// Every measure with its name, in the order of declaration.
+    pub const ALL: [(Self, &str); 14] = [
+        (Self::Pearson, "pearson"),
+        (Self::Spearman, "spearman"),
+        (Self::Kendall, "kendall"),
+        (Self::KendallA, "kendall_a"),
+        (Self::KendallC, "kendall_c"),
+        (Self::Gamma, "gamma"),
+        (Self::SomersD, "somers_d"),
+        (Self::SomersDSymmetric, "somers_d_symmetric"),
+        (Self::Hoeffding, "hoeffding"),
+        (Self::Distance, "distance"),
+        (Self::Mic, "mic"),
+        (Self::Hsic, "hsic"),
+        (Self::Rdc, "rdc"),
+        (Self::Xi, "xi"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    /// Whether the measure has a direction, as opposed to measuring dependence of any shape.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Pearson | Self::Spearman) || self.is_concordance()
+    }
+
+    /// Whether the measure is concordant minus discordant pairs, over some denominator.
+    pub fn is_concordance(self) -> bool {
+        use Method::*;
+        matches!(self, Kendall | KendallA | KendallC | Gamma | SomersD | SomersDSymmetric)
+    }
+
+    /// Whether only the order of the values counts.
+    pub fn is_ordinal(self) -> bool {
+        !matches!(self, Self::Pearson | Self::Distance | Self::Hsic)
+    }
+
+    /// Refuses more rows than the measure takes.
+    pub fn check_rows(self, rows: usize) -> Result<()> {
+        let most = if matches!(self, Self::Mic | Self::Hsic) { 200_000 } else { 2_000_000_000 };
+        if rows <= most {
+            return Ok(());
+        }
+        Err(Error::Limit(format!(
+            "{} takes at most {most} rows, and got {rows}. Use a sample of the rows{}.",
+            self.name(),
+            if rows <= 2_000_000_000 { ", or the method distance, hoeffding or xi" } else { "" },
+        )))
+    }
+
+    /// A rough time for one pair of columns on one thread.
+    pub fn nanos(self, rows: usize) -> f64 {
+        let n = rows as f64;
+        match self {
+            Self::Pearson => 0.25 * n,
+            Self::Hoeffding | Self::Distance => 40.0 * n,
+            Self::Rdc => 400.0 * n,
+            Self::Mic | Self::Hsic => n * (n + 500.0),
+            _ => 8.0 * n,
+        }
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().find(|entry| entry.1 == name).map(|entry| entry.0).ok_or_else(|| {
+            let names = Self::ALL.map(|entry| entry.1).join(", ");
+            Error::Invalid(format!("Unknown method '{name}'. Choose from: {names}."))
+        })
+    }
+}
+
+/// A method with its settings.
+#[derive(Clone, Copy, Debug)]
+pub struct Measure {
+    pub method: Method,
+    /// MIC: grids have at most `n^alpha` cells.
+    pub alpha: f64,
+    /// MIC: candidate cuts for each column of a grid.
+    pub c: f64,
+    /// MIC: use the estimator MICe.
+    pub mic_e: bool,
+    /// RDC: the number of random features.
+    pub k: usize,
+    /// RDC: the scale of the random features.
+    pub s: f64,
+    /// Seeds RDC's features and the shuffles of a permutation test.
+    pub seed: u64,
+}
+
+impl From<Method> for Measure {
+    fn from(method: Method) -> Self {
+        Self { method, alpha: 0.6, c: 15.0, mic_e: false, k: 20, s: 1.0 / 6.0, seed: 0 }
+    }
+}
+
+impl Measure {
+    /// Whether x and y may change places.
+    pub fn is_symmetric(&self) -> bool {
+        match self.method {
+            Method::SomersD | Method::Xi => false,
+            Method::Mic => !self.mic_e,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Pearson's r in one pass, without the cancellation of raw sums.
+//!
+//! The sums are taken about a value from the data, so an offset costs no digits and a constant
+//! column has a variance of exactly zero. Where that value proves far from the mean, or a square
+//! leaves the range of a float, the pass is repeated in a better frame.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use crate::rank::spread_rows;
+use crate::{Job, Result, simd};
+
+const CHUNK: usize = 1 << 14;
+
+/// A value `v` enters the sums as `v * scale - shift`.
+#[derive(Clone, Copy)]
+struct Frame {
+    scale: f64,
+    shift: f64,
+}
+
+/// The sums of one column over `n` rows.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub n: f64,
+    pub sum: f64,
+    pub squares: f64,
+}
+
+impl Spread {
+    fn centred(&self) -> f64 {
+        self.squares - self.sum * self.sum / self.n
+    }
+
+    /// Whether centring loses at most four bits, and the product of two such spreads is in range.
+    pub fn is_sound(&self) -> bool {
+        (1e-140..1e140).contains(&self.squares) && self.centred() * 16.0 > self.squares
+    }
+
+    /// The correlation, given the sum of the products.
+    pub fn correlation(&self, other: &Self, products: f64) -> f64 {
+        let centred = products - self.sum * other.sum / self.n;
+        (centred / (self.centred() * other.centred()).sqrt()).clamp(-1.0, 1.0)
+    }
+}
+
+/// Pearson's r over the rows where neither value is NaN, and the number of those rows.
+pub fn pearson(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
+    let complete = |&row: &usize| !x[row].is_nan() && !y[row].is_nan();
+    let Some(first) = (0..x.len()).find(complete) else { return Ok((f64::NAN, 0)) };
+    let columns = [x, y];
+    let mut frames = columns.map(|values| Frame {
+        scale: 1.0,
+        shift: pivot(x.len(), |row| values[if complete(&row) { row } else { first }]),
+    });
+    let (mut spreads, mut products) = moments(x, y, frames, job)?;
+    let rows = spreads[0].n as usize;
+    if !spreads.iter().all(Spread::is_sound) {
+        for (frame, values) in frames.iter_mut().zip(columns) {
+            let (low, high) = (first..x.len())
+                .filter(complete)
+                .fold((values[first], values[first]), |(low, high), row| {
+                    (low.min(values[row]), high.max(values[row]))
+                });
+            if low == high || low.is_infinite() || high.is_infinite() {
+                return Ok((f64::NAN, rows));
+            }
+            frame.scale = unit_scale(low, high);
+            frame.shift *= frame.scale;
+        }
+        (spreads, _) = moments(x, y, frames, job)?;
+        for (frame, spread) in frames.iter_mut().zip(spreads) {
+            frame.shift += spread.sum / spread.n;
+        }
+        (spreads, products) = moments(x, y, frames, job)?;
+    }
+    Ok((spreads[0].correlation(&spreads[1], products), rows))
+}
+
+/// A value near the middle of a column that has rows.
+pub fn pivot(rows: usize, value: impl Fn(usize) -> f64) -> f64 {
+    let mut sample = [0.0; 7];
+    sample.iter_mut().zip(spread_rows(rows, 7)).for_each(|(slot, row)| *slot = value(row));
+    sample.sort_unstable_by(f64::total_cmp);
+    sample[3]
+}
+
+/// A power of two that brings the range from `low` to `high` near 1, changing no digit.
+pub fn unit_scale(low: f64, high: f64) -> f64 {
+    libm::scalbn(1.0, -libm::ilogb(low.abs().max(high.abs())).clamp(-1000, 1000))
+}
+
+fn moments(x: &[f64], y: &[f64], frames: [Frame; 2], job: &Job) -> Result<([Spread; 2], f64)> {
+    let parts = job.map(x.len().div_ceil(CHUNK), |chunk| {
+        let rows = chunk * CHUNK..x.len().min((chunk + 1) * CHUNK);
+        Ok(dispatch!(simd::level(), s => sums(s, &x[rows.clone()], &y[rows], frames)))
+    })?;
+    let [n, x, y, xx, yy, xy] = std::array::from_fn(|i| parts.iter().map(|part| part[i]).sum());
+    Ok(([Spread { n, sum: x, squares: xx }, Spread { n, sum: y, squares: yy }], xy))
+}
+
+#[inline(always)]
+fn sums<S: Simd>(simd: S, x: &[f64], y: &[f64], frames: [Frame; 2]) -> [f64; 6] {
+    let lanes = S::f64s::LEN;
+    let mut totals = [S::f64s::splat(simd, 0.0); 6];
+    for (x, y) in x.chunks_exact(lanes).zip(y.chunks_exact(lanes)) {
+        add(simd, &mut totals, x, y, frames);
+    }
+    let whole = x.len() - x.len() % lanes;
+    let mut tails = [[f64::NAN; 8]; 2];
+    tails[0][..x.len() - whole].copy_from_slice(&x[whole..]);
+    tails[1][..x.len() - whole].copy_from_slice(&y[whole..]);
+    add(simd, &mut totals, &tails[0][..lanes], &tails[1][..lanes], frames);
+    let mut sums = [0.0; 6];
+    for (sum, total) in sums.iter_mut().zip(totals) {
+        *sum = total.reduce_sum();
+    }
+    sums
+}
+
+#[inline(always)]
+fn add<S: Simd>(simd: S, totals: &mut [S::f64s; 6], x: &[f64], y: &[f64], frames: [Frame; 2]) {
+    let zero = S::f64s::splat(simd, 0.0);
+    let (x, y) = (S::f64s::from_slice(simd, x), S::f64s::from_slice(simd, y));
+    let complete = x.simd_eq(x) & y.simd_eq(y);
+    let x = complete.select(x.mul_sub(frames[0].scale, frames[0].shift), zero);
+    let y = complete.select(y.mul_sub(frames[1].scale, frames[1].shift), zero);
+    let [n, sx, sy, xx, yy, xy] = *totals;
+    let n = complete.select(n + 1.0, n);
+    *totals = [n, sx + x, sy + y, x.mul_add(x, xx), y.mul_add(y, yy), x.mul_add(y, xy)];
+}

@@ -1,0 +1,207 @@
+//! Sorting and ranking, shared by the measures and the search.
+//!
+//! A short column is ranked by comparing all pairs, one with few distinct values through a hash
+//! table, and any other by a radix sort.
+
+mod few;
+mod radix;
+mod short;
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use crate::{Job, Result};
+
+/// A key whose unsigned order is the numeric order of `value`. Both zeros get one key.
+#[inline(always)]
+pub fn key_of(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ (((bits as i64 >> 63) as u64) | 1 << 63)
+}
+
+/// The order of one column.
+#[derive(Clone, Debug, Default)]
+pub struct Ranking {
+    /// Row numbers by ascending value; equal values keep their row order.
+    pub order: Vec<u32>,
+    /// For each row, the number of distinct smaller values.
+    pub dense: Vec<u32>,
+    /// The number of distinct values.
+    pub distinct: usize,
+}
+
+impl Ranking {
+    /// Ranks `values`, which hold no NaN. Goes parallel above 65,536 rows.
+    ///
+    /// A cancelled job, whose result nobody reads, gets the ranking of a constant column.
+    pub fn of(values: &[f64], job: &Job) -> Self {
+        let levels = Levels::of(values, job)
+            .unwrap_or_else(|_| Levels::from_codes(vec![0; values.len()], 1));
+        levels.order();
+        let distinct = levels.distinct();
+        Self { order: levels.order.into_inner().unwrap_or_default(), dense: levels.dense, distinct }
+    }
+}
+
+/// A column as levels: its distinct values, numbered upwards from 0.
+#[derive(Clone, Debug)]
+pub struct Levels {
+    /// The level of each row.
+    pub dense: Vec<u32>,
+    /// For each level the number of rows below it, and last the number of rows.
+    pub starts: Vec<u32>,
+    /// Filled on first use where no sort produced it, as tied data seldom needs it.
+    order: OnceLock<Vec<u32>>,
+}
+
+impl Levels {
+    /// Ranks `values`, which hold no NaN. Goes parallel above 65,536 rows.
+    pub fn of(values: &[f64], job: &Job) -> Result<Self> {
+        if values.len() <= short::MOST_ROWS {
+            return Ok(short::rank(values));
+        }
+        let sample = sorted_sample(values);
+        if sample.windows(2).any(|pair| pair[0] == pair[1])
+            && let Some(levels) = few::rank(values, job)?
+        {
+            return Ok(levels);
+        }
+        radix::rank(values, &sample, job)
+    }
+
+    /// Ranks whole numbers below `bound` in linear time.
+    pub fn from_codes(mut codes: Vec<u32>, bound: usize) -> Self {
+        let mut table = vec![0u32; bound];
+        codes.iter().for_each(|&code| table[code as usize] += 1);
+        let mut starts = vec![0; bound + 1];
+        let (mut level, mut rows) = (0, 0);
+        for entry in &mut table {
+            let count = std::mem::replace(entry, level as u32);
+            rows += count;
+            starts[level + 1] = rows;
+            level += usize::from(count > 0);
+        }
+        starts.truncate(level + 1);
+        codes.iter_mut().for_each(|code| *code = table[*code as usize]);
+        Self { dense: codes, starts, order: OnceLock::new() }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.dense.len()
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn has_ties(&self) -> bool {
+        self.distinct() < self.rows()
+    }
+
+    /// The number of rows at each level.
+    pub fn counts(&self) -> impl Iterator<Item = u32> {
+        self.starts.windows(2).map(|pair| pair[1] - pair[0])
+    }
+
+    /// Twice the distance of a level's midrank from the mean rank: a whole number.
+    #[inline(always)]
+    pub fn centred_rank(&self, level: u32) -> i64 {
+        let level = level as usize;
+        i64::from(self.starts[level]) + i64::from(self.starts[level + 1]) - self.rows() as i64
+    }
+
+    /// Row numbers by ascending value; equal values keep their row order.
+    pub fn order(&self) -> &[u32] {
+        self.order.get_or_init(|| {
+            let mut next = self.starts.clone();
+            let mut order = vec![0; self.rows()];
+            for (row, &level) in self.dense.iter().enumerate() {
+                order[take_next(&mut next[level as usize])] = row as u32;
+            }
+            order
+        })
+    }
+}
+
+/// The position that `cursor` points at, which then moves on.
+#[inline(always)]
+pub(crate) fn take_next(cursor: &mut u32) -> usize {
+    *cursor += 1;
+    *cursor as usize - 1
+}
+
+/// As [`Job::map`], for tasks that each own something, such as a part of an output.
+pub(crate) fn map_parts<P: Send, T: Send>(
+    job: &Job,
+    parts: impl Iterator<Item = P>,
+    task: impl Fn(P) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let checked = |part| job.check().and_then(|()| task(part));
+    if job.is_parallel() {
+        parts.collect::<Vec<_>>().into_par_iter().map(checked).collect()
+    } else {
+        parts.map(checked).collect()
+    }
+}
+
+/// `count` rows of `rows`, spread by the golden ratio so that no period in the data hides from them.
+pub(crate) fn spread_rows(rows: usize, count: usize) -> impl Iterator<Item = usize> {
+    (0..count as u32)
+        .map(move |i| ((u64::from(i.wrapping_mul(0x9E37_79B9)) * rows as u64) >> 32) as _)
+}
+
+fn sorted_sample(values: &[f64]) -> Vec<f64> {
+    let rows = spread_rows(values.len(), values.len().isqrt().min(1024));
+    let mut sample: Vec<f64> = rows.map(|row| values[row]).collect();
+    sample.sort_unstable_by_key(|&value| key_of(value));
+    sample
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+
+    #[test]
+    fn every_path_equals_a_comparison_sort() {
+        let shapes: [fn(f64, usize) -> f64; 11] = [
+            |u, _| u - 0.5,
+            |u, _| (u * 10.0).floor(),
+            |u, _| (u * 30_000.0).floor(),
+            |u, _| (1400.0 * (u - 0.5)).exp(),
+            |u, i| if i % 5 == 0 { u } else { 0.0 },
+            |u, i| [u * 1e-310, 0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY][i % 5],
+            |u, i| [f64::MAX * u, f64::MIN * u][i % 2],
+            |u, i| (i % 3) as f64 * 1e6 + u * 1e-6,
+            |u, _| 1.0 + (u * 500.0).floor() * f64::EPSILON,
+            |u, i| if i % 9 == 0 { u } else { f64::INFINITY },
+            |_, i| -(i as f64),
+        ];
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        for rows in [0, 1, 2, 33, 128, 129, 1000, 20_000, 140_000] {
+            for (index, shape) in shapes.iter().enumerate() {
+                let values: Vec<f64> = (0..rows).map(|i| shape(random.random(), i)).collect();
+                let mut order: Vec<u32> = (0..rows as u32).collect();
+                order
+                    .sort_by(|&a, &b| values[a as usize].partial_cmp(&values[b as usize]).unwrap());
+                let (mut dense, mut starts) = (vec![0; rows], vec![0]);
+                for run in order.chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
+                    run.iter().for_each(|&row| dense[row as usize] = starts.len() as u32 - 1);
+                    starts.push(starts[starts.len() - 1] + run.len() as u32);
+                }
+                let levels = Job::run(1 + index % 3, |job| Levels::of(&values, job)).unwrap();
+                assert!(levels.order() == order, "order of shape {index}, {rows} rows");
+                assert!(levels.dense == dense && levels.starts == starts, "shape {index}, {rows}");
+            }
+        }
+    }
+
+    #[test]
+    fn unused_codes_leave_no_level() {
+        let levels = Levels::from_codes(vec![5, 1, 5, 3], 8);
+        assert_eq!((&levels.dense[..], &levels.starts[..]), (&[2, 0, 2, 1][..], &[0, 1, 2, 4][..]));
+    }
+}
