@@ -1,1 +1,5 @@
-"""Correlation clusters."""
+"""Correlation clusters: find them, state their equations, classify with them."""
+
+from ._model import CorrelationModel
+
+__all__ = ["CorrelationModel"]

@@ -1,0 +1,152 @@
+"""In which units to compare the columns, and how many directions are strong.
+
+A direction is weak when a wide gap in the eigenvalues lies above it. The rest of this module
+settles the two things that a gap cannot: the units, and which gap counts when there are several.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+from ._input import Floats
+from ._moments import Moments
+
+GAP = 6.0
+"""The least ratio of a strong eigenvalue to a weak one. Two columns reach it at r = 0.71."""
+
+EXACT = 1e-12
+"""Scatter below this share of the largest is rounding error."""
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Principal axes of the columns divided by ``scale``: one a row, widest first."""
+
+    scale: Floats
+    vectors: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, moments: Moments, scale: Floats) -> "Axes":
+        """The axes of ``moments``. Constant columns come last, each as an axis of its own."""
+        varies = moments.spread > 0
+        width, count = len(scale), int(varies.sum())
+        vectors, variances = np.zeros((width, width)), np.zeros(width)
+        vectors[count:, ~varies] = np.eye(width - count)
+        if count:
+            _, spreads, turned = np.linalg.svd(moments.root[:, varies] / scale[varies])
+            vectors[:count, varies] = turned
+            variances[:count] = np.maximum(spreads, EXACT * spreads[0]) ** 2
+        return cls(scale, vectors, variances)
+
+
+def choose(
+    moments: Moments, sample: Floats, table: Moments | None, same_units: bool
+) -> tuple[Axes, int]:
+    """The axes and the dimensionality of a set of rows, of which ``sample`` holds some.
+
+    ``table`` describes the whole table, if the rows are one cluster or class of it.
+    """
+    spread, varies = moments.spread, moments.spread > 0
+    if not varies.any():
+        return Axes.of(moments, moments.unit), 0
+    own = np.full(len(spread), spread.max())
+    if same_units:
+        axes = Axes.of(moments, own)
+        return axes, _strong_count(axes, moments, sample, ceiling=np.inf)
+    quiet, yardstick = _quiet_columns(moments, table)
+    axes = Axes.of(moments, np.where(quiet, yardstick, spread))
+    dim = 0
+    if not quiet.all():
+        loud = Moments(moments.count, moments.mean[~quiet], moments.root[:, ~quiet])
+        standard = Axes.of(loud, loud.spread) if quiet.any() else axes
+        dim = _strong_count(standard, loud, sample[:, ~quiet], ceiling=0.5)
+
+    # Standardising inflates a column that a flat barely moves along, and biases the fit when all
+    # columns have the same noise. So try the table's units, and then the user's own.
+    for scale in [own] if table is None else [table.unit, own]:
+        shared = Axes.of(moments, scale)
+        count = _strong_count(shared, moments, sample, ceiling=np.inf)
+        scaled = (spread / scale)[varies]
+        disparity = scaled.max() / scaled.min()
+        if count == dim and disparity <= 4:
+            axes = shared
+        elif _is_one_noise_level(shared, count, moments) and (
+            disparity <= 30 if count > dim else count < max(dim, varies.sum() - 1)
+        ):
+            axes, dim = shared, count
+    return axes, dim
+
+
+def _quiet_columns(moments: Moments, table: Moments | None) -> tuple[NDArray[np.bool], Floats]:
+    """Which columns are constant or nearly so, and the spread that they are small against."""
+    spread = moments.spread
+    # A small spread alone may be a matter of units, and a small spread against the mean a matter
+    # of the origin. Both together make a column nearly constant.
+    steady = spread <= 0.02 * np.abs(moments.mean)
+    others = spread[~steady].min() if not steady.all() else np.sort(spread)[(len(spread) - 1) // 2]
+    yardstick = np.where(steady & (spread < 0.05 * others), others, 0.0)
+    if table is not None:
+        yardstick = np.where(spread < 0.1 * table.spread, table.spread, yardstick)
+    yardstick = np.where(spread > 0, yardstick, moments.unit)
+    return yardstick > 0, yardstick
+
+
+def _strong_count(axes: Axes, moments: Moments, sample: Floats, ceiling: float) -> int:
+    """The place of the first gap with only the columns' own noise below it, or else the last."""
+    variances = axes.variances[axes.variances > 0]
+    width = len(variances)
+    places = np.arange(1, min(width, moments.count - 1))
+    # Few rows open gaps by chance, with a tail that falls as this power of the ratio.
+    tail = (width - places) * (moments.count - 1 - places) / 2
+    wide = variances[places - 1] >= GAP * 200 ** (1 / tail) * variances[places]
+    gaps = [int(place) for place in places[wide & (variances[places] < ceiling)]]
+    for place in gaps[:-1]:
+        if _is_column_noise(axes, place, width, sample):
+            return place
+    return gaps[-1] if gaps else width
+
+
+def _is_column_noise(axes: Axes, start: int, stop: int, sample: Floats) -> bool:
+    """Whether independent noise in each column accounts for the axes from ``start`` to ``stop``.
+
+    That tells a line with unequal noise from a long, narrow plane.
+    """
+    weak = stop - start
+    loadings = axes.vectors[start:stop] / np.sqrt(axes.variances[start:stop, None])
+    lengths = np.linalg.norm(loadings, axis=0)
+    loadings = loadings[:, lengths > 0] / lengths[lengths > 0]
+    # Least squares for sum(noise[j] * outer(loadings[:, j])) = identity, by its normal equations.
+    gram = (loadings.T @ loadings) ** 2 + 1e-9 * np.eye(loadings.shape[1])
+    lower = np.linalg.cholesky(gram)
+    noise, _ = nnls(lower.T, np.linalg.solve(lower, np.ones(len(gram))), maxiter=100 * len(gram))
+    fitted = np.linalg.eigvalsh((loadings * noise) @ loadings.T)
+    if fitted[-1] > 2 * _chance_ratio(weak, len(sample)) * fitted[0]:
+        return False
+    if weak * (weak + 1) // 2 > stop:
+        return True
+    # There are enough noise levels to fit almost anything, so ask the shape too: noise has
+    # tails (kurtosis 3), and an extent has edges (1.8).
+    along = (sample - sample.mean(axis=0)) / axes.scale @ axes.vectors[start]
+    return bool(np.mean(along**4) >= 2.3 * np.mean(along**2) ** 2)
+
+
+def _chance_ratio(directions: int, count: int) -> float:
+    """The ratio of the extreme eigenvalues of round noise (Marchenko and Pastur, 1967)."""
+    edge = min((directions / count) ** 0.5, 0.5)
+    return float(((1 + edge) / (1 - edge)) ** 2)
+
+
+def _is_one_noise_level(axes: Axes, dim: int, moments: Moments) -> bool:
+    """Whether the weak axes have like scatter, and one of them ties columns together.
+
+    Columns that are merely in small units fail the second test.
+    """
+    stop = int((axes.variances > 0).sum())
+    weak = axes.variances[dim:stop]
+    if not len(weak) or (weak[:-1] > 10 * weak[1:]).any():
+        return False
+    if_unrelated = axes.vectors[dim:stop] * (moments.spread / axes.scale) / np.sqrt(weak[:, None])
+    return bool(np.linalg.norm(if_unrelated, 2) ** 2 > 3)

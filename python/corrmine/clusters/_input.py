@@ -1,0 +1,118 @@
+"""Checks on the rows and the settings that an estimator is given."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._frames import as_frame
+from ..errors import CorrmineError, InputError, InputTypeError, LimitError
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+MAX_COLUMNS = 1000
+_MAX_MAGNITUDE = 1e150  # Squares must not overflow.
+
+
+@contextmanager
+def own_errors() -> Iterator[None]:
+    """Raise scikit-learn's complaints about input as corrmine's errors."""
+    try:
+        yield
+    except CorrmineError:
+        raise
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    except TypeError as error:
+        raise InputTypeError(str(error)) from None
+
+
+def training_rows(estimator: Any, X: Any, min_rows: int = 2) -> Floats:
+    """``X`` as finite floats. Its columns are recorded on ``estimator``."""
+    rows = _rows(estimator, X, reset=True)
+    if len(rows) < min_rows:
+        raise InputError(
+            f"Too few rows: {type(estimator).__name__} needs at least {min_rows}, "
+            f"and got {len(rows)} sample{'s' * (len(rows) != 1)}."
+        )
+    if rows.shape[1] > MAX_COLUMNS:
+        raise LimitError(f"{rows.shape[1]:,} columns are past the limit of {MAX_COLUMNS:,}.")
+    return rows
+
+
+def new_rows(estimator: Any, X: Any) -> Floats:
+    """``X`` as finite floats, with the columns that ``estimator`` was fitted on."""
+    check_is_fitted(estimator)
+    return _rows(estimator, X, reset=False)
+
+
+def column_names(estimator: Any) -> list[str]:
+    """The names of the fitted columns; an array's are x1, x2 and so on."""
+    if hasattr(estimator, "feature_names_in_"):
+        return list(estimator.feature_names_in_)
+    return [f"x{index + 1}" for index in range(estimator.n_features_in_)]
+
+
+def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
+    if hasattr(X, "iloc") and hasattr(X, "columns"):
+        for name, dtype in X.dtypes.items():
+            if dtype.kind not in "biufc" and X[name].infer_objects().dtype.kind not in "biuf":
+                raise _not_numeric(name, dtype)
+    elif isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike) or hasattr(X, "schema"):
+        X = as_frame(X)
+        for name, dtype in X.schema.items():
+            if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+                raise _not_numeric(name, dtype)
+        X = X.cast(pl.Float64)
+    with own_errors():
+        rows: Floats = validate_data(
+            estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False
+        )
+    if not (rows.min() > -_MAX_MAGNITUDE and rows.max() < _MAX_MAGNITUDE):
+        raise _not_finite(rows, column_names(estimator))
+    return rows if rows.flags.forc and rows.flags.aligned else rows.copy()
+
+
+def _not_numeric(name: object, dtype: object) -> InputTypeError:
+    return InputTypeError(
+        f"Column {name!r} holds {dtype}, and equations need numbers. Leave it out or encode it."
+    )
+
+
+def _not_finite(rows: Floats, names: list[str]) -> InputError:
+    bad = ~(np.abs(rows) < _MAX_MAGNITUDE)
+    column = int(bad.any(axis=0).argmax())
+    row = int(bad[:, column].argmax())
+    value = rows[row, column]
+    kind = "a missing value (NaN or null)" if np.isnan(value) else f"the value {value}"
+    return InputError(
+        f"Column {names[column]!r} has {kind} in row {row}. Values must be finite and below "
+        f"{_MAX_MAGNITUDE:g} in size: drop or fill such rows first."
+    )
+
+
+def whole(name: str, value: Any, least: int, most: float = 2**31) -> int:
+    """The setting ``name`` as an integer within its bounds."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}; got {value!r}.")
+    return int(value)
+
+
+def positive(name: str, value: Any, below: float = inf) -> float:
+    """The setting ``name`` as a float above 0 and under ``below``."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < below:
+        bound = "" if below == inf else f" and below {below:g}"
+        raise InputError(f"{name} must be a number above 0{bound}; got {value!r}.")
+    return float(value)
