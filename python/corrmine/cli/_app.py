@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -12,7 +13,6 @@ import typer
 from typer.core import TyperCommand
 
 from .. import __version__
-from .._frames import stray_word
 from ..errors import CorrmineError
 from ._shared import Data, note
 
@@ -140,7 +140,8 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
     reader = _READER if table else ()
 
     def run(**values: Any) -> None:
-        with _exit_codes():
+        with _exit_codes(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
             if table:
                 from ..io import read
 
@@ -149,9 +150,6 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
                 values[table] = read(values[table], **given)
             command(**values)
             sys.stdout.flush()
-            for column in values[table] if table else ():
-                if column.name not in given.get("text_columns", ()) and (why := stray_word(column)):
-                    note(f"Note: column {column.name!r} was read as text. {why}")
 
     run.__signature__ = inspect.Signature([*parameters, *reader])  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in (*parameters, *reader)}

@@ -1,14 +1,119 @@
-"""Reading tables from files."""
+"""Reading tables from files, as people and spreadsheets save them."""
 
 import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import IO, Literal
 
 import polars as pl
 
-__all__ = ["read"]
+from .._frames import get_column
+from ..errors import InputError
+from ._arff import read_arff
+from ._delimited import read_delimited
+from ._excel import read_excel
+from ._options import Options
+from ._source import Source
+from ._typed import read_columnar, read_json
+
+__all__ = ["ReadWarning", "read"]
+
+_READERS = {
+    "arff": read_arff,
+    "arrow": read_columnar,
+    "arrow stream": read_columnar,
+    "excel": read_excel,
+    "json": read_json,
+    "parquet": read_columnar,
+    "text": read_delimited,
+}
 
 
-def read(path: str | os.PathLike[str]) -> pl.DataFrame:
-    """Read a CSV or Parquet file."""
-    if os.fspath(path).endswith(".parquet"):
-        return pl.read_parquet(os.fspath(path))
-    return pl.read_csv(os.fspath(path), infer_schema_length=None, try_parse_dates=True)
+class ReadWarning(UserWarning):
+    """The file was read, and there is something about it that its user should know."""
+
+
+def read(
+    path: str | os.PathLike[str] | IO[bytes] | IO[str],
+    *,
+    na_values: str | float | Iterable[str | float] | Mapping[str, object] = (),
+    text_columns: str | Iterable[str] = (),
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    encoding: str | None = None,
+    skip_rows: int | None = None,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+) -> pl.DataFrame:
+    """Read a table, as every function that takes a path does.
+
+    The content tells the format: CSV and its relatives, Excel, Parquet, Arrow IPC, JSON Lines or
+    ARFF, compressed or not. An option left at ``None`` is worked out from the file.
+
+    Parameters
+    ----------
+    path
+        A path, ``"-"`` for standard input, or an open file.
+    na_values
+        More values that mean missing, such as ``-999``; a dict gives them column by column.
+    text_columns
+        Columns to keep as they are written, such as postal codes.
+    separator
+        The character between cells, or ``"tab"``, or ``"space"`` for any run of blanks.
+    decimal
+        The decimal mark. The other of ``.`` and ``,`` then groups thousands.
+    date_order
+        How to read a date such as 03/04/05.
+    encoding
+        Needed for any encoding but UTF-8, UTF-16, UTF-32 and Windows-1252.
+    skip_rows
+        The number of lines above the header.
+    header
+        Whether the first row names the columns.
+    sheet
+        A workbook's sheet, by name or counted from 1.
+
+    Returns
+    -------
+    polars.DataFrame
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or can be read in two ways. The message names the place and
+        the option that settles it.
+
+    Warns
+    -----
+    ReadWarning
+        If a row of units or totals was left out, or one word kept a column from being numeric.
+
+    Examples
+    --------
+    >>> import io
+    >>> import corrmine as cm
+    >>> file = io.StringIO("Sales\\n\\nprice;garden\\n1.250,5;YES\\n-999;No\\n")
+    >>> cm.read(file, na_values=-999).rows()
+    [(1250.5, 'yes'), (None, 'no')]
+    """
+    options = Options(
+        na_values, text_columns, separator, decimal, date_order, encoding, skip_rows, header, sheet
+    )
+    source = Source(path, encoding)
+    try:
+        if sheet is not None and source.format != "excel":
+            raise InputError("It is not a workbook, so it has no sheet to choose.")
+        frame = _READERS[source.format](source, options)
+        if frame.is_empty():
+            raise InputError("It has no rows of data.")
+    except InputError as error:
+        raise type(error)(f"Cannot read {source.name}. {error}") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {source.name}. It may be damaged: {cause}") from error
+    for name in options.named_columns():
+        get_column(frame, name)
+    for text in options.notes:
+        warnings.warn(text, ReadWarning, stacklevel=2)
+    return frame

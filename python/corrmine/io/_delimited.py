@@ -1,0 +1,229 @@
+"""CSV and its relatives.
+
+The first rows show the separator, the layout and the likely types. Polars then parses the file
+straight into those types. If a later row disagrees, it parses the file as text; and what it
+rejects even so (stray quotes, ragged rows) goes through the lenient ``csv`` module.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from ..errors import InputError
+from ._cells import MISSING, PADDING, type_columns
+from ._layout import SAMPLE_ROWS, find_layout, is_value, trim
+from ._numbers import GROUPED_BY_POINTS
+from ._options import BLANKS, Options
+from ._source import HEAD, Source
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_SEPARATORS = "\t;|,"
+_PREAMBLE = re.compile(r'(?i)(?:```\w*\n)?(?:"?sep=(.)"?[,;\t]*\n)?')
+_NATIVE: dict[str, pl.DataType] = {
+    r"[-+]?\d{1,18}": pl.Int64(),
+    r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?": pl.Float64(),
+    r"\d{4}-\d\d-\d\d": pl.Date(),
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?": pl.Datetime("us"),
+}
+
+
+def read_delimited(source: Source, options: Options) -> pl.DataFrame:
+    # The default of 128 KiB is less than a cell may hold. The setting is process-wide.
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        head = _plain_head(source)
+        frame = None if head is None else _Text(head, options).parse(source.content)
+        if frame is None:
+            options.notes.clear()
+            whole = _Text(source.text(), options)
+            frame = whole.parse(whole.text.encode())
+            if frame is None:
+                frame = whole.parse_leniently()
+        return frame
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _plain_head(source: Source) -> str | None:
+    """The first lines, if they show a file that Polars can take as it is."""
+    if source.encoding not in ("utf-8", "utf-8-sig"):
+        return None
+    size = HEAD
+    while len(head := source.read(size)) == size:
+        if head.count(b"\n") > 40:
+            head = head[: head.rindex(b"\n") + 1]
+            break
+        size *= 4
+    try:
+        text = head.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return None
+    return None if "\r" in text else text
+
+
+class _Text:
+    """A delimited text, or its first lines, and what they show."""
+
+    def __init__(self, text: str, options: Options) -> None:
+        self.text, self.options = text, options
+        preamble = _PREAMBLE.match(text)
+        assert preamble is not None
+        skipped = options.skip_rows or preamble[0].count("\n")
+        lines = _lines(text, skipped)
+        comments = []
+        for line in lines if options.skip_rows is None else ():
+            if line.strip() and not re.match(r"#[#\s!]|#$", line):
+                break
+            comments.append(line)
+        skipped += len(comments)
+        sample = list(islice(_lines(text, skipped), 30))
+        self.separator = options.separator or preamble[1] or _find_separator(sample)
+
+        rows, ends = [], [skipped]
+        reader = _reader(_lines(text, skipped), self.separator)
+        for row in islice(reader, SAMPLE_ROWS):
+            rows.append([cell.strip(PADDING) for cell in row])
+            ends.append(skipped + reader.line_num)
+        # NumPy writes the header as a comment.
+        if comments and rows and options.header is not False and any(map(is_value, rows[0])):
+            last = re.sub("^#+ (?!of )", "", comments[-1])
+            names = next(_reader(iter([last]), self.separator), [])
+            if len(names) == len(rows[0]) > 1:
+                rows.insert(0, [name.strip(PADDING) for name in names])
+                ends.insert(0, skipped)
+        self.layout = find_layout(rows, options)
+        self.skipped = ends[self.layout.start]
+        self.sample = rows[self.layout.start :]
+        header = self.layout.header
+        widths = {len(row) for row in self.sample if any(row)}
+        if header and widths == {len(header) + 1} and text.startswith('"'):
+            labels = {row[0] for row in self.sample if row and row[-1]}
+            if len(labels) == len(self.sample):
+                header.insert(0, "")  # R gives its column of row names no header cell.
+        self.width = len(header) if header else max(widths, default=0)
+        self.names = self.layout.names(self.width)
+
+    def parse(self, content: Path | bytes) -> pl.DataFrame | None:
+        """The table, or None if the content is too irregular for Polars."""
+        padded_quote = re.search(f'{re.escape(self.separator)} +"', self.text[:HEAD])
+        if self.separator == BLANKS or not self.separator.isascii() or padded_quote:
+            return None
+        columns = islice(zip_longest(*self.sample, fillvalue=""), self.width)
+        as_text = dict.fromkeys(self.names, pl.String())
+        native: dict[str, pl.DataType] = dict(as_text)
+        nulls: dict[str, str] = {}
+        for name, cells in zip(self.names, columns, strict=False):
+            distinct = set(cells)
+            native[name] = self._native_type(name, distinct - MISSING)
+            if native[name] != pl.String and (spellings := distinct & MISSING - {""}):
+                nulls[name] = min(spellings)
+        for schema, null_values in ((native, nulls), (as_text, {})):
+            with suppress(pl.exceptions.PolarsError, OSError):
+                frame = pl.read_csv(
+                    content,
+                    has_header=False,
+                    separator=self.separator,
+                    skip_lines=self.skipped,
+                    schema=schema,
+                    null_values=null_values or None,
+                    glob=False,
+                )
+                break
+        else:
+            return None
+        return self._finish(frame)
+
+    def _native_type(self, name: str, cells: set[str]) -> pl.DataType:
+        if not cells or name in self.options.text_columns:
+            return pl.String()
+        joined = "\n".join(cells) + "\n"
+        for pattern, dtype in _NATIVE.items():
+            if re.fullmatch(f"(?a:{pattern}\n)++", joined):
+                if dtype == pl.Float64 and not self._point_is_decimal(cells):
+                    break
+                if dtype.is_temporal() and self.options.missing(name):
+                    break
+                return dtype
+        return pl.String()
+
+    def _point_is_decimal(self, cells: set[str]) -> bool:
+        if self.options.decimal:
+            return self.options.decimal == "."
+        return self.separator == "," or not all(
+            re.fullmatch(GROUPED_BY_POINTS, cell) for cell in cells if "." in cell
+        )
+
+    def parse_leniently(self) -> pl.DataFrame:
+        """The table, from a text that holds the whole file."""
+        mark = re.escape(self.separator)
+        try:
+            frame = self._split(self.text)
+        except InputError:
+            frame = self._split(re.sub(f'(?m)" +(?={mark}|$)', '"', self.text))
+        return self._finish(frame)
+
+    def _split(self, text: str) -> pl.DataFrame:
+        reader = _reader(_lines(text, self.skipped), self.separator, strict=True)
+        schema = dict.fromkeys(self.names, pl.String)
+        parts, rows, line = [], [], self.skipped + 1
+        try:
+            for row in reader:
+                if any(cell.strip(PADDING) for cell in row[self.width :]):
+                    raise InputError(
+                        f"Line {line} has {len(row)} cells, and the table has {self.width} "
+                        f"columns. Put quotes around any cell that holds {self.separator!r}, or "
+                        "set separator= (--separator) or skip_rows= (--skip-rows)."
+                    )
+                if row:
+                    rows.append(row[: self.width] + [""] * (self.width - len(row)))
+                if len(rows) * self.width > 500_000:
+                    parts.append(pl.DataFrame(rows, schema, orient="row"))
+                    rows = []
+                line = self.skipped + reader.line_num + 1
+        except csv.Error:
+            raise InputError(
+                f"The row at line {line} opens a quote that does not close at the end of its "
+                'cell. A quote inside a quoted cell is written twice: "".'
+            ) from None
+        return pl.concat([*parts, pl.DataFrame(rows, schema, orient="row")])
+
+    def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return type_columns(trim(frame, self.layout, self.options), self.options, self.separator)
+
+
+def _lines(text: str, skipped: int) -> Iterator[str]:
+    return islice((found[0] for found in re.finditer(r".*\n|.+", text)), min(skipped, 2**62), None)
+
+
+def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> "Reader":
+    if separator == BLANKS:
+        lines = ("" if line.startswith("#") else line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that gives the rows one width, and leaves the fewest others inside cells."""
+    scores: dict[str, tuple[bool, float]] = {}
+    for separator in _SEPARATORS + BLANKS:
+        rows = [row for row in _reader(iter(lines), separator) if "".join(row).strip()]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        even = max(widths.values()) / len(rows)
+        cells = [cell.strip() for row in rows for cell in row[:50]]
+        if separator == BLANKS:
+            if even == 1 and any(map(is_value, cells)) and all(s[1] < 0.5 for s in scores.values()):
+                return BLANKS
+        else:
+            clean = sum(is_value(cell) or not re.search("[\t;|,]", cell) for cell in cells)
+            scores[separator] = (even == 1, even * (0.5 + clean / len(cells)))
+    return max(scores, key=scores.__getitem__, default=",")

@@ -1,0 +1,76 @@
+"""The reader's options, checked once."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+from ..errors import InputError, unknown
+
+BLANKS = " "
+"""The separator that stands for any run of spaces and tabs."""
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": BLANKS, "comma": ",", "semicolon": ";"}
+
+
+class Options:
+    """What the user asked of one read, and the notes that it gathers for them."""
+
+    def __init__(
+        self,
+        na_values: object,
+        text_columns: object,
+        separator: str | None,
+        decimal: str | None,
+        date_order: str | None,
+        encoding: str | None,
+        skip_rows: int | None,
+        header: bool | None,
+        sheet: str | int | None,
+    ) -> None:
+        if separator is not None:
+            separator = _SEPARATORS.get(str(separator), str(separator))
+            if len(separator) != 1 or separator in '"\r\n\0':
+                raise InputError(
+                    f"separator must be one character, 'tab' or 'space'; got {separator!r}."
+                )
+        if decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ','; got {decimal!r}.")
+        if date_order not in (None, "dmy", "mdy", "ymd"):
+            raise unknown("date_order", date_order, ("dmy", "mdy", "ymd"))
+        if skip_rows is not None and (not isinstance(skip_rows, Integral) or skip_rows < 0):
+            raise InputError(f"skip_rows must be a whole number from 0 up; got {skip_rows!r}.")
+        if encoding is not None:
+            try:
+                "".encode(encoding)
+            except (LookupError, TypeError, ValueError):
+                raise unknown("encoding", encoding, ("utf-8", "utf-16", "cp1252")) from None
+        by_column = na_values if isinstance(na_values, Mapping) else {}
+        self._missing = [] if by_column else _words(na_values)
+        self._missing_in = {str(name): _words(values) for name, values in by_column.items()}
+        self.text_columns = _words(text_columns)
+        self.separator = separator
+        self.decimal = decimal
+        self.date_order = date_order
+        self.skip_rows = skip_rows
+        self.header = header
+        self.sheet = sheet
+        self.notes: list[str] = []
+
+    def missing(self, column: str) -> list[str]:
+        """The user's own spellings of a missing value in ``column``."""
+        return self._missing_in.get(column, self._missing)
+
+    def named_columns(self) -> list[str]:
+        """The columns that the options name, which the file must have."""
+        return [*self._missing_in, *self.text_columns]
+
+
+def setting(name: str, value: object) -> str:
+    """An option as it is written in Python and on the command line."""
+    return f"{name}={value!r} (--{name.replace('_', '-')} {value})"
+
+
+def _words(values: object) -> list[str]:
+    if values is None:
+        return []
+    several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return [str(value).strip() for value in several]

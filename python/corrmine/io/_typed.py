@@ -1,0 +1,65 @@
+"""Formats that state their own types: Parquet, Arrow IPC and JSON."""
+
+import io
+import json
+from typing import Any
+
+import polars as pl
+
+from .._frames import as_frame, unique_names
+from ..errors import InputError, LimitError
+from ._cells import type_columns, without_sentinels
+from ._options import Options
+from ._source import MAX_CELLS, Source
+
+
+def read_columnar(source: Source, options: Options) -> pl.DataFrame:
+    """A Parquet or Arrow file, whose types are taken as they are."""
+    if source.format == "parquet":
+        frame = pl.read_parquet(source.content, glob=False)
+    else:
+        with source.stream() as stream:
+            data = io.BytesIO(stream.read())
+        frame = pl.read_ipc(data) if source.format == "arrow" else pl.read_ipc_stream(data)
+    columns = (without_sentinels(column, options) for column in _with_text(frame, options))
+    return pl.DataFrame({column.name: column for column in columns})
+
+
+def read_json(source: Source, options: Options) -> pl.DataFrame:
+    """One object a line, or an array of objects."""
+    text = source.text().strip()
+    try:
+        parse = pl.read_json if text.startswith("[") else pl.read_ndjson
+        frame = parse(io.BytesIO(text.encode()), infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError):
+        frame = _parse_leniently(source.text())
+    if frame.height == 1 and all(dtype.is_nested() for dtype in frame.dtypes):
+        raise InputError(
+            "It is one JSON object. A table is one object a line, or an array of them."
+        )
+    frame.columns = unique_names(name.strip() for name in frame.columns)
+    return type_columns(_with_text(frame, options), options)
+
+
+def _parse_leniently(text: str) -> pl.DataFrame:
+    """Slower than Polars, but takes NaN and mixed types, and knows the line of a mistake."""
+    records: list[Any] = []
+    is_array = text.lstrip().startswith("[")
+    for number, part in enumerate([text] if is_array else text.split("\n")):
+        try:
+            if part.strip():
+                records += json.loads(part) if is_array else [json.loads(part)]
+        except (ValueError, RecursionError) as error:
+            line = number + getattr(error, "lineno", 1)
+            raise InputError(f"Line {line} is not JSON: {getattr(error, 'msg', error)}.") from None
+    for row, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(f"Record {row} is not a JSON object.")
+    keys = dict.fromkeys(key for record in records for key in record)
+    if len(keys) * len(records) > MAX_CELLS:
+        raise LimitError(f"Its records make a table of more than {MAX_CELLS:,} cells.")
+    return as_frame({key: [record.get(key) for record in records] for key in keys})
+
+
+def _with_text(frame: pl.DataFrame, options: Options) -> pl.DataFrame:
+    return frame.with_columns(c.cast(pl.String) for c in frame if c.name in options.text_columns)
