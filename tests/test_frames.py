@@ -104,6 +104,8 @@ def test_names_are_not_patterns():
     frame = as_frame({"^a.*$": [1], "ab": [2], "*": [3]})
     assert frame.select(col("^a.*$"), col("*")).row(0) == (1, 3)
     assert get_column(frame, "*").item() == 3
+    with pytest.raises(cm.InputError, match="'ask'"):
+        require_numeric(pl.Series("^a.*$", ["1", "2", "ask"]))
 
 
 @pytest.mark.parametrize(

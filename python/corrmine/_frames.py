@@ -56,7 +56,10 @@ def as_series(values: Any, name: str = "") -> pl.Series:
 
 
 def get_column(frame: pl.DataFrame, name: str) -> pl.Series:
-    """The column called ``name``, or an error with the nearest name."""
+    """The column called ``name``, or an error with the nearest name.
+
+    Most methods of a Series fail if its name has the form ``^...$``: call ``alias("")`` first.
+    """
     column: pl.Series | None = (
         frame.get_column(name, default=None) if isinstance(name, str) else None
     )
@@ -85,7 +88,7 @@ def require_numeric(series: pl.Series, role: str = "column", *, ordered: bool = 
     need = f"The {role} {series.name!r} must hold numbers"
     if why := stray_word(series):
         raise InputError(f"{need}. {why}")
-    present = series.drop_nulls()
+    present = series.alias("").drop_nulls()
     if dtype != pl.String or present.is_empty():
         raise InputTypeError(f"{need}, but its type is {dtype.base_type()}.")
     advice = " Cast it to a numeric type." if _look_numeric(present.head(_SAMPLE)).all() else ""
@@ -96,6 +99,7 @@ def stray_word(series: pl.Series) -> str | None:
     """For text that is nearly all numbers: where the first word is, and what to do about it."""
     if series.dtype != pl.String or series.null_count() == series.len():
         return None
+    series = series.alias("")
     present = series.drop_nulls()
     sample = _look_numeric(present.gather_every(1 + present.len() // _SAMPLE))
     if sample.sum() < max(2, min(_NEARLY_ALL * sample.len(), sample.len() - 1)):

@@ -77,7 +77,8 @@ def binary(write):
 
 def workbook(sheets):
     out = io.BytesIO()
-    with xlsxwriter.Workbook(out, {"default_date_format": "yyyy-mm-dd", "in_memory": True}) as book:
+    options = {"default_date_format": "yyyy-mm-dd", "in_memory": True, "strings_to_formulas": False}
+    with xlsxwriter.Workbook(out, options) as book:
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             for index, row in enumerate(rows):
@@ -99,7 +100,7 @@ def arff(frame, word=str, sparse=False):
     for column in frame:
         kind = "date yyyy-MM-dd" if column.dtype == pl.Date else "numeric"
         if column.dtype == pl.String:
-            kind = "{" + ", ".join(map(word, column.drop_nulls().unique().sort())) + "}"
+            kind = "{" + ", ".join(map(word, sorted(set(column) - {None}))) + "}"
         lines.append(f"@attribute '{column.name}' {kind}")
     lines.append("@data")
     for row in grid(frame, word=word, missing="?")[1:]:

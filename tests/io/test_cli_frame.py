@@ -115,3 +115,15 @@ def test_ctrl_c_is_quiet():
     with endless() as process:
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=10)[1], process.returncode) == (b"", 130)
+
+
+def test_the_readers_options_reach_the_reader(run):
+    result = run("show t.csv --na-values -999 y --text-columns a")
+    rows = [{"a": "1", "b": None, "c": "x"}, {"a": "2", "b": 5, "c": None}]
+    assert json.loads(result.stdout) == rows
+
+
+def test_standard_input_with_a_note(run):
+    result = run("show - --format csv", input="1;2\n3;4\n")
+    assert result.stdout == "column_1,column_2\n1,2\n3,4\n"
+    assert result.stderr.startswith("Note: The first row looks like data")

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ._arff import read_arff
 from ._delimited import read_delimited
 from ._excel import read_excel
-from ._options import Options
+from ._options import Options, unshield
 from ._source import Source
 from ._typed import read_columnar, read_json
 
@@ -112,6 +112,7 @@ def read(
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {source.name}. It may be damaged: {cause}") from error
+    frame.columns = [unshield(name) for name in frame.columns]
     for name in options.named_columns():
         get_column(frame, name)
     for text in options.notes:

@@ -10,7 +10,7 @@ from .._frames import unique_names
 from ..errors import InputError, LimitError
 from . import _dates, _numbers
 from ._cells import narrow, without_sentinels, yes_no
-from ._options import Options
+from ._options import Options, shield
 from ._source import MAX_CELLS, Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -44,7 +44,7 @@ def read_arff(source: Source, options: Options) -> pl.DataFrame:
     ]
     if not attributes:
         raise InputError("It has no @attribute line.")
-    schema = dict.fromkeys(unique_names(a.name for a in attributes), pl.String)
+    schema = dict.fromkeys(map(shield, unique_names(a.name for a in attributes)), pl.String)
     frame = _split_plain(body, schema)
     if frame is None:
         frame = pl.DataFrame(_split(body, attributes, len(header) + 1), schema, orient="row")

@@ -1,10 +1,12 @@
 """From columns of text to columns of what the text means."""
 
+import math
+import unicodedata
 from contextlib import suppress
 
 import polars as pl
 
-from .._frames import stray_word
+from .._frames import col, stray_word
 from . import _dates, _numbers
 from ._options import Options
 
@@ -29,17 +31,21 @@ _TRUTH = {
     **dict.fromkeys(("false", "f", "falsch", "faux"), False),
 }
 _SAMPLE = 2000
+_FEW = 8
 _MOST_LABELS = 100
 
 
-def type_columns(frame: pl.DataFrame, options: Options, separator: str = ",") -> pl.DataFrame:
+def type_columns(
+    frame: pl.DataFrame, options: Options, separator: str = ",", mark: str = "."
+) -> pl.DataFrame:
     """``frame`` with each text column in the type of its content, and without empty rows.
 
-    ``separator`` hints at the decimal mark. With a comma, 1.234 is never a thousand.
+    ``separator`` hints at the decimal mark. With a comma, 1.234 is never a thousand. ``mark``
+    is the one that the columns of floats were written with.
     """
     columns = {column.name: column for column in frame}
     texts = [column for column in columns.values() if column.dtype == pl.String]
-    point_seen = pl.Float64 in frame.dtypes
+    shown = {mark} if pl.Float64 in frame.dtypes else set()
     numbers: list[_numbers.Numbers] = []
     dates: list[_dates.Dates] = []
     for column, distinct in zip(texts, _distinct(texts), strict=True):
@@ -50,15 +56,15 @@ def type_columns(frame: pl.DataFrame, options: Options, separator: str = ",") ->
             dates.append(found)
         else:
             columns[column.name] = found
-            point_seen |= found.dtype == pl.Float64
-    for column in (*_numbers.settle(numbers, point_seen, separator), *_dates.settle(dates)):
+            shown |= {"."} if found.dtype == pl.Float64 else set()
+    for column in (*_numbers.settle(numbers, shown, separator), *_dates.settle(dates)):
         columns[column.name] = column
     frame = pl.DataFrame({name: narrow(column, options) for name, column in columns.items()})
     if frame.width and all(column.has_nulls() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    for column in frame:
-        if column.name not in options.text_columns and (why := stray_word(column)):
-            options.notes.append(f"Column {column.name!r} was read as text. {why}")
+    for name in (column.name for column in texts):
+        if name not in options.text_columns and (why := stray_word(frame.get_column(name))):
+            options.notes.append(f"Column {name!r} was read as text. {why}")
     return frame
 
 
@@ -109,10 +115,40 @@ def _null_where(column: pl.Series, mask: pl.Series) -> pl.Series:
 
 def _distinct(columns: list[pl.Series]) -> list[pl.Series | None]:
     """The distinct values of each column that has few, so that each is looked at only once."""
-    few = [c.len() <= _SAMPLE or 2 * c.head(_SAMPLE).n_unique() < _SAMPLE for c in columns]
-    chosen = pl.DataFrame({c.name: c for c, keep in zip(columns, few, strict=True) if keep})
-    found = chosen.select(pl.all().unique().implode())
-    return [found[c.name][0] if keep else None for c, keep in zip(columns, few, strict=True)]
+    checks = []
+    heads = {}
+    for column in columns:
+        head = column.head(_SAMPLE).unique()
+        if column.len() <= _SAMPLE:
+            heads[column.name] = head
+        elif head.len() <= _FEW:
+            # A few comparisons cost half as much as hashing, and most often account for every row.
+            heads[column.name] = head
+            counts = [(col(column.name) == label).sum() for label in head.drop_nulls()]
+            checks.append(pl.sum_horizontal(pl.lit(0), *counts).alias(column.name))
+        elif 2 * head.len() < _SAMPLE:
+            checks.append(col(column.name).unique().implode())
+    frame = pl.DataFrame({column.name: column for column in columns})
+    for result in frame.select(checks):
+        column = frame.get_column(result.name)
+        if result.dtype == pl.List:
+            heads[column.name] = result[0]
+        elif result[0] != column.count():
+            heads[column.name] = column.unique()
+    return [heads.get(column.name) for column in columns]
+
+
+def _strip(text: pl.Series) -> pl.Series:
+    """``text`` without padding, and with accents composed, as they are everywhere but on macOS."""
+    # Searching one string is several times as quick as visiting each cell.
+    joined = text.str.join("\1").item()
+    pads = [pad for pad in PADDING if pad in joined]
+    if any(
+        pad in (joined[0], joined[-1]) or f"{pad}\1" in joined or f"\1{pad}" in joined
+        for pad in pads
+    ):
+        text = text.str.strip_chars(PADDING)
+    return text if unicodedata.is_normalized("NFC", joined) else text.str.normalize("NFC")
 
 
 def _interpret(
@@ -126,17 +162,17 @@ def _interpret(
 
     # The distinct values stand for the column until it is clear that the column must change.
     probe = column if distinct is None else distinct
-    stripped = probe.str.strip_chars(PADDING)
+    stripped = _strip(probe)
 
     def whole() -> pl.Series:
-        return stripped if distinct is None else column.str.strip_chars(PADDING)
+        return stripped if distinct is None else _strip(column)
 
     if name in options.text_columns:
         return blanked(whole())
     sample = blanked(stripped.head(_SAMPLE), MISSING_AMONG_VALUES).drop_nulls()
     if distinct is not None and (answers := yes_no(column, distinct, own)) is not None:
         return answers
-    if sample.is_empty() or 2 * sample.str.contains(r"\d").sum() >= sample.len():
+    if sample.is_empty() or 2 * sample.str.contains(r"(?i)\d|^[-+]?inf").sum() >= sample.len():
         values = blanked(whole(), MISSING_AMONG_VALUES)
         if values.count() and (found := _as_values(values, options, separator)) is not None:
             return found
@@ -144,8 +180,7 @@ def _interpret(
     # Among codes such as EU and AS, NA is one more.
     is_code = not sample.is_empty() and sample.str.contains("^[A-Z]{2}$").all()
     missing = MISSING - {"NA"} if is_code else MISSING
-    accented = stripped.str.contains(r"\p{M}").any()
-    labels = blanked(stripped.str.normalize("NFC") if accented else stripped, missing)
+    labels = blanked(stripped, missing)
     if distinct is None:
         return labels
     if labels.len() <= _MOST_LABELS:
@@ -158,7 +193,8 @@ def _as_values(
 ) -> pl.Series | _numbers.Numbers | _dates.Dates | None:
     plain = _numbers.plain(text)
     if plain is not None and (
-        plain.dtype == pl.Int64 or (options.decimal or ("." if separator == "," else "")) == "."
+        plain.dtype == pl.Int64
+        or _numbers.is_decimal(".", text.drop_nulls().head(100), options.decimal, separator)
     ):
         return plain
     if (numbers := _numbers.find_numbers(text, options.decimal)) is not None:
@@ -194,7 +230,8 @@ def narrow(column: pl.Series, options: Options) -> pl.Series:
         return _dates.narrow(column)
     if column.dtype != pl.Float64:
         return column
-    column = _null_where(column, column.is_nan())
+    if math.isnan(column.sum()):
+        column = _null_where(column, column.is_nan())
     if any(value is not None and not value.is_integer() for value in column.head(20).to_list()):
         return column
     whole = ((column == column.floor()) & (column.abs() <= 2**53)).all()

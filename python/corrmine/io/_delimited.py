@@ -8,7 +8,7 @@ rejects even so (stray quotes, ragged rows) goes through the lenient ``csv`` mod
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -19,7 +19,7 @@ import polars as pl
 from ..errors import InputError
 from ._cells import MISSING, PADDING, type_columns
 from ._layout import SAMPLE_ROWS, find_layout, is_value, trim
-from ._numbers import GROUPED_BY_POINTS
+from ._numbers import is_decimal
 from ._options import BLANKS, Options
 from ._source import HEAD, Source
 
@@ -117,13 +117,14 @@ class _Text:
         padded_quote = re.search(f'{re.escape(self.separator)} +"', self.text[:HEAD])
         if self.separator == BLANKS or not self.separator.isascii() or padded_quote:
             return None
-        columns = islice(zip_longest(*self.sample, fillvalue=""), self.width)
+        sample = islice(zip_longest(*self.sample, fillvalue=""), self.width)
+        columns = dict(zip(self.names, map(set, sample), strict=False))
+        mark = "," if self._has_decimal_commas(columns.values(), content) else "."
         as_text = dict.fromkeys(self.names, pl.String())
         native: dict[str, pl.DataType] = dict(as_text)
         nulls: dict[str, str] = {}
-        for name, cells in zip(self.names, columns, strict=False):
-            distinct = set(cells)
-            native[name] = self._native_type(name, distinct - MISSING)
+        for name, distinct in columns.items():
+            native[name] = self._native_type(name, distinct - MISSING, mark)
             if native[name] != pl.String and (spellings := distinct & MISSING - {""}):
                 nulls[name] = min(spellings)
         for schema, null_values in ((native, nulls), (as_text, {})):
@@ -135,32 +136,39 @@ class _Text:
                     skip_lines=self.skipped,
                     schema=schema,
                     null_values=null_values or None,
+                    decimal_comma=mark == ",",
                     glob=False,
                 )
                 break
         else:
             return None
-        return self._finish(frame)
+        return self._finish(frame, mark)
 
-    def _native_type(self, name: str, cells: set[str]) -> pl.DataType:
+    def _has_decimal_commas(self, columns: Iterable[set[str]], content: Path | bytes) -> bool:
+        """Whether Polars may parse decimal commas. It would take a late 1.234 for a decimal too."""
+        if self.separator == "," or not any(
+            re.fullmatch(r"-?\d+,\d+", cell) for cells in columns for cell in islice(cells, 5)
+        ):
+            return False
+        data = content.read_bytes() if isinstance(content, Path) else content
+        return not re.search(rb"\.\d{3}(?!\d)", data)
+
+    def _native_type(self, name: str, cells: set[str], mark: str) -> pl.DataType:
         if not cells or name in self.options.text_columns:
             return pl.String()
         joined = "\n".join(cells) + "\n"
+        if mark == ",":
+            joined = joined.replace(".", "!").replace(",", ".")
         for pattern, dtype in _NATIVE.items():
             if re.fullmatch(f"(?a:{pattern}\n)++", joined):
-                if dtype == pl.Float64 and not self._point_is_decimal(cells):
+                if dtype == pl.Float64 and not is_decimal(
+                    mark, cells, self.options.decimal, self.separator
+                ):
                     break
                 if dtype.is_temporal() and self.options.missing(name):
                     break
                 return dtype
         return pl.String()
-
-    def _point_is_decimal(self, cells: set[str]) -> bool:
-        if self.options.decimal:
-            return self.options.decimal == "."
-        return self.separator == "," or not all(
-            re.fullmatch(GROUPED_BY_POINTS, cell) for cell in cells if "." in cell
-        )
 
     def parse_leniently(self) -> pl.DataFrame:
         """The table, from a text that holds the whole file."""
@@ -196,8 +204,9 @@ class _Text:
             ) from None
         return pl.concat([*parts, pl.DataFrame(rows, schema, orient="row")])
 
-    def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return type_columns(trim(frame, self.layout, self.options), self.options, self.separator)
+    def _finish(self, frame: pl.DataFrame, mark: str = ".") -> pl.DataFrame:
+        table = trim(frame, self.layout, self.options)
+        return type_columns(table, self.options, self.separator, mark)
 
 
 def _lines(text: str, skipped: int) -> Iterator[str]:
@@ -212,18 +221,25 @@ def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> "Read
 
 def _find_separator(lines: list[str]) -> str:
     """The separator that gives the rows one width, and leaves the fewest others inside cells."""
+    filled = [line.strip() for line in lines if line.strip()]
+    if re.fullmatch(r"[^\W\d][^,;|\t\n]*(\n-?\d+(,\d+)?)+", "\n".join(filled)):
+        return ";"  # One column, perhaps with decimal commas.
     scores: dict[str, tuple[bool, float]] = {}
+    best_share = 0.0
     for separator in _SEPARATORS + BLANKS:
         rows = [row for row in _reader(iter(lines), separator) if "".join(row).strip()]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             continue
-        even = max(widths.values()) / len(rows)
+        share = max(widths.values()) / len(rows)
         cells = [cell.strip() for row in rows for cell in row[:50]]
-        if separator == BLANKS:
-            if even == 1 and any(map(is_value, cells)) and all(s[1] < 0.5 for s in scores.values()):
-                return BLANKS
-        else:
-            clean = sum(is_value(cell) or not re.search("[\t;|,]", cell) for cell in cells)
-            scores[separator] = (even == 1, even * (0.5 + clean / len(cells)))
+        if separator != BLANKS:
+            clean = sum(is_value(cell) or not re.search(r"[\t;|]|,\S", cell) for cell in cells)
+            scores[separator] = (share == 1, share * (0.5 + clean / len(cells)))
+            best_share = max(best_share, share)
+            continue
+        # Blanks are common inside cells too, so every row must agree, but for R's short header.
+        agree = len({len(row) for row in rows[filled[0].startswith('"') :]}) == 1
+        if agree and best_share <= 0.5 and any(map(is_value, cells)):
+            return BLANKS
     return max(scores, key=scores.__getitem__, default=",")

@@ -9,6 +9,7 @@ import polars as pl
 from ..errors import InputError, LimitError, unknown
 from ._cells import PADDING, type_columns
 from ._layout import SAMPLE_ROWS, find_layout, trim
+from ._numbers import GROUPED_BY_POINTS
 from ._options import Options
 from ._source import DAMAGED, MAX_CELLS, MAX_UNPACKED, Source
 
@@ -79,6 +80,9 @@ def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":
 def _exact(text: pl.Series, values: pl.Series, options: Options) -> pl.Series:
     rounded = text.cast(pl.Float64, strict=False)
     digits = values.cast(pl.String).zip_with((rounded != values).fill_null(False), text)
+    # A fourth decimal keeps a true 2.125 from being taken for 2125 among numbers typed as text.
+    if not options.decimal and text.str.contains(r"^\W*[\d. ]+,\d+\W*$").any():
+        digits = digits.str.replace(f"^{GROUPED_BY_POINTS}$", "${0}0")
     if options.decimal == ",":
         digits = digits.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), digits)
     return digits.alias(text.name)

@@ -4,19 +4,21 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import median_high
 
 import polars as pl
 
 from .._frames import unique_names
 from ._cells import MISSING_AMONG_VALUES, PADDING
-from ._options import Options, setting
+from ._options import Options, setting, shield
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _MOST_FOOTER_ROWS = 20
 _VALUE = re.compile(r"(?i)[-+−($€£¥ ]*[.,]?\d[-+\d.,:/'’\s%)$€£¥etz]*|[-+]?inf(inity)?")
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|average|mean):?")
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale):?")
+_AVERAGE = re.compile(r"(?i)(average|mean|median):?")
 _REMARK = re.compile(r"(?i)#|```|\*|(source|note)s?:|\(\d+ rows")
 
 Row = Sequence[str]
@@ -32,7 +34,8 @@ class Layout:
     def names(self, width: int) -> list[str]:
         """A distinct name for each of ``width`` columns."""
         labels = [*(self.header or ()), *[""] * width][:width]
-        return unique_names(unicodedata.normalize("NFC", " ".join(x.split())) for x in labels)
+        tidy = (unicodedata.normalize("NFC", " ".join(label.split())) for label in labels)
+        return [shield(name) for name in unique_names(tidy)]
 
 
 def is_value(cell: str) -> bool:
@@ -121,29 +124,33 @@ def _counts_up(row: Row, typed: list[int]) -> bool:
 
 def trim(frame: pl.DataFrame, layout: Layout, options: Options) -> pl.DataFrame:
     """``frame`` without the remarks and totals under it, nor unnamed columns that say nothing."""
-    tail = [
-        ["" if cell is None else str(cell).strip(PADDING) for cell in row]
-        for row in frame.tail(_MOST_FOOTER_ROWS).rows()
-    ]
-    end = len(tail)
-    for index in reversed(range(1, len(tail))):
-        row = tail[index]
+
+    @cache
+    def cells(index: int) -> list[str]:
+        return ["" if cell is None else str(cell).strip(PADDING) for cell in frame.row(index)]
+
+    end = frame.height
+    top = max(0, end - _MOST_FOOTER_ROWS)
+    for index in reversed(range(top + 1, end)):
+        row = cells(index)
         if not any(row):
             continue
         column, lead = next((column, cell) for column, cell in enumerate(row) if cell)
-        alone = _filled(row) == 1 and _is_word(lead)
-        set_off = not any(tail[index - 1]) or is_value(tail[0][column])
-        remark = alone and (_REMARK.match(lead) or (set_off and max(map(_filled, tail)) > 2))
+        if not _is_word(lead):
+            break
+        alone = _filled(row) == 1
+        set_off = not any(cells(index - 1)) or is_value(cells(top)[column])
+        remark = alone and (_REMARK.match(lead) or (set_off and _filled(cells(top)) > 2))
         total = (
-            _TOTAL.fullmatch(lead)
+            (_TOTAL.fullmatch(lead) or (set_off and _AVERAGE.fullmatch(lead)))
             and sum(map(_is_word, row)) == 1
-            and not (frame.to_series(column).cast(pl.String) == lead).sum() > 1
+            and (frame.to_series(column).cast(pl.String) == lead).sum() < 2
         )
         if not (remark or total):
             break
         end = index
         options.notes.append(f"A row under the table ({_excerpt(row)}) was left out.")
-    frame = frame.head(frame.height - len(tail) + end)
+    frame = frame.head(end) if end < frame.height else frame
     labels = [*(layout.header or ()), *[""] * frame.width]
     unnamed = [frame.to_series(index) for index in range(frame.width) if not labels[index]]
     idle = {column.name for column in unnamed if _is_blank(column)}

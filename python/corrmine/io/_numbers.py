@@ -1,5 +1,7 @@
 """Numbers as people write them: with either decimal mark, groups of thousands and signs."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -45,11 +47,9 @@ class Numbers:
 
     def shown_mark(self) -> str | None:
         """The decimal mark that this column gives away, if it does."""
-        marked = self.marked()
-        if marked.is_empty():
-            return None
         if len(self.marks) == 1:
-            return self.marks
+            return self.marks if self.text.str.contains("[.,]").any() else None
+        marked = self.marked()
         # No format writes both 950 and 1.250 for decimals: it keeps all zeros at the end, or none.
         bare = self.text.str.contains(r"^[-+]?[1-9][0-9]{0,2}$")
         if bare.any() and marked.str.ends_with("0").any():
@@ -68,11 +68,21 @@ def plain(text: pl.Series) -> pl.Series | None:
     return None
 
 
+def is_decimal(mark: str, cells: Iterable[str], decimal: str | None, separator: str) -> bool:
+    """Whether ``mark`` is surely the decimal mark of ``cells``, numbers with no other mark."""
+    if decimal:
+        return mark == decimal
+    return (mark, separator) == (".", ",") or any(
+        mark in cell and not re.fullmatch(GROUPED_BY_POINTS, cell.replace(mark, "."))
+        for cell in cells
+    )
+
+
 def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:
     """The column as numbers, if every cell is one as a person writes it."""
     if not text.drop_nulls().head(20).str.contains(r"(?i)^[^\pL]+(e[^\pL]+)?$|inf").all():
         return None
-    if text.str.contains(r"[^-+0-9.,]|.-").any():
+    if text.str.contains(r"[^-+0-9.,e]|[^e]-").any():
         text = text.str.replace_many(_WIDE)
         units = text.str.extract(f"({_UNIT})")
         # 5% beside 0.05, or $5 beside €5, are on different scales.
@@ -91,10 +101,10 @@ def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:
     return Numbers(pointed, ".")
 
 
-def settle(columns: list[Numbers], point_seen: bool, separator: str) -> list[pl.Series]:
-    """The values of ``columns``. One that fits both marks follows the others in its file."""
+def settle(columns: list[Numbers], shown: set[str], separator: str) -> list[pl.Series]:
+    """The values of ``columns``. One that fits both marks follows the marks ``shown``."""
     own = [column.shown_mark() for column in columns]
-    shown = {mark for mark in own if mark} | ({"."} if point_seen else set())
+    shown = shown | {mark for mark in own if mark}
     shown = shown or {mark for column in columns if (mark := _usual_mark(column, separator))}
     settled = []
     for column, mark in zip(columns, own, strict=True):

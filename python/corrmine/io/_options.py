@@ -45,8 +45,8 @@ class Options:
                 raise unknown("encoding", encoding, ("utf-8", "utf-16", "cp1252")) from None
         by_column = na_values if isinstance(na_values, Mapping) else {}
         self._missing = [] if by_column else _words(na_values)
-        self._missing_in = {str(name): _words(values) for name, values in by_column.items()}
-        self.text_columns = _words(text_columns)
+        self._missing_in = {shield(str(name)): _words(values) for name, values in by_column.items()}
+        self.text_columns = [shield(name) for name in _words(text_columns)]
         self.separator = separator
         self.decimal = decimal
         self.date_order = date_order
@@ -57,11 +57,21 @@ class Options:
 
     def missing(self, column: str) -> list[str]:
         """The user's own spellings of a missing value in ``column``."""
-        return self._missing_in.get(column, self._missing)
+        return self._missing_in.get(shield(column), self._missing)
 
     def named_columns(self) -> list[str]:
         """The columns that the options name, which the file must have."""
-        return [*self._missing_in, *self.text_columns]
+        return [unshield(name) for name in (*self._missing_in, *self.text_columns)]
+
+
+def shield(name: str) -> str:
+    """The name that a column has while it is read: Polars takes ``^...$`` for a pattern."""
+    return f"{name} " if name.startswith("^") and name.endswith("$") else name
+
+
+def unshield(name: str) -> str:
+    """The name that ``shield`` was given."""
+    return name[:-1] if name.startswith("^") and name.endswith("$ ") else name
 
 
 def setting(name: str, value: object) -> str:

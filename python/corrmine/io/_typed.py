@@ -9,7 +9,7 @@ import polars as pl
 from .._frames import as_frame, unique_names
 from ..errors import InputError, LimitError
 from ._cells import type_columns, without_sentinels
-from ._options import Options
+from ._options import Options, shield
 from ._source import MAX_CELLS, Source
 
 
@@ -62,4 +62,5 @@ def _parse_leniently(text: str) -> pl.DataFrame:
 
 
 def _with_text(frame: pl.DataFrame, options: Options) -> pl.DataFrame:
+    frame.columns = [shield(name) for name in frame.columns]
     return frame.with_columns(c.cast(pl.String) for c in frame if c.name in options.text_columns)
