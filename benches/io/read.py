@@ -43,7 +43,7 @@ def files() -> Iterator[tuple[str, pl.DataFrame, dict[str, Any], dict[str, Any]]
     yield "wide", pl.DataFrame(rng.normal(size=(5000, 2000)).round(6)), {}, {}
     german = {"separator": ";", "decimal_comma": True}
     yield "decimal commas", floats, german, german
-    yield "dates as 31/12/2020", events.drop("at"), {"date_format": "%d/%m/%Y"}, dates
+    yield "dates as 31/12/2020", events.drop("at", "id"), {"date_format": "%d/%m/%Y"}, dates
     yield "housing", cm.datasets.housing(), {}, {}
 
 

@@ -58,6 +58,9 @@ def column(cells, separator=";", **options):
         (["TRUE", "false", "NA"], [True, False, None]),
         (["e\u0301", "é"], ["é", "é"]),
         (["1:05 PM", "12:00:01 am"], [dt.time(13, 5), dt.time(0, 0, 1)]),
+        (["13:30", "", " "], [dt.time(13, 30), None, None]),
+        (["13:30"] * 60 + ["late"], ["13:30"] * 60 + ["late"]),
+        (["50-", "55-"], ["50-", "55-"]),
         (["45:10", "12:30"], ["45:10", "12:30"]),
     ],
 )
@@ -134,9 +137,12 @@ def test_na_values():
         ('"a\nb",c\n"x\ny",2\n', {"a b": ["x\ny"], "c": [2]}),
         ('a,b\n5" disk,1\nx,2\n', {"a": ['5" disk', "x"], "b": [1, 2]}),
         ("a,b,c\n1,2\n3,4,5,\n", {"a": [1, 3], "b": [2, 4], "c": [None, 5]}),
+        ('a,b\n0.5,"1,2"\n1,3\n', {"a": [0.5, 1], "b": ["1,2", "3"]}),
+        ("c\n#D9D9D9\n#FF8080\n", {"c": ["#D9D9D9", "#FF8080"]}),
         ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
         ("full name\nAda B\nCy D\n", {"full name": ["Ada B", "Cy D"]}),
         ("k,v\nsum,1\nmean,2\n", {"k": ["sum", "mean"], "v": [1, 2]}),
+        ('```json\n// x\n{"a": 1}\n```\n', {"a": [1]}),
         ('{"a": NaN, "b": 1}\n{"a": 1.5}\n', {"a": [None, 1.5], "b": [1, None]}),
         (
             "@relation r\n@attribute a {1,2}\n@attribute b string\n@data\n1,'x\\'s, y' % z\n?,'?'",
@@ -237,6 +243,17 @@ def test_a_workbook_keeps_every_digit():
     expected = {"x": [*values, None], "y": [1.5] * 4 + [2.125]}
     assert table(book) == expected
     assert table(book, decimal=",") == expected
+
+
+def test_thousands_typed_as_text_in_a_workbook():
+    book = workbook({"s": [["x", "y"], ["6.000", "2.125"], ["1.234,5", "1.001"]]})
+    assert table(book) == table(book, decimal=",") == {"x": [6000, 1234.5], "y": [2125, 1001]}
+
+
+def test_a_workbook_with_a_damaged_directory():
+    book = workbook({"s": [["a"], [1]]})
+    with pytest.raises(cm.InputError, match="damaged"):
+        read(book[:-4] + b"\x7e" + book[-3:])
 
 
 def test_times_and_booleans_in_a_workbook():

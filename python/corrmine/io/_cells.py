@@ -57,6 +57,9 @@ def type_columns(
         else:
             columns[column.name] = found
             shown |= {"."} if found.dtype == pl.Float64 else set()
+    if separator == "," and "." in shown:
+        # Beside decimal points, 1,2 is a list of answers.
+        numbers = [found for found in numbers if "." in found.marks or options.decimal]
     for column in (*_numbers.settle(numbers, shown, separator), *_dates.settle(dates)):
         columns[column.name] = column
     frame = pl.DataFrame({name: narrow(column, options) for name, column in columns.items()})

@@ -50,7 +50,8 @@ def find_dates(text: pl.Series, order: str | None) -> Dates | None:
         readings = _read_dates(text, order)
     elif sample.str.contains(_TIME).all():
         clock = text.str.to_lowercase().str.extract_groups(_TIME).struct.unnest()
-        readings = {"": clock.select((_microseconds() * 1000).cast(pl.Time)).to_series()}
+        time = pl.when(pl.col("hour").is_not_null()).then(_microseconds() * 1000).cast(pl.Time)
+        readings = {"": clock.select(time).to_series()}
         if readings[""].null_count() > text.null_count():
             return None  # Perhaps minutes and seconds.
     else:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
@@ -26,11 +26,9 @@ def read_excel(source: Source, options: Options) -> pl.DataFrame:
         _check_size(source)
         book = fastexcel.read_excel(source.read())
         sheet = _choose_sheet(book, options)
-        grid = sheet.to_polars()
-        numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float")
-        # As text, a number comes rounded to nine decimals, so the sheet is loaded both ways.
-        pairs = zip(grid, numbers.to_polars(), strict=True)
-        grid = pl.DataFrame([_exact(text, values, options) for text, values in pairs])
+        grid, separator = _grid(book, sheet, options)
+    except InputError:
+        raise
     except (fastexcel.FastExcelError, *DAMAGED) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"It is damaged, has a password, or is no workbook: {cause}") from error
@@ -43,7 +41,7 @@ def read_excel(source: Source, options: Options) -> pl.DataFrame:
     rows = [[(cell or "").strip(PADDING) for cell in row] for row in grid.head(SAMPLE_ROWS).rows()]
     layout = find_layout(rows, options)
     grid.columns = layout.names(grid.width)
-    return type_columns(trim(grid.slice(layout.start), layout, options), options)
+    return type_columns(trim(grid.slice(layout.start), layout, options), options, separator)
 
 
 def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":
@@ -77,15 +75,28 @@ def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":
     return best
 
 
-def _exact(text: pl.Series, values: pl.Series, options: Options) -> pl.Series:
-    rounded = text.cast(pl.Float64, strict=False)
-    digits = values.cast(pl.String).zip_with((rounded != values).fill_null(False), text)
-    # A fourth decimal keeps a true 2.125 from being taken for 2125 among numbers typed as text.
-    if not options.decimal and text.str.contains(r"^\W*[\d. ]+,\d+\W*$").any():
-        digits = digits.str.replace(f"^{GROUPED_BY_POINTS}$", "${0}0")
-    if options.decimal == ",":
-        digits = digits.str.replace(".", ",", literal=True).zip_with(rounded.is_not_null(), digits)
-    return digits.alias(text.name)
+def _grid(book: "ExcelReader", sheet: "ExcelSheet", options: Options) -> tuple[pl.DataFrame, str]:
+    """Every cell as text, and the separator of a CSV file that would spell its numbers alike."""
+
+    def load(dtype: Literal["float", "boolean"]) -> pl.DataFrame:
+        return book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+    # As text, a number comes rounded to nine decimals, so the sheet is loaded both ways.
+    columns = [
+        values.cast(pl.String).zip_with(
+            (text.cast(pl.Float64, strict=False) != values).fill_null(False), text
+        )
+        for text, values in zip(sheet.to_polars(), load("float"), strict=True)
+    ]
+    commas = any(text.str.contains(r"^\W*[\d. ]+,\d{1,2}\W*$").any() for text in columns)
+    if options.decimal == "." or not (options.decimal or commas):
+        return pl.DataFrame(columns), ","
+    # Some numbers are typed as text, where 2.125 may be 2125. True numbers, the cells that also
+    # load as Booleans, are respelled so that they cannot be taken that way.
+    old, new = (r"\.", ",") if options.decimal else (f"^{GROUPED_BY_POINTS}$", "${0}0")
+    pairs = zip(columns, load("boolean"), strict=True)
+    respelled = [text.str.replace(old, new).zip_with(t.is_not_null(), text) for text, t in pairs]
+    return pl.DataFrame(respelled), ";"
 
 
 def _check_size(source: Source) -> None:

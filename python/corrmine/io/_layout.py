@@ -19,7 +19,7 @@ _MOST_FOOTER_ROWS = 20
 _VALUE = re.compile(r"(?i)[-+−($€£¥ ]*[.,]?\d[-+\d.,:/'’\s%)$€£¥etz]*|[-+]?inf(inity)?")
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale):?")
 _AVERAGE = re.compile(r"(?i)(average|mean|median):?")
-_REMARK = re.compile(r"(?i)#|```|\*|(source|note)s?:|\(\d+ rows")
+_REMARK = re.compile(r"(?i)#[# ]|```|\*|(source|note)s?:|\(\d+ rows")
 
 Row = Sequence[str]
 

@@ -85,6 +85,8 @@ def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:
     if text.str.contains(r"[^-+0-9.,e]|[^e]-").any():
         text = text.str.replace_many(_WIDE)
         units = text.str.extract(f"({_UNIT})")
+        if text.str.ends_with("-").all():
+            return None  # Open ranges, such as ages 50- and 55-.
         # 5% beside 0.05, or $5 beside €5, are on different scales.
         if units.drop_nulls().n_unique() > 1 or (
             (units == "%").any() and units.null_count() > text.null_count()

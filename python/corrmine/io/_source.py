@@ -22,6 +22,7 @@ MAX_CELLS = 500_000_000
 """The most cells in a sparse file or a sheet, where a small file can stand for a vast table."""
 
 HEAD = 1 << 18
+JSON_REMARKS = r"(?:(?:```|//|#)[^\r\n]*+\s*+)*+"
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _MAGIC = {
     rb"PAR1[\0-\x1f]": "parquet",
@@ -29,7 +30,15 @@ _MAGIC = {
     rb"\xff\xff\xff\xff": "arrow stream",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
 }
-DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+DAMAGED = (
+    OSError,
+    EOFError,
+    ValueError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    RuntimeError,
+)
 
 
 class Source:
@@ -51,7 +60,7 @@ class Source:
             raise InputError(f"There is no file {self.name}.{_nearest(Path(path))}") from None
         except LimitError:
             raise
-        except (*DAMAGED, ValueError) as error:
+        except DAMAGED as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot read {self.name}: {cause}.") from error
 
@@ -112,7 +121,7 @@ class Source:
             if re.match(magic, head):
                 return name
         text = head.decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
-        if re.match(r'(\[\s*)?\{\s*("(?:[^"\\\n]|\\.)*+"\s*:|\})', text):
+        if re.match(JSON_REMARKS + r'(\[\s*)?\{\s*("(?:[^"\\\n]|\\.)*+"\s*:|\})', text):
             return "json"
         if re.match(r"(?i)(%[^\r\n]*+\s*+)*+@relation\b", text):
             return "arff"
