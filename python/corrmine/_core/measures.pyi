@@ -1,0 +1,52 @@
+from collections.abc import Callable, Sequence
+from typing import Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = ["METHODS", "Measure", "fisher_interval", "zou_interval"]
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Counts: TypeAlias = NDArray[np.uint32]
+_Numbers: TypeAlias = tuple[_Floats, _Floats | None]
+_Progress: TypeAlias = Callable[[int, int], object] | None
+
+METHODS: list[str]
+
+@final
+class Measure:
+    def __new__(
+        cls,
+        method: str,
+        *,
+        alpha: float | None = None,
+        c: float | None = None,
+        mic_e: bool = False,
+        k: int | None = None,
+        s: float | None = None,
+        seed: int = 0,
+    ) -> Self: ...
+    @property
+    def is_signed(self) -> bool: ...
+    def fisher_variance(self, n: float) -> float | None: ...
+    def pair(self, x: _Numbers, y: _Numbers, threads: int) -> float: ...
+    def test(
+        self, x: _Numbers, y: _Numbers, permutations: int | None, threads: int, progress: _Progress
+    ) -> tuple[float, int, str, tuple[float, float]]: ...
+    def matrix(self, columns: Sequence[_Numbers], threads: int, progress: _Progress) -> _Floats: ...
+    def matrix_of_rows(
+        self, table: _Floats, width: int, threads: int, progress: _Progress
+    ) -> _Floats: ...
+    def by_group(
+        self,
+        pair: tuple[_Numbers, _Numbers],
+        rows: _Counts | None,
+        sizes: _Counts,
+        threads: int,
+        progress: _Progress,
+    ) -> tuple[_Floats, _Counts]: ...
+
+def fisher_interval(r: float, variance: float, confidence: float) -> tuple[float, float]: ...
+def zou_interval(
+    r1: float, variance1: float, r2: float, variance2: float, confidence: float
+) -> tuple[float, float]: ...

@@ -1,7 +1,171 @@
 //! Bindings of `corrmine_core::measures`.
 
+use corrmine_core::measures::significance::{self, Null, Tails};
+use corrmine_core::measures::{self, Column, Method, fisher};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::call::{call, to_python};
+
+type Floats<'py> = PyReadonlyArray1<'py, f64>;
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+/// Values, and what rounding them to floats left over.
+type Numbers<'py> = (Floats<'py>, Option<Floats<'py>>);
+
+fn column<'a>((values, residuals): &'a Numbers) -> PyResult<Column<'a>> {
+    let residuals = residuals.as_ref().map(Floats::as_slice).transpose()?;
+    Column::new(values.as_slice()?, residuals).map_err(to_python)
+}
+
+/// A method with its settings.
+#[pyclass(frozen, module = "corrmine._core.measures")]
+struct Measure(measures::Measure);
+
+#[pymethods]
+impl Measure {
+    #[new]
+    #[pyo3(signature = (method, *, alpha=None, c=None, mic_e=false, k=None, s=None, seed=0))]
+    fn new(
+        method: &str,
+        alpha: Option<f64>,
+        c: Option<f64>,
+        mic_e: bool,
+        k: Option<usize>,
+        s: Option<f64>,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let usual = measures::Measure::from(method.parse::<Method>().map_err(to_python)?);
+        let (alpha, c) = (alpha.unwrap_or(usual.alpha), c.unwrap_or(usual.c));
+        let (k, s) = (k.unwrap_or(usual.k), s.unwrap_or(usual.s));
+        Ok(Self(measures::Measure { alpha, c, mic_e, k, s, seed, ..usual }))
+    }
+
+    #[getter]
+    fn is_signed(&self) -> bool {
+        self.0.method.is_signed()
+    }
+
+    fn fisher_variance(&self, n: f64) -> Option<f64> {
+        fisher::variance(self.0.method, n)
+    }
+
+    fn pair(&self, py: Python<'_>, x: Numbers, y: Numbers, threads: usize) -> PyResult<f64> {
+        let columns = [column(&x)?, column(&y)?];
+        call(py, self.0.nanos(columns[0].rows()), threads, None, |job| {
+            let [x, y] = self.0.floats(columns, None, job)?;
+            Ok(self.0.of(&x, &y, job)?.0)
+        })
+    }
+
+    /// The value, the complete rows, the name of the null distribution and its tails. For "t" the
+    /// tails are only lower bounds.
+    fn test(
+        &self,
+        py: Python<'_>,
+        x: Numbers,
+        y: Numbers,
+        permutations: Option<usize>,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(f64, usize, &'static str, Tails)> {
+        let columns = [column(&x)?, column(&y)?];
+        let nanos = significance::nanos(&self.0, columns[0].rows(), permutations);
+        let (value, rows, null) = call(py, nanos, threads, progress.as_ref(), |job| {
+            let [x, y] = self.0.floats(columns, None, job)?;
+            significance::test(&self.0, &x, &y, permutations, job)
+        })?;
+        let (name, tails) = match null {
+            Null::Exact(tails) => ("exact", tails),
+            Null::Permutation(tails) => ("permutation", tails),
+            Null::Normal(tails) => ("normal", tails),
+            Null::Student { least } => ("t", (least, least)),
+            Null::Undefined => ("undefined", (f64::NAN, f64::NAN)),
+        };
+        Ok((value, rows, name, tails))
+    }
+
+    fn matrix<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<Numbers>,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Array<'py, f64>> {
+        let columns = columns.iter().map(column).collect::<PyResult<Vec<_>>>()?;
+        self.all_pairs(py, &columns, threads, progress)
+    }
+
+    /// As `matrix`, for a table that is stored row by row.
+    fn matrix_of_rows<'py>(
+        &self,
+        py: Python<'py>,
+        table: Floats,
+        width: usize,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Array<'py, f64>> {
+        let table = table.as_slice()?;
+        let columns: Vec<_> = (0..width).map(|i| Column::of_rows(table, width, i)).collect();
+        self.all_pairs(py, &columns, threads, progress)
+    }
+
+    fn by_group<'py>(
+        &self,
+        pair: (Numbers, Numbers),
+        rows: Option<PyReadonlyArray1<u32>>,
+        sizes: PyReadonlyArray1<'py, u32>,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(Array<'py, f64>, Array<'py, u32>)> {
+        let py = sizes.py();
+        let columns = [column(&pair.0)?, column(&pair.1)?];
+        let rows = rows.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let sizes = sizes.as_slice()?;
+        let nanos = self.0.nanos(columns[0].rows()) + 200.0 * sizes.len() as f64;
+        let results = call(py, nanos, threads, progress.as_ref(), |job| {
+            measures::by_group(&self.0, columns, rows, sizes, job)
+        })?;
+        let (values, counts): (Vec<_>, Vec<_>) =
+            results.iter().map(|&(r, n)| (r, n as u32)).unzip();
+        Ok((values.into_pyarray(py), counts.into_pyarray(py)))
+    }
+}
+
+impl Measure {
+    fn all_pairs<'py>(
+        &self,
+        py: Python<'py>,
+        columns: &[Column],
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Array<'py, f64>> {
+        measures::check_width(columns.len()).map_err(to_python)?;
+        let rows = columns.first().map_or(0, Column::rows);
+        let nanos = (10.0 + self.0.nanos(rows)) * columns.len().pow(2) as f64 / 2.0;
+        // NumPy asks for huge pages, so a wide matrix takes far fewer page faults.
+        let matrix = PyArray1::zeros(py, columns.len().pow(2), false);
+        let mut borrowed = matrix.readwrite();
+        let out = borrowed.as_slice_mut()?;
+        call(py, nanos, threads, progress.as_ref(), |job| {
+            measures::matrix(&self.0, columns, out, job)
+        })?;
+        Ok(matrix)
+    }
+}
+
+#[pyfunction]
+fn fisher_interval(r: f64, variance: f64, confidence: f64) -> (f64, f64) {
+    fisher::interval(r, variance, confidence)
+}
+
+#[pyfunction]
+fn zou_interval(r1: f64, variance1: f64, r2: f64, variance2: f64, confidence: f64) -> (f64, f64) {
+    fisher::zou_interval(r1, variance1, r2, variance2, confidence)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("METHODS", Method::ALL.map(|entry| entry.1))?;
+    module.add_class::<Measure>()?;
+    module.add_function(wrap_pyfunction!(fisher_interval, module)?)?;
+    module.add_function(wrap_pyfunction!(zou_interval, module)?)
 }

@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::sweep::{LEAF, Sweep};
 use super::{CHUNK, Side, joint};
-use crate::rank::{Levels, map_parts};
+use crate::rank::map_parts;
 use crate::{Job, Result, simd};
 
 /// What one column contributes alone. Distances are `a_ij = |x_i - x_j|`.
@@ -21,7 +21,10 @@ struct Margin {
 }
 
 impl Margin {
-    fn of(levels: &Levels, values: &[f64]) -> Self {
+    /// `None` if a value is infinite.
+    fn of(side: &Side, job: &Job) -> Result<Option<Self>> {
+        let Some(values) = &side.level_values(job)? else { return Ok(None) };
+        let levels = &side.levels;
         let n = levels.rows() as f64;
         let weights = || levels.counts().map(f64::from);
         let total: f64 = weights().zip(values).map(|(weight, value)| weight * value).sum();
@@ -29,6 +32,7 @@ impl Margin {
         let mut entries = Vec::with_capacity(values.len());
         let (mut squares, mut distances, mut distance_squares) = (0.0, 0.0, 0.0);
         for (weight, &value) in weights().zip(values) {
+            job.check()?;
             let distance = (value * (2.0 * rows - n) + total - 2.0 * sum) / n;
             (rows, sum) = (rows + weight, sum + weight * value);
             squares += weight * value * value;
@@ -39,7 +43,7 @@ impl Margin {
         let (mean, mean_distance) = (total / n, distances / n);
         let variance =
             2.0 * ((squares - distance_squares) / n - mean * mean) + mean_distance * mean_distance;
-        Self { levels: entries, mean, mean_distance, variance }
+        Ok(Some(Self { levels: entries, mean, mean_distance, variance }))
     }
 }
 
@@ -52,12 +56,14 @@ struct Point {
 }
 
 pub fn distance(x: &Side, y: &Side, job: &Job) -> Result<f64> {
-    let margin = |side: &Side| side.level_values().map(|values| Margin::of(&side.levels, &values));
-    let (Some(a), Some(b)) = job.join(|| margin(x), || margin(y)) else { return Ok(f64::NAN) };
+    let (a, b) = job.join(|| Margin::of(x, job), || Margin::of(y, job));
+    let (Some(a), Some(b)) = (a?, b?) else { return Ok(f64::NAN) };
     let cells = joint::cells(&x.levels, &y.levels, job)?;
-    let positions = joint::positions(&cells, &y.levels);
-    let mut points: Vec<Point> =
-        positions.map(|position| Point { position, ..Point::default() }).collect();
+    let mut points = Vec::with_capacity(cells.len());
+    for position in joint::positions(&cells, &y.levels) {
+        job.check()?;
+        points.push(Point { position, ..Point::default() });
+    }
     let parts =
         map_parts(job, points.chunks_mut(CHUNK).zip(cells.chunks(CHUNK)), |(points, cells)| {
             let mut sum = 0.0;

@@ -22,10 +22,7 @@ pub fn hoeffding(x: &Levels, y: &Levels, job: &Job) -> Result<f64> {
         return Ok(f64::NAN);
     }
     let cells = joint::cells(x, y, job)?;
-    let doubled = |side: &Levels, level: u32| match side.has_ties() {
-        true => side.starts[level as usize] + side.starts[level as usize + 1] + 1,
-        false => 2 * level + 2,
-    };
+    let doubled = |side: &Levels, level| (side.centred_rank(level) + side.rows() as i64 + 1) as u32;
     // The sweep counts in full the earlier rows that are tied in one column; they are worth half.
     let mut same_y = vec![0u32; if y.has_ties() { y.distinct() } else { 0 }];
     let (mut level, mut same_x) = (0, 0);

@@ -14,7 +14,9 @@ use crate::{Job, Result, simd};
 const ROWS_PER_TASK: usize = 32;
 
 pub fn hsic(x: &Side, y: &Side, job: &Job) -> Result<f64> {
-    let (Some(a), Some(b)) = (x.level_values(), y.level_values()) else { return Ok(f64::NAN) };
+    let (Some(a), Some(b)) = (x.level_values(job)?, y.level_values(job)?) else {
+        return Ok(f64::NAN);
+    };
     let widths = job.join(|| median_distance(&x.levels, &a), || median_distance(&y.levels, &b));
     let rates = [widths.0, widths.1].map(|width| (0.5f64.sqrt() / width).min(f64::MAX));
     let cells = joint::cells(&x.levels, &y.levels, job)?;

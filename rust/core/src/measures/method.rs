@@ -65,9 +65,14 @@ impl Method {
         !matches!(self, Self::Pearson | Self::Distance | Self::Hsic)
     }
 
+    /// Whether the time grows about as the square of the rows.
+    pub fn is_quadratic(self) -> bool {
+        matches!(self, Self::Mic | Self::Hsic)
+    }
+
     /// Refuses more rows than the measure takes.
     pub fn check_rows(self, rows: usize) -> Result<()> {
-        let most = if matches!(self, Self::Mic | Self::Hsic) { 200_000 } else { 2_000_000_000 };
+        let most = if self.is_quadratic() { 200_000 } else { 2_000_000_000 };
         if rows <= most {
             return Ok(());
         }
@@ -76,18 +81,6 @@ impl Method {
             self.name(),
             if rows <= 2_000_000_000 { ", or the method distance, hoeffding or xi" } else { "" },
         )))
-    }
-
-    /// A rough time for one pair of columns on one thread.
-    pub fn nanos(self, rows: usize) -> f64 {
-        let n = rows as f64;
-        match self {
-            Self::Pearson => 0.25 * n,
-            Self::Hoeffding | Self::Distance => 40.0 * n,
-            Self::Rdc => 400.0 * n,
-            Self::Mic | Self::Hsic => n * (n + 500.0),
-            _ => 8.0 * n,
-        }
     }
 }
 
@@ -127,6 +120,18 @@ impl From<Method> for Measure {
 }
 
 impl Measure {
+    /// A rough time for one pair of columns on one thread.
+    pub fn nanos(&self, rows: usize) -> f64 {
+        let n = rows as f64;
+        match self.method {
+            Method::Pearson => 0.25 * n,
+            Method::Hoeffding | Method::Distance => 40.0 * n,
+            Method::Rdc => 20.0 * n * self.k as f64,
+            Method::Mic | Method::Hsic => n * (n + 500.0),
+            _ => 8.0 * n,
+        }
+    }
+
     /// Whether x and y may change places.
     pub fn is_symmetric(&self) -> bool {
         match self.method {

@@ -1,24 +1,33 @@
 //! Correlation measures of two columns.
 
+mod column;
 mod concordance;
 mod distance;
+mod exact;
 pub mod fisher;
+mod gram;
+mod groups;
 mod hoeffding;
 mod hsic;
 mod joint;
+mod matrix;
 mod method;
 mod mic;
 mod pearson;
 mod rdc;
+pub mod significance;
 mod spearman;
 mod sweep;
 #[cfg(test)]
 mod twins;
-pub mod xi;
+mod xi;
 
 use std::borrow::Cow;
 
+pub use column::Column;
 use concordance::Concordance;
+pub use groups::by_group;
+pub use matrix::{check_width, matrix};
 pub use method::{Measure, Method};
 
 use crate::rank::Levels;
@@ -42,15 +51,29 @@ pub fn correlate(method: Method, x: &[f64], y: &[f64], job: &Job) -> Result<f64>
 impl Measure {
     /// The value over the rows where neither column is NaN, and the number of those rows.
     pub fn of(&self, x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
-        check_lengths(x.len(), y.len())?;
         if self.method == Method::Pearson {
+            check_lengths(x.len(), y.len())?;
             return pearson::pearson(x, y, job);
         }
-        let [x, y] = complete_rows(x, y);
-        let rows = x.len();
-        self.method.check_rows(rows)?;
+        let [x, y] = self.sides(x, y, job)?;
+        Ok((self.of_sides(&x, &y, job)?, x.levels.rows()))
+    }
+
+    /// Both columns ranked, without the rows where either is NaN.
+    fn sides<'a>(&self, x: &'a [f64], y: &'a [f64], job: &Job) -> Result<[Side<'a>; 2]> {
+        check_lengths(x.len(), y.len())?;
+        let [x, y] = match job.join(|| has_nan(x), || has_nan(y)) {
+            (false, false) => [x.into(), y.into()],
+            _ => [x, y].map(|values| Cow::from(keep_complete(values, x, y))),
+        };
+        self.method.check_rows(x.len())?;
         let (x, y) = job.join(|| Side::of(x, job), || Side::of(y, job));
-        Ok((self.of_sides(&x?, &y?, job)?, rows))
+        Ok([x?, y?])
+    }
+
+    /// The job for one of many pairs, which spreads over the threads only if it is large.
+    fn job_for_part(&self, rows: usize, job: &Job) -> Job {
+        if self.nanos(rows) > 1e6 { job.silent() } else { job.task() }
     }
 
     fn of_sides(&self, x: &Side, y: &Side, job: &Job) -> Result<f64> {
@@ -74,6 +97,7 @@ impl Measure {
 
 /// One column of a pair, ranked, with no value missing.
 struct Side<'a> {
+    /// May be left empty for a measure that only needs the order.
     values: Cow<'a, [f64]>,
     levels: Levels,
 }
@@ -85,15 +109,18 @@ impl<'a> Side<'a> {
 
     /// The value of each level, scaled to about 1 and measured from the median so that products
     /// neither overflow nor cancel. `None` if one is infinite.
-    fn level_values(&self) -> Option<Vec<f64>> {
+    fn level_values(&self, job: &Job) -> Result<Option<Vec<f64>>> {
         let Levels { dense, starts, .. } = &self.levels;
         let mut values = vec![0.0; self.levels.distinct()];
-        dense.iter().zip(&*self.values).for_each(|(&level, &value)| values[level as usize] = value);
-        let (low, high) = (*values.first()?, *values.last()?);
+        for (levels, rows) in dense.chunks(CHUNK).zip(self.values.chunks(CHUNK)) {
+            job.check()?;
+            levels.iter().zip(rows).for_each(|(&level, &value)| values[level as usize] = value);
+        }
+        let (low, high) = (values[0], values[values.len() - 1]);
         let scale = pearson::unit_scale(low, high);
         let median = values[starts.partition_point(|&start| start as usize <= dense.len() / 2) - 1];
         values.iter_mut().for_each(|value| *value = *value * scale - median * scale);
-        (low.is_finite() && high.is_finite()).then_some(values)
+        Ok((low.is_finite() && high.is_finite()).then_some(values))
     }
 }
 
@@ -110,14 +137,6 @@ fn has_nan(values: &[f64]) -> bool {
     fearless_simd::dispatch!(crate::simd::level(), _ => {
         values.iter().fold(0u64, |found, value| found | u64::from(value.is_nan())) != 0
     })
-}
-
-/// Both columns without the rows where either is NaN.
-fn complete_rows<'a>(x: &'a [f64], y: &'a [f64]) -> [Cow<'a, [f64]>; 2] {
-    if !has_nan(x) && !has_nan(y) {
-        return [x.into(), y.into()];
-    }
-    [x, y].map(|values| keep_complete(values, x, y).into())
 }
 
 /// The entries of `items` at the rows where neither `x` nor `y` is NaN.

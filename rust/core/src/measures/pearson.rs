@@ -27,7 +27,8 @@ pub struct Spread {
 }
 
 impl Spread {
-    fn centred(&self) -> f64 {
+    /// The squares about the mean.
+    pub fn centred(&self) -> f64 {
         self.squares - self.sum * self.sum / self.n
     }
 
@@ -35,12 +36,12 @@ impl Spread {
     pub fn is_sound(&self) -> bool {
         (1e-140..1e140).contains(&self.squares) && self.centred() * 16.0 > self.squares
     }
+}
 
-    /// The correlation, given the sum of the products.
-    pub fn correlation(&self, other: &Self, products: f64) -> f64 {
-        let centred = products - self.sum * other.sum / self.n;
-        (centred / (self.centred() * other.centred()).sqrt()).clamp(-1.0, 1.0)
-    }
+/// The correlation, given the sum of the products and each column's sum and centred squares.
+#[inline(always)]
+pub fn from_sums(n: f64, products: f64, sums: [f64; 2], centred: [f64; 2]) -> f64 {
+    ((products - sums[0] * sums[1] / n) / (centred[0] * centred[1]).sqrt()).clamp(-1.0, 1.0)
 }
 
 /// Pearson's r over the rows where neither value is NaN, and the number of those rows.
@@ -73,7 +74,8 @@ pub fn pearson(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
         }
         (spreads, products) = moments(x, y, frames, job)?;
     }
-    Ok((spreads[0].correlation(&spreads[1], products), rows))
+    let r = from_sums(spreads[0].n, products, spreads.map(|s| s.sum), spreads.map(|s| s.centred()));
+    Ok((r, rows))
 }
 
 /// A value near the middle of a column that has rows.

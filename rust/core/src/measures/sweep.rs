@@ -6,6 +6,7 @@
 
 use std::ops::Add;
 
+use super::CHUNK;
 use crate::{Job, Result};
 
 /// Runs of this many positions are not split further.
@@ -27,7 +28,12 @@ pub trait Sweep: Sync {
     /// The total over `points`, whose positions are a permutation of `0..points.len()`. The order of
     /// the additions does not depend on the number of threads.
     fn total(&self, points: &mut [Self::Point], job: &Job) -> Result<Self::Total> {
-        self.descend(points, &mut vec![Self::Point::default(); points.len()], job)
+        let mut spare = Vec::with_capacity(points.len());
+        while spare.len() < points.len() {
+            job.check()?;
+            spare.resize(points.len().min(spare.len() + CHUNK), Self::Point::default());
+        }
+        self.descend(points, &mut spare, job)
     }
 
     fn descend(

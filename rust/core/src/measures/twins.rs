@@ -126,7 +126,7 @@ fn twin(method: Method, x: &[f64], y: &[f64]) -> f64 {
 }
 
 /// Two related columns, each with about `levels` distinct values.
-pub fn related(rows: usize, levels: [f64; 2], seed: u64) -> (Vec<f64>, Vec<f64>) {
+fn related(rows: usize, levels: [f64; 2], seed: u64) -> (Vec<f64>, Vec<f64>) {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let slope = random.random_range(-2.0..2.0);
     let mut draw = || {

@@ -87,6 +87,12 @@ impl Levels {
         Self { dense: codes, starts, order: OnceLock::new() }
     }
 
+    /// The same column with its rows in another order.
+    pub fn permuted(&self, rows: &[u32]) -> Self {
+        let dense = rows.iter().map(|&row| self.dense[row as usize]).collect();
+        Self { dense, starts: self.starts.clone(), order: OnceLock::new() }
+    }
+
     pub fn rows(&self) -> usize {
         self.dense.len()
     }
@@ -107,8 +113,11 @@ impl Levels {
     /// Twice the distance of a level's midrank from the mean rank: a whole number.
     #[inline(always)]
     pub fn centred_rank(&self, level: u32) -> i64 {
-        let level = level as usize;
-        i64::from(self.starts[level]) + i64::from(self.starts[level + 1]) - self.rows() as i64
+        let (start, end) = match self.has_ties() {
+            true => (self.starts[level as usize], self.starts[level as usize + 1]),
+            false => (level, level + 1),
+        };
+        i64::from(start) + i64::from(end) - self.rows() as i64
     }
 
     /// Row numbers by ascending value; equal values keep their row order.
@@ -139,7 +148,7 @@ pub(crate) fn map_parts<P: Send, T: Send>(
 ) -> Result<Vec<T>> {
     let checked = |part| job.check().and_then(|()| task(part));
     if job.is_parallel() {
-        parts.collect::<Vec<_>>().into_par_iter().map(checked).collect()
+        parts.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(checked).collect()
     } else {
         parts.map(checked).collect()
     }
