@@ -1,0 +1,83 @@
+"""``corrmine corr``."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations, permutations
+from typing import Annotated
+
+import polars as pl
+import polars.selectors as cs
+import typer
+
+from .._frames import get_column, unique_names
+from ..errors import InputError
+from ..measures import METHODS, corr_by, corr_matrix, corr_test
+from ._shared import Data, Format, FormatOption, JobsOption, emit, note
+
+_MEASURABLE = cs.numeric() | cs.boolean() | cs.temporal() | cs.enum()
+
+
+def command(
+    data: Data,
+    method: Annotated[str, typer.Option(help=f"One of: {', '.join(METHODS)}.")] = "pearson",
+    columns: Annotated[
+        list[str] | None, typer.Option(help="The columns; default: all that have an order.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="Correlate two columns within each group of these.")
+    ] = None,
+    test: Annotated[
+        bool, typer.Option("--test", help="List the pairs with p-values and intervals.")
+    ] = False,
+    output: FormatOption = Format.table,
+    jobs: JobsOption = None,
+) -> None:
+    """Correlate every pair of columns.
+
+    Examples:
+      corrmine corr houses.csv --method kendall
+      corrmine corr houses.csv --columns lotsize price --test
+      corrmine corr houses.csv --columns lotsize price --by driveway
+    """
+    names = list(dict.fromkeys(columns or _usable(data, by or [])))
+    if len(names) < 2:
+        raise InputError(f"A correlation needs two columns of numbers; found {len(names)}.")
+    if by:
+        if len(names) != 2 or test:
+            raise InputError("--by takes exactly two --columns, and no --test.")
+        table = corr_by(data, names[0], names[1], by, method, n_jobs=jobs)
+    elif test:
+        table = _tests(data, names, method, jobs)
+    else:
+        table = corr_matrix(data, method, columns=names, n_jobs=jobs)
+        table = table.insert_column(0, pl.Series(unique_names([*names, "column"])[-1], names))
+    emit(table, _text(table), output)
+
+
+def _usable(data: pl.DataFrame, keys: Sequence[str]) -> list[str]:
+    names = [name for name in data.select(_MEASURABLE).columns if name not in keys]
+    if skipped := [name for name in data.select(~_MEASURABLE).columns if name not in keys]:
+        note(f"Left out, as they hold neither numbers nor dates: {', '.join(skipped)}")
+    return names
+
+
+def _tests(data: pl.DataFrame, names: list[str], method: str, jobs: int | None) -> pl.DataFrame:
+    pairs = permutations(names, 2) if method in ("somers_d", "xi") else combinations(names, 2)
+    rows = []
+    for x, y in pairs:
+        found = corr_test(get_column(data, x), get_column(data, y), method, n_jobs=jobs)
+        rows.append((x, y, found.n, found.statistic, *found.ci, found.pvalue))
+    header = ["x", "y", "n", "corr", "ci_low", "ci_high", "p_value"]
+    return pl.DataFrame(rows, schema=header, orient="row")
+
+
+def _text(table: pl.DataFrame) -> str:
+    def cells(column: pl.Series) -> Iterable[str]:
+        style = ".3g" if column.name == "p_value" else ".3f"
+        shown = [
+            column.name,
+            *(format(v, style) if isinstance(v, float) else str(v) for v in column),
+        ]
+        width = max(map(len, shown))
+        return (s.rjust(width) if column.dtype.is_numeric() else s.ljust(width) for s in shown)
+
+    return "\n".join("  ".join(line) for line in zip(*map(cells, table), strict=True))
