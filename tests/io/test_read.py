@@ -163,6 +163,15 @@ def test_a_surprise_far_down(late, expected):
     assert (frame.height, frame.row(-1)) == (100_001, expected)
 
 
+@pytest.mark.parametrize(
+    ("usual", "late"), [("10:00:00Z", "10:00:00"), ("10:00:00", "10:00:00+02:00")]
+)
+def test_times_with_and_without_a_zone_are_not_mixed(usual, late):
+    with pytest.warns(ReadWarning, match="not a date like the others"):
+        frame = read("t\n" + f"2020-01-01T{usual}\n" * 300 + f"2020-01-01T{late}\n")
+    assert frame.dtypes == [pl.String]
+
+
 def test_a_late_thousand_among_decimal_commas():
     assert read("a;b\n" + "1,5;x\n" * 100_000 + "1.234;x")["a"][-1] == 1234
 

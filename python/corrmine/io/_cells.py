@@ -32,6 +32,7 @@ _TRUTH = {
 }
 _SAMPLE = 2000
 _FEW = 8
+_BATCH = 1 << 15
 _MOST_LABELS = 100
 
 
@@ -143,15 +144,18 @@ def _distinct(columns: list[pl.Series]) -> list[pl.Series | None]:
 
 def _strip(text: pl.Series) -> pl.Series:
     """``text`` without padding, and with accents composed, as they are everywhere but on macOS."""
-    # Searching one string is several times as quick as visiting each cell.
-    joined = text.str.join("\1").item()
-    pads = [pad for pad in PADDING if pad in joined]
-    if any(
-        pad in (joined[0], joined[-1]) or f"{pad}\1" in joined or f"\1{pad}" in joined
-        for pad in pads
-    ):
-        text = text.str.strip_chars(PADDING)
-    return text if unicodedata.is_normalized("NFC", joined) else text.str.normalize("NFC")
+    padded = decomposed = False
+    # Searching joined cells, a cacheful at a time, is several times as quick as visiting each.
+    for start in range(0, text.len(), _BATCH):
+        joined = text.slice(start, _BATCH).str.join("\1").item()
+        padded = padded or any(
+            pad in (joined[0], joined[-1]) or f"{pad}\1" in joined or f"\1{pad}" in joined
+            for pad in PADDING
+            if pad in joined
+        )
+        decomposed = decomposed or not unicodedata.is_normalized("NFC", joined)
+    text = text.str.strip_chars(PADDING) if padded else text
+    return text.str.normalize("NFC") if decomposed else text
 
 
 def _interpret(

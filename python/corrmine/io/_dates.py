@@ -1,6 +1,7 @@
 """Dates and times in their usual spellings."""
 
 import datetime as dt
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -46,6 +47,12 @@ class Dates:
 def find_dates(text: pl.Series, order: str | None) -> Dates | None:
     """The column as dates or times, if at least four in five of its cells are."""
     sample = text.drop_nulls().head(50).str.to_lowercase()
+    if found := re.match(r"\d{4}-\d\d-\d\d([t ])\d\d:\d\d:[\d.]+[-+z]", sample[0]):
+        # Programs write this form by the million, and Polars' own parser is the quicker.
+        form = f"%Y-%m-%d{found[1].upper()}%H:%M:%S%.f%#z"
+        moments = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+        if moments.null_count() == text.null_count():
+            return Dates(text, {"": moments})
     if 5 * sample.str.contains(_DATE).sum() >= 4 * sample.len():
         readings = _read_dates(text, order)
     elif sample.str.contains(_TIME).all():
@@ -83,7 +90,7 @@ def _microseconds() -> pl.Expr:
 
 
 def _read_dates(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
-    distinct = text.drop_nulls().unique()
+    distinct = text.drop_nulls().unique(maintain_order=True)
     parts = distinct.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     a, b, c, mark = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("mark")
     named_a, named_b = a.str.contains("[a-z]"), b.str.contains("[a-z]")
@@ -95,7 +102,7 @@ def _read_dates(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
     orders = [order] if order else ["dmy", "mdy"]
     if not order and parts.select((short & (mark == "-") & ~named_a & ~named_b).any()).item():
         orders.append("ymd")
-    zoned = parts["zone"].count() > 0
+    zoned = parts["zone"][0] is not None
     offset = (_number("zh") * 60 + _number("zm").fill_null(0)).fill_null(0) * 60_000_000
     offset = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
 
@@ -120,6 +127,8 @@ def _read_dates(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
         )
         if zoned:
             moment = pl.when(pl.col("zone").is_not_null()).then(moment).dt.replace_time_zone("UTC")
+        else:
+            moment = pl.when(pl.col("zone").is_null()).then(moment)
         values = parts.select(moment).to_series()
         readings[candidate] = text.replace_strict(distinct, values, default=None)
     # No country writes the month first with points.

@@ -27,12 +27,13 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _SEPARATORS = "\t;|,"
+_SAMPLE_CELLS = 20_000
 _PREAMBLE = re.compile(r'(?i)(?:```\w*\n)?(?:"?sep=(.)"?[,;\t]*\n)?')
 _NATIVE: dict[str, pl.DataType] = {
     r"[-+]?\d{1,18}": pl.Int64(),
     r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?": pl.Float64(),
     r"\d{4}-\d\d-\d\d": pl.Date(),
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?": pl.Datetime("us"),
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?": pl.Datetime("us"),
 }
 
 
@@ -93,6 +94,8 @@ class _Text:
         for row in islice(reader, SAMPLE_ROWS):
             rows.append([cell.strip(PADDING) for cell in row])
             ends.append(skipped + reader.line_num)
+            if len(rows) >= 20 and len(rows) * len(row) > _SAMPLE_CELLS:
+                break
         # NumPy writes the header as a comment.
         if comments and rows and options.header is not False and any(map(is_value, rows[0])):
             last = re.sub("^#+ (?!of )", "", comments[-1])
@@ -227,6 +230,8 @@ def _find_separator(lines: list[str]) -> str:
     scores: dict[str, tuple[bool, float]] = {}
     best_share = 0.0
     for separator in _SEPARATORS + BLANKS:
+        if separator != BLANKS and not any(separator in line for line in lines):
+            continue
         rows = [row for row in _reader(iter(lines), separator) if "".join(row).strip()]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:

@@ -20,28 +20,40 @@ _LEAST_TABLE = (10, 2)
 
 
 def read_excel(source: Source, options: Options) -> pl.DataFrame:
+    from multiprocessing.pool import ThreadPool
+
     import fastexcel
 
     try:
         _check_size(source)
-        book = fastexcel.read_excel(source.read())
-        sheet = _choose_sheet(book, options)
-        grid, separator = _grid(book, sheet, options)
+        # A sheet loads in one long call. On another thread, it leaves this one to hear Ctrl-C.
+        with ThreadPool(1) as pool:
+            loading = pool.apply_async(_load, (source, options))
+            while not loading.ready():
+                loading.wait(0.05)  # Under Polars' signal handler, an endless wait never wakes.
+        grid, separator = loading.get()
     except InputError:
         raise
     except (fastexcel.FastExcelError, *DAMAGED) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"It is damaged, has a password, or is no workbook: {cause}") from error
-    except BaseException as error:
-        # A panic in an extension is no Exception, and its class cannot be imported.
-        if type(error).__name__ != "PanicException":
-            raise
-        raise InputError(f"It is damaged: {error}") from None
     grid = grid.slice(min(options.skip_rows or 0, grid.height))
     rows = [[(cell or "").strip(PADDING) for cell in row] for row in grid.head(SAMPLE_ROWS).rows()]
     layout = find_layout(rows, options)
     grid.columns = layout.names(grid.width)
     return type_columns(trim(grid.slice(layout.start), layout, options), options, separator)
+
+
+def _load(source: Source, options: Options) -> tuple[pl.DataFrame, str]:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(source.read())
+        return _grid(book, _choose_sheet(book, options), options)
+    except BaseException as error:
+        if isinstance(error, Exception):
+            raise
+        raise RuntimeError(error) from None  # A panic in the extension, which a pool would lose.
 
 
 def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":

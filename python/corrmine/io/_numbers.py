@@ -80,8 +80,11 @@ def is_decimal(mark: str, cells: Iterable[str], decimal: str | None, separator: 
 
 def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:
     """The column as numbers, if every cell is one as a person writes it."""
-    if not text.drop_nulls().head(20).str.contains(r"(?i)^[^\pL]+(e[^\pL]+)?$|inf").all():
+    head = text.drop_nulls().head(20)
+    if not head.str.contains(r"(?i)^[^\pL/:]+(e[-+]?\d+)?$|inf").all():
         return None
+    if head.str.contains(r"\d-\d|\.\d\d?\.").any():
+        return None  # Dates, which should not pay for the passes below.
     if text.str.contains(r"[^-+0-9.,e]|[^e]-").any():
         text = text.str.replace_many(_WIDE)
         units = text.str.extract(f"({_UNIT})")
