@@ -215,6 +215,7 @@ ARFF = "@relation r\n@attribute a real\n@data\n"
         ("a;b\n1;5\n2;1,234\n", {}, r"'b', data row 2.*'1,234'.*--decimal"),
         ("a,b\n1,2\n3,4\n5,6,7\n", {}, "Line 4 has 3 cells"),
         ('a,b\n1,2\n3,"x\n4,y\n', {}, "line 3 opens a quote"),
+        ('a,b\n"1","0.5"\n"2","', {}, "line 3 opens a quote"),
         ("", {}, "no rows"),
         ("a,b\n", {}, "no rows"),
         ("a,b\n1,2\n", {"skip_rows": 9}, "no rows"),

@@ -131,7 +131,7 @@ class _Text:
             if native[name] != pl.String and (spellings := distinct & MISSING - {""}):
                 nulls[name] = min(spellings)
         for schema, null_values in ((native, nulls), (as_text, {})):
-            with suppress(pl.exceptions.PolarsError, OSError):
+            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
                 frame = pl.read_csv(
                     content,
                     has_header=False,

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Literal
 
 import polars as pl
@@ -20,18 +21,17 @@ _LEAST_TABLE = (10, 2)
 
 
 def read_excel(source: Source, options: Options) -> pl.DataFrame:
-    from multiprocessing.pool import ThreadPool
-
     import fastexcel
 
     try:
         _check_size(source)
         # A sheet loads in one long call. On another thread, it leaves this one to hear Ctrl-C.
-        with ThreadPool(1) as pool:
-            loading = pool.apply_async(_load, (source, options))
-            while not loading.ready():
-                loading.wait(0.05)  # Under Polars' signal handler, an endless wait never wakes.
-        grid, separator = loading.get()
+        pool = ThreadPoolExecutor(1, thread_name_prefix="corrmine-workbook")
+        loading = pool.submit(_load, source, options)
+        pool.shutdown(wait=False)
+        while not loading.done():
+            wait([loading], 0.05)  # Under Polars' signal handler, an endless wait never wakes.
+        grid, separator = loading.result()
     except InputError:
         raise
     except (fastexcel.FastExcelError, *DAMAGED) as error:
@@ -53,7 +53,7 @@ def _load(source: Source, options: Options) -> tuple[pl.DataFrame, str]:
     except BaseException as error:
         if isinstance(error, Exception):
             raise
-        raise RuntimeError(error) from None  # A panic in the extension, which a pool would lose.
+        raise RuntimeError(error) from None  # A panic, whose class cannot be imported.
 
 
 def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":
