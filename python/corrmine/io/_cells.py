@@ -165,7 +165,13 @@ def _interpret(
     own = ["", *options.missing(name)]
 
     def blanked(text: pl.Series, spellings: frozenset[str] = frozenset()) -> pl.Series:
-        return _null_where(text, text.is_in([*own, *spellings]))
+        words = [*own, *spellings]
+        if text.len() > _SAMPLE:
+            # Lengths cost next to nothing, and rule out most long text.
+            short = text.filter(text.str.len_bytes() <= max(len(w.encode()) for w in words))
+            if not short.is_in(words).any():
+                return text
+        return _null_where(text, text.is_in(words))
 
     # The distinct values stand for the column until it is clear that the column must change.
     probe = column if distinct is None else distinct

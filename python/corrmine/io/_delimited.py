@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -153,8 +154,10 @@ class _Text:
             re.fullmatch(r"-?\d+,\d+", cell) for cells in columns for cell in islice(cells, 5)
         ):
             return False
-        data = content.read_bytes() if isinstance(content, Path) else content
-        return not re.search(rb"\.\d{3}(?!\d)", data)
+        if isinstance(content, bytes):
+            return not _may_group_by_points(content)
+        with content.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+            return not _may_group_by_points(data)
 
     def _native_type(self, name: str, cells: set[str], mark: str) -> pl.DataType:
         if not cells or name in self.options.text_columns:
@@ -210,6 +213,11 @@ class _Text:
     def _finish(self, frame: pl.DataFrame, mark: str = ".") -> pl.DataFrame:
         table = trim(frame, self.layout, self.options)
         return type_columns(table, self.options, self.separator, mark)
+
+
+def _may_group_by_points(data: bytes | mmap) -> bool:
+    first = data.find(b".")
+    return first >= 0 and re.compile(rb"\.\d{3}(?!\d)").search(data, first) is not None
 
 
 def _lines(text: str, skipped: int) -> Iterator[str]:
