@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 from scipy.special import fdtri
 
 from ._input import Floats
 from ._moments import Moments, triangle_of
 
-_FLOOR = 1e-7
+FLOOR = 1e-7
 """The least scatter of a model, as a share of each column's spread in the table."""
 
 
@@ -33,7 +34,7 @@ class Density:
         width = len(unit)
         basis = np.linalg.qr((normals * unit).T, mode="complete").Q
         # So few rows lie on some hyperplane whatever they are, so their thinness means nothing.
-        floor = _FLOOR if moments.count > width + 1 else 0.1 / moments.count**0.5
+        floor = FLOOR if moments.count > width + 1 else 0.1 / moments.count**0.5
         padded = np.vstack([moments.root / unit, np.diag(floor + moments.rounding / unit)])
         triangle = triangle_of(padded @ basis)
         whitening = solve_triangular(triangle, basis.T / unit, trans="T").T
@@ -54,6 +55,12 @@ class Density:
         knee = dim + 3 * (2 * dim) ** 0.5 + 1
         along = np.minimum(along, knee) + knee * np.log(np.maximum(along / knee, 1))
         return np.asarray(self.log_height - (across + along) / 2)
+
+    def admits(self, rows: Floats) -> NDArray[np.bool]:
+        """Whether each row is near enough to be a member: across the flat, or if it has no
+        equations, in all directions."""
+        squares = self.squares(rows)[:, 0 if self.across else 1]
+        return squares <= self.bound(self.across or len(self.mean), 1e-4)
 
     def bound(self, directions: int, chance: float) -> float:
         """The squared distance in ``directions`` that a new member exceeds with ``chance``."""

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._frames import as_frame
+from .._frames import Table, as_frame, require_numeric
 from ..errors import CorrmineError, InputError, InputTypeError, LimitError
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-MAX_COLUMNS = 1000
 _MAX_MAGNITUDE = 1e150  # Squares must not overflow.
 
 
@@ -35,7 +35,7 @@ def own_errors() -> Iterator[None]:
         raise InputTypeError(str(error)) from None
 
 
-def training_rows(estimator: Any, X: Any, min_rows: int = 2) -> Floats:
+def training_rows(estimator: Any, X: Any, min_rows: int = 2, max_columns: int = 1000) -> Floats:
     """``X`` as finite floats. Its columns are recorded on ``estimator``."""
     rows = _rows(estimator, X, reset=True)
     if len(rows) < min_rows:
@@ -43,8 +43,8 @@ def training_rows(estimator: Any, X: Any, min_rows: int = 2) -> Floats:
             f"Too few rows: {type(estimator).__name__} needs at least {min_rows}, "
             f"and got {len(rows)} sample{'s' * (len(rows) != 1)}."
         )
-    if rows.shape[1] > MAX_COLUMNS:
-        raise LimitError(f"{rows.shape[1]:,} columns are past the limit of {MAX_COLUMNS:,}.")
+    if rows.shape[1] > max_columns:
+        raise LimitError(f"{rows.shape[1]:,} columns are past the limit of {max_columns:,}.")
     return rows
 
 
@@ -63,15 +63,10 @@ def column_names(estimator: Any) -> list[str]:
 
 def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
     if hasattr(X, "iloc") and hasattr(X, "columns"):
-        for name, dtype in X.dtypes.items():
-            if dtype.kind not in "biufc" and X[name].infer_objects().dtype.kind not in "biuf":
-                raise _not_numeric(name, dtype)
+        # scikit-learn reads a pandas frame itself, and knows numbered columns for unnamed ones.
+        _require_numbers(X.select_dtypes(exclude=["number", "bool"]))
     elif isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike) or hasattr(X, "schema"):
-        X = as_frame(X)
-        for name, dtype in X.schema.items():
-            if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
-                raise _not_numeric(name, dtype)
-        X = X.cast(pl.Float64)
+        X = X if issparse(X) else _require_numbers(X).cast(pl.Float64)
     with own_errors():
         rows: Floats = validate_data(
             estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False
@@ -81,10 +76,11 @@ def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
     return rows if rows.flags.forc and rows.flags.aligned else rows.copy()
 
 
-def _not_numeric(name: object, dtype: object) -> InputTypeError:
-    return InputTypeError(
-        f"Column {name!r} holds {dtype}, and equations need numbers. Leave it out or encode it."
-    )
+def _require_numbers(data: Table) -> pl.DataFrame:
+    frame = as_frame(data)
+    for column in frame:
+        require_numeric(column)
+    return frame
 
 
 def _not_finite(rows: Floats, names: list[str]) -> InputError:
@@ -116,3 +112,12 @@ def positive(name: str, value: Any, below: float = inf) -> float:
         bound = "" if below == inf else f" and below {below:g}"
         raise InputError(f"{name} must be a number above 0{bound}; got {value!r}.")
     return float(value)
+
+
+def row_count(name: str, value: Any, default: int, rows: Floats, least: int = 1) -> int:
+    """The setting ``name``, a number of rows that the table must have. None is ``default``."""
+    if value is None:
+        return min(default, len(rows))
+    if whole(name, value, least) > len(rows):
+        raise InputError(f"Too few rows: {name} is {value}, and the table has {len(rows)}.")
+    return int(value)

@@ -11,12 +11,10 @@ from ._density import Density
 from ._dimension import Axes, choose
 from ._equations import Equations
 from ._input import Floats, Indices, column_names, new_rows, positive, training_rows, whole
-from ._moments import Moments, by_block
+from ._moments import Moments, by_block, thinned
 from ._robust import core_rows, stray_chance
 
 Dim = int | float | str
-
-_SHAPE_ROWS = 2000
 
 
 class CorrelationModel(BaseEstimator):  # type: ignore[misc]
@@ -117,9 +115,7 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
 
     def _fit_members(self, rows: Floats, members: Indices, table: Moments | None) -> Self:
         moments = Moments.of(rows, members)
-        axes, found = choose(
-            moments, rows[members[:: len(members) // _SHAPE_ROWS + 1]], table, self.same_units
-        )
+        axes, found = choose(moments, rows[thinned(members)], table, self.same_units)
         dim = self._dimension(axes, found, moments.count)
         equations = Equations.of(moments, axes, dim)
 
@@ -131,7 +127,6 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         self.coefficient_errors_ = equations.coefficient_errors
         self.constant_errors_ = equations.constant_errors
         self.equations_ = equations.text(moments, column_names(self))
-        self._moments = moments
         self._density = Density.of(moments, self.coefficients_, (table or moments).unit)
         return self
 

@@ -6,21 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
+from .._core import clusters as core
 from ._input import Floats, Indices
 
 _BLOCK_ROWS = 4096
 
 
-def blocks(rows: Floats, members: Indices | None = None) -> Iterator[Floats]:
-    """``rows[members]`` in pieces that fit the cache, so that no step copies the whole table."""
-    for start in range(0, len(rows if members is None else members), _BLOCK_ROWS):
-        piece = slice(start, start + _BLOCK_ROWS)
-        yield rows[piece] if members is None else rows[members[piece]]
+def blocks(rows: Floats) -> Iterator[Floats]:
+    """``rows`` in pieces that fit the cache, so that no step copies the whole table."""
+    return (rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS))
 
 
 def by_block(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
     """``function(rows)`` for a function that treats each row alone."""
     return np.concatenate([function(block) for block in blocks(rows)])
+
+
+def thinned(members: Indices) -> Indices:
+    """Enough of ``members``, evenly spread, to show their shape."""
+    return members[:: len(members) // _BLOCK_ROWS + 1]
 
 
 def triangle_of(matrix: Floats) -> Floats:
@@ -43,18 +47,8 @@ class Moments:
     @classmethod
     def of(cls, rows: Floats, members: Indices | None = None) -> "Moments":
         """The moments of ``rows[members]``."""
-        width = rows.shape[1]
-        # Measuring from one of the rows makes a constant column exactly zero.
-        origin = rows[0 if members is None else members[0]]
-        count, triangle = 0, np.zeros((width + 1, width + 1))
-        for block in blocks(rows, members):
-            # A leading column of ones makes the QR decomposition centre the others.
-            stacked = np.ones((width + 1 + len(block), width + 1), order="F")
-            stacked[: width + 1] = triangle
-            np.subtract(block, origin, out=stacked[width + 1 :, 1:])
-            count, triangle = count + len(block), triangle_of(stacked)
-        mean = origin + triangle[0, 1:] / triangle[0, 0]
-        return cls(count, mean, triangle[1:, 1:] / np.sqrt(count))
+        mean, root = core.moments((rows, 1, None), members)
+        return cls(len(rows if members is None else members), mean, root.reshape(len(mean), -1))
 
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count

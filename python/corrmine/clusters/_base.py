@@ -1,0 +1,160 @@
+"""What every clusterer shares: the fitted attributes, prediction and printing."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+
+from .._runtime import ProgressOption, Report, reporting, thread_count
+from ._input import Floats, Indices, new_rows, own_errors, training_rows
+from ._model import CorrelationModel
+from ._moments import Moments, blocks, by_block
+
+NOISE = -1
+MAX_COLUMNS = 200
+_PRINTED_CLUSTERS = 50
+
+Labels = NDArray[np.integer[Any]]
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+class Work(NamedTuple):
+    """The first argument of each call into the core."""
+
+    rows: Floats
+    threads: int
+    report: Report | None
+
+
+class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """The base of the clusterers.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster, the largest being 0. Noise is -1.
+    n_clusters_ : int
+    models_ : list of CorrelationModel
+        One for each cluster.
+    table_ : polars.DataFrame
+        One row a cluster: ``cluster``, ``size``, ``dim``, ``sigma`` and ``equations``.
+    """
+
+    n_jobs: int | None
+    progress: ProgressOption
+
+    @abstractmethod
+    def _find(self, work: Work, table: Moments) -> Labels:
+        """Each row's group, numbered from 0 in any order, or ``NOISE``."""
+
+    def _new_model(self) -> CorrelationModel:
+        """The model to fit to each cluster."""
+        return CorrelationModel()
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Find the clusters among the rows of an array or frame. ``y`` is ignored."""
+        rows = training_rows(self, X, max_columns=MAX_COLUMNS)
+        table = Moments.of(rows)
+        with reporting(self.progress, type(self).__name__) as report:
+            groups = self._find(Work(rows, thread_count(self.n_jobs), report), table)
+        found = sorted(members_of(groups).items(), key=lambda item: (-len(item[1]), item[1][0]))
+        # The last entry stays NOISE, and is the one that the index NOISE selects.
+        self._cluster_of = np.full(groups.max() + 2, NOISE, dtype=np.intp)
+        self._cluster_of[[group for group, _ in found]] = np.arange(len(found))
+        self.labels_ = self._cluster_of[groups]
+        self.n_clusters_ = len(found)
+        self.models_ = [
+            self._new_model()._fit_part(self, rows, members, table) for _, members in found
+        ]
+        self.table_ = pl.DataFrame(
+            [
+                (label, len(members), model.dim_, model.sigma_, model.equations_)
+                for label, ((_, members), model) in enumerate(zip(found, self.models_, strict=True))
+            ],
+            schema={
+                "cluster": pl.Int64,
+                "size": pl.Int64,
+                "dim": pl.Int64,
+                "sigma": pl.Float64,
+                "equations": pl.List(pl.String),
+            },
+            orient="row",
+        )
+        return self
+
+    def predict(self, X: Any) -> Indices:
+        """The cluster under whose model each row is most likely, or -1 if it fits none."""
+        return self._predict(new_rows(self, X))
+
+    def _predict(self, rows: Floats) -> Indices:
+        return np.concatenate([self._likeliest(block) for block in blocks(rows)])
+
+    def _likeliest(self, rows: Floats) -> Indices:
+        labels, best = np.full(len(rows), NOISE, dtype=np.intp), np.full(len(rows), -np.inf)
+        for label, model in enumerate(self.models_):
+            density = model._density
+            score = density.log(rows) + np.log(density.count)
+            better = density.admits(rows) & (score > best)
+            labels[better], best[better] = label, score[better]
+        return labels
+
+    def __str__(self) -> str:
+        if not hasattr(self, "table_"):
+            return repr(self)
+        count, noise = self.n_clusters_, int((self.labels_ == NOISE).sum())
+        lines = [
+            f"{count:,} cluster{'s' * (count != 1)} in {len(self.labels_):,} rows, "
+            f"{noise:,} of them noise"
+        ]
+        for label in range(min(count, _PRINTED_CLUSTERS)):
+            lines += ["", self._heading(label)]
+            lines += [f"  {text}" for text in self.models_[label].equations_ or ["no equations"]]
+        if count > _PRINTED_CLUSTERS:
+            lines += ["", f"... and {count - _PRINTED_CLUSTERS:,} smaller clusters"]
+        return "\n".join(lines)
+
+    def _heading(self, label: int) -> str:
+        _, size, dim, sigma, *_ = self.table_.row(label)
+        return f"Cluster {label}: {size:,} rows, dimension {dim}, σ = {sigma:.3g}"
+
+
+class ScalingClusterer(Clusterer):
+    """A clusterer that measures plain distances, and so may need its columns rescaled."""
+
+    scale: bool
+
+    def _find(self, work: Work, table: Moments) -> Labels:
+        self._origin, self._extent = np.zeros_like(table.mean), np.ones_like(table.mean)
+        if self.scale:
+            self._origin = work.rows.min(axis=0)
+            self._extent = np.where(table.spread > 0, np.ptp(work.rows, axis=0), table.unit)
+        return self._find_scaled(work._replace(rows=self._scaled(work.rows)))
+
+    @abstractmethod
+    def _find_scaled(self, work: Work) -> Labels:
+        """As ``_find``, on the rescaled rows."""
+
+    def _scaled(self, rows: Floats) -> Floats:
+        if not self.scale:
+            return rows
+        return by_block(lambda block: (block - self._origin) / self._extent, rows)
+
+
+def members_of(groups: Labels) -> dict[int, Indices]:
+    """The rows of each group that has any, in order. Noise is no group."""
+    # The narrowest type lets NumPy sort by radix.
+    narrow = (groups + 1).astype(np.min_scalar_type(int(groups.max()) + 1))
+    parts = np.split(np.argsort(narrow, kind="stable"), np.cumsum(np.bincount(narrow)))
+    return {group: members for group, members in enumerate(parts[1:]) if len(members)}
+
+
+def seed_from(random_state: Seed) -> int:
+    """A seed for the core."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    with own_errors():
+        return int(check_random_state(random_state).randint(2**31))
