@@ -1,0 +1,53 @@
+from collections.abc import Callable, Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..subgroups._settings import Resolved
+
+__all__ = ["Descriptors", "Model"]
+
+_Floats = NDArray[np.float64]
+_Bits = NDArray[np.uint64]
+_Tasks = Sequence[tuple[Model, Sequence[int]]]
+_Report = Callable[[int, int], object] | None
+_Term = tuple[int, str, list[int], float | None, float | None]
+
+@final
+class Model:
+    def __new__(
+        cls,
+        name: str,
+        targets: Sequence[_Floats],
+        *,
+        seed: int,
+        threads: int,
+        against_all: bool = False,
+        coefficients: Sequence[int] = ...,
+        function: Callable[[_Floats, _Floats], float] | None = None,
+    ) -> Model: ...
+    def fit(self, covers: Sequence[_Bits], threads: int) -> list[dict[str, Any]]: ...
+
+@final
+class Descriptors:
+    def __new__(
+        cls,
+        columns: Sequence[_Floats | tuple[NDArray[np.uint32], NDArray[np.uint32]]],
+        rows: int,
+        threads: int,
+    ) -> Descriptors: ...
+    def workload(
+        self, model: Model, excluded: Sequence[int], settings: Resolved
+    ) -> tuple[float, float, float]: ...
+    def search(
+        self, tasks: _Tasks, settings: Resolved, threads: int, progress: _Report
+    ) -> list[tuple[list[tuple[list[_Term], _Bits, float, float]], int]]: ...
+    def shuffle(
+        self,
+        tasks: _Tasks,
+        settings: Resolved,
+        shuffles: tuple[int, int],
+        threads: int,
+        progress: _Report,
+    ) -> list[float]: ...

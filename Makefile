@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+export VIRTUAL_ENV := $(CURDIR)/$(VENV)
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: build demo test lint bench
+
+demo: build
+	$(BIN)/corrmine demo
+
+build: $(VENV)/created
+	$(BIN)/maturin develop --release --quiet
+
+test: build $(VENV)/test-tools
+	cargo test -p corrmine-core
+	$(BIN)/pytest
+	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --lib
+	CORRMINE_SIMD=scalar cargo test -p corrmine-core --lib
+	CORRMINE_SIMD=scalar $(BIN)/pytest -q
+
+lint: build $(VENV)/test-tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest corrmine._core --mypy-config-file pyproject.toml
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+
+bench: build $(VENV)/test-tools
+	$(BIN)/python -m benches
+
+$(VENV)/created:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade "pip>=25.1" "maturin>=1.9.4,<2"
+	touch $@
+
+$(VENV)/test-tools: pyproject.toml $(VENV)/created
+	$(BIN)/pip install --quiet --group test --group lint
+	touch $@

@@ -1,0 +1,27 @@
+"""``corrmine demo``."""
+
+from typing import Annotated
+
+import typer
+
+from ._search import show
+from ._shared import Format, FormatOption, note
+
+
+def command(
+    output: FormatOption = Format.table,
+    report: Annotated[str | None, typer.Option(help="Also write an HTML report here.")] = None,
+) -> None:
+    """Mine the bundled Windsor housing data.
+
+    Examples:
+      corrmine demo
+      corrmine demo --report housing.html
+    """
+    from ..datasets import housing
+    from ..subgroups import mine
+
+    note(
+        "546 houses sold in Windsor in 1987: where does lot size matter more, or less, to price?\n"
+    )
+    show(mine(housing(), ("lotsize", "price")), output, report)

@@ -1,0 +1,27 @@
+"""``corrmine scan``."""
+
+from typing import Annotated, Any
+
+import typer
+
+from ._search import Names, run, with_search_options
+from ._shared import Data
+
+
+@with_search_options
+def command(
+    data: Data,
+    columns: Annotated[
+        Names, typer.Option(help="The columns to pair; default: all numbers.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Search every pair of columns for subgroups.
+
+    Examples:
+      corrmine scan penguins.csv
+      corrmine scan houses.csv --columns price lotsize bedrooms --top 20
+    """
+    from ..subgroups import scan
+
+    run(scan, data, columns, **options)

@@ -1,0 +1,201 @@
+"""Descriptor columns: from a frame to arrays for the core, and from its answers to conditions."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._frames import col, get_column
+from ..errors import InputError, InputTypeError
+from ..measures._numbers import Floats, as_numbers
+from ._conditions import Condition, OwnCondition
+
+Codes = NDArray[np.uint32]
+Array = Floats | tuple[Codes, Codes]
+"""An ordered column with NaN for null; or each row's level, and the levels in order."""
+Term = tuple[int, str, list[int], float | None, float | None]
+"""Column, operator, levels, threshold, and the nearest value that the threshold shuts out."""
+OwnConditions = Mapping[str, pl.Expr] | Iterable[pl.Expr] | pl.Expr | None
+
+_NULL = 2**32 - 1
+_SHORT_NUMBER = 6
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """One usable column, or one of the user's own conditions."""
+
+    series: pl.Series
+    array: Array
+    labels: Sequence[Any] = ()
+    """The value that each level of a nominal column stands for."""
+    own: OwnCondition | None = None
+
+    def condition(self, term: Term) -> Condition | OwnCondition:
+        _, op, levels, threshold, outside = term
+        if self.own:
+            if levels:
+                return replace(self.own, holds=self.labels[levels[0]] == (op == "in"))
+            known = OwnCondition(f"({self.own.label}) is null", self.own.test.is_null())
+            return replace(known, holds=op == "is null")
+        if threshold is not None:
+            return Condition.on(self.series, op, [self._threshold(threshold, outside)])
+        if len(levels) == 1:
+            op = "=" if op == "in" else "!="
+        return Condition.on(self.series, op, [self.labels[level] for level in levels])
+
+    def _threshold(self, threshold: float, outside: float | None) -> Any:
+        dtype = self.series.dtype
+        if dtype.is_float():
+            narrow = np.float64 if dtype == pl.Float64 else np.float32
+            return _short(threshold, outside, np.float16 if dtype == pl.Float16 else narrow)
+        # The array may hold ranks, so the value comes from a row that has it.
+        value = self.series.alias("").slice(int(np.argmax(self.array == threshold)), 1)
+        if dtype.is_decimal():
+            return f"{value.item():f}"
+        return (value.to_physical() if dtype.is_temporal() else value).item()
+
+
+def ordered_values(series: pl.Series) -> Floats:
+    """Floats in the order of ``series``, with NaN for missing: ranks where floats would round."""
+    floats, lost = as_numbers(series.alias(""), series.name)
+    return floats if lost is None else series.alias("").rank("dense").cast(pl.Float64).to_numpy()
+
+
+def select(frame: pl.DataFrame, names: Any, option: str) -> list[str]:
+    """The columns that ``names`` stands for: names, Polars selectors, or a list of both."""
+    chosen: list[str] = []
+    for name in (
+        [names] if isinstance(names, str | pl.Expr) or not isinstance(names, Iterable) else names
+    ):
+        if not isinstance(name, pl.Expr):
+            chosen.append(get_column(frame, name).name)
+        elif not name.meta.is_column_selection():
+            raise InputTypeError(f"{option} takes column names or selectors; got {name}.")
+        else:
+            for root in name.meta.root_names():
+                get_column(frame, root)
+            chosen += frame.lazy().select(name).collect_schema().names()
+    return chosen
+
+
+def mask_of(frame: pl.DataFrame, test: object, option: str) -> pl.Series:
+    """The user's expression, evaluated to one Boolean for each row."""
+    if not isinstance(test, pl.Expr):
+        raise InputTypeError(f"{option} takes Polars expressions; got {type(test).__name__}.")
+    for root in test.meta.root_names():
+        get_column(frame, root)
+    try:
+        result = frame.select(test)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{test} fails on this table: {str(error).splitlines()[0]}") from error
+    if result.dtypes != [pl.Boolean] or result.height != frame.height:
+        raise InputTypeError(f"{option} must give true or false for each row, and {test} does not.")
+    return result.to_series().alias("")
+
+
+def prepare(
+    frame: pl.DataFrame, names: Sequence[str], conditions: OwnConditions
+) -> tuple[list[Descriptor], dict[str, str]]:
+    """The descriptors, and why each of the other columns is skipped."""
+    columns = [get_column(frame, name) for name in names]
+    text = [series.name for series in columns if series.dtype in (pl.String, pl.Categorical)]
+    # Fresh categories number just this column's levels, and are freed with it.
+    levels = {name: pl.Categories.random() for name in text}
+    coded = frame.select(
+        col(name).cast(pl.String).cast(pl.Categorical(levels[name])) for name in text
+    )
+    descriptors, skipped = [], {}
+    for series in columns:
+        if series.name in levels:
+            codes = coded.get_column(series.name).alias("").to_physical()
+            found = _text(series, codes, levels[series.name].to_series())
+        else:
+            found = _other(series)
+        if isinstance(found, str):
+            skipped[series.name] = found
+        else:
+            descriptors.append(found)
+    for label, test in _labelled(conditions):
+        found = _other(mask_of(frame, test, "conditions"))
+        if isinstance(found, str):
+            skipped[label] = found
+        else:
+            descriptors.append(replace(found, own=OwnCondition(label, test)))
+    return descriptors, skipped
+
+
+def _labelled(conditions: OwnConditions) -> list[tuple[str, pl.Expr]]:
+    if isinstance(conditions, Mapping):
+        return [(str(label), test) for label, test in conditions.items()]
+    if conditions is None:
+        return []
+    tests = list(conditions) if isinstance(conditions, list | tuple) else [conditions]
+    return [(label_of(test), test) for test in tests]
+
+
+def label_of(test: Any) -> str:
+    """The alias of an expression, or else its text."""
+    if isinstance(test, pl.Expr) and not test.meta.undo_aliases().meta.eq(test):
+        return test.meta.output_name()
+    return str(test).replace("dyn int: ", "").replace("dyn float: ", "")
+
+
+def _text(series: pl.Series, codes: pl.Series, labels: pl.Series) -> Descriptor | str:
+    present = codes.len() - codes.null_count()
+    if labels.len() + codes.has_nulls() < 2:
+        return "constant" if present else "empty"
+    if (
+        labels.len() > max(20, present / 2)
+        and np.bincount(codes.drop_nulls().to_numpy()).max() < 20
+    ):
+        return "free text"
+    array = codes.fill_null(_NULL).to_numpy(), labels.arg_sort().cast(pl.UInt32).to_numpy()
+    return Descriptor(series, array, labels)  # type: ignore[arg-type]
+
+
+def _other(series: pl.Series) -> Descriptor | str:
+    dtype, plain = series.dtype, series.alias("")
+    if plain.null_count() == plain.len():
+        return "empty"
+    if dtype == pl.Boolean:
+        if plain.n_unique() < 2:
+            return "constant"
+        codes = plain.cast(pl.UInt32).fill_null(_NULL).to_numpy()
+        return Descriptor(series, (codes, np.arange(2, dtype=np.uint32)), (False, True))
+    if not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Enum):
+        return "nested" if dtype.is_nested() else f"of type {dtype.base_type()}"
+    values = ordered_values(series)
+    if is_constant(values):
+        return "empty" if math.isnan(values[0]) else "constant"
+    return Descriptor(series, values)
+
+
+def is_constant(values: Floats) -> bool:
+    """Whether all values are equal, or all missing. Most columns show otherwise at once."""
+    same = np.isnan if math.isnan(values[0]) else values[0].__eq__
+    return bool(np.all(same(values[:64])) and np.all(same(values)))
+
+
+def _short(threshold: float, outside: float | None, precision: Any) -> float:
+    """A number of few digits from ``threshold`` up to, but not including, ``outside``."""
+    exact = Decimal(repr(threshold))
+    if (
+        outside is None
+        or not exact.is_finite()
+        or len(exact.normalize().as_tuple().digits) <= _SHORT_NUMBER
+    ):
+        return threshold
+    sign = 1 if outside > threshold else -1
+    for digits in range(1, 17):
+        short = float(Context(digits, ROUND_CEILING if sign > 0 else ROUND_FLOOR).plus(exact))
+        # Polars compares in the column's own precision.
+        with np.errstate(over="ignore"):
+            if max(sign * short, sign * float(precision(short))) < sign * outside:
+                return short
+    return threshold

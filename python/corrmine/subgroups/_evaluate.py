@@ -1,0 +1,66 @@
+"""One subgroup that the user names."""
+
+from typing import Any, Literal
+
+import polars as pl
+
+from .._frames import Table, as_frame
+from ..errors import InputError
+from ._conditions import OwnCondition
+from ._descriptors import label_of, mask_of, select
+from ._fitting import fit_rules, presence
+from ._model import ModelOption, Spec
+from ._result import Subgroup
+from ._settings import Settings
+
+
+def evaluate(
+    data: Table,
+    targets: Any,
+    where: pl.Expr | str,
+    model: ModelOption = "spearman",
+    *,
+    reference: Literal["rest", "all"] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Subgroup:
+    """Compare one subgroup with the rest, with no limits on its size.
+
+    Parameters
+    ----------
+    data, targets, model, reference, seed, n_jobs
+        As for :func:`mine`.
+    where : Polars expression, or a condition in SQL
+        True for the subgroup's rows. A row for which it is null belongs to the rest.
+
+    Returns
+    -------
+    Subgroup
+        A value that is undefined on these rows is None. No search took place, so ``p_adjusted``
+        equals ``p_value``, and both hold only if the rule was chosen without a look at the data.
+
+    Examples
+    --------
+    >>> import corrmine as cm, polars as pl
+    >>> houses = cm.datasets.housing()
+    >>> cm.evaluate(houses, ("lotsize", "price"), pl.col("bathrooms") >= 2).size
+    144
+    """
+    spec, frame = Spec.of(model, reference), as_frame(data)
+    names = tuple(select(frame, targets, "targets"))
+    spec.check_targets(names)
+    label = where if isinstance(where, str) else label_of(where)
+    try:
+        test = pl.sql_expr(where) if isinstance(where, str) else where
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{where!r} is not a condition in SQL: {error}") from error
+    mask_of(frame, test, "where")
+    rule = (OwnCondition(label, test),)
+    [fields] = fit_rules(frame, spec, names, [rule], Settings(seed=seed).seed, spec.threads(n_jobs))
+    present = presence(frame, names)
+    subgroup = Subgroup(rule, names, {"description": label} | fields, spec, present, frame)
+    if not subgroup.size:
+        raise InputError(f"No row with a value in every target meets {label}.")
+    if not frame.select(subgroup.rest_expr.any()).item():
+        raise InputError(f"Every row meets {label}, so there is no rest to compare with.")
+    return subgroup

@@ -1,0 +1,83 @@
+"""What a reader of a result should be told about the table itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._frames import stray_word
+from ..measures import METHODS, corr
+from ..measures._numbers import Floats
+from ._descriptors import Descriptor
+from ._search import Found, Search, Targets
+
+_SAMPLE = 1000
+_NEAR_COPY = 0.95
+_FEW_LEVELS = 20
+
+
+def exact_relation(search: Search, targets: Targets) -> str | None:
+    """Why these targets can give no finding, if one follows from the other."""
+    name = search.spec.name
+    if len(targets) != 2 or name not in (*METHODS, "slope", "regression"):
+        return None
+    method = "spearman" if search.spec.kind.reading == "rank" else "pearson"
+    x, y = (search.values[target] for target in targets)
+    # A sample settles nearly every table.
+    for step in (len(x) // 50 + 1, 1):
+        if 1 - abs(corr(x[::step], y[::step], method)) > 1e-10:
+            return None
+    if not abs(corr(x, y, method)) > 0:
+        return None
+    kind = "monotone" if method == "spearman" else "linear"
+    return f"{targets[0]} and {targets[1]} are in an exact {kind} relation, so no subgroup differs."
+
+
+def near_copies(
+    search: Search, descriptors: Sequence[Descriptor], suspects: dict[Targets, Sequence[int]]
+) -> list[str]:
+    """Notes on the suspect descriptors that nearly repeat one of their targets."""
+    notes = {}
+    for targets, indices in suspects.items():
+        barred = {index for name in targets for index in search.barred.get(name, ())}
+        for name in targets:
+            step = len(search.values[name]) // _SAMPLE + 1
+            target = np.ascontiguousarray(search.values[name][::step])
+            for index in (index for index in indices if index not in barred):
+                descriptor = descriptors[index]
+                if _likeness(descriptor, step, target) >= _NEAR_COPY:
+                    label = descriptor.own.label if descriptor.own else descriptor.series.name
+                    notes[name, label] = (
+                        f"{label} is a near copy of the target {name}: conditions on it select by "
+                        "the target itself. Consider excluding it."
+                    )
+    return list(notes.values())
+
+
+def used_by(found: Sequence[Found]) -> dict[Targets, Sequence[int]]:
+    """For each set of targets, the descriptors in its findings."""
+    used: dict[Targets, set[int]] = {}
+    for finding in found:
+        used.setdefault(finding.targets, set()).update(term[0] for term in finding.terms)
+    return {targets: sorted(indices) for targets, indices in used.items()}
+
+
+def stray_words(descriptors: Sequence[Descriptor]) -> list[str]:
+    """Notes on columns that would be numbers but for a word."""
+    return [
+        f"{descriptor.series.name} is taken as text, though it is nearly all numbers. {why}"
+        for descriptor in descriptors
+        if len(descriptor.labels) > _FEW_LEVELS and (why := stray_word(descriptor.series))
+    ]
+
+
+def _likeness(descriptor: Descriptor, step: int, target: Floats) -> float:
+    if not isinstance(descriptor.array, tuple):
+        return abs(corr(descriptor.array[::step], target, "spearman"))
+    count = len(descriptor.labels)
+    if count > _FEW_LEVELS:
+        return 0.0
+    # The correlation ratio: the target against the mean of its level.
+    known = np.isfinite(target)
+    levels, values = np.minimum(descriptor.array[0][::step][known], count), target[known]
+    means = np.bincount(levels, values) / np.maximum(np.bincount(levels), 1)
+    return corr(means[levels], values)

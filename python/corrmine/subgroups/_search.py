@@ -1,0 +1,155 @@
+"""Searches of one table for any number of target sets, on plain arrays.
+
+A :class:`Search` pickles without the frame that it came from, so it is what a worker receives.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.search import Descriptors, Model
+from .._runtime import Report
+from ..errors import InputError
+from ..measures._numbers import Floats
+from ._descriptors import Array, Term
+from ._model import Spec, complete_rows
+from ._settings import Resolved, Settings
+
+Targets = tuple[str, ...]
+Bits = NDArray[np.uint64]
+
+
+class Found(NamedTuple):
+    targets: Targets
+    terms: list[Term]
+    cover: Bits
+    """The rows, among those that have every target."""
+    score: float
+    strength: float
+
+
+class Outcome(NamedTuple):
+    found: list[Found]
+    evaluated: int
+    failed: dict[Targets, InputError]
+
+
+class Workload(NamedTuple):
+    choices: float
+    candidates: float
+    nanos: float
+
+
+@dataclass
+class Search:
+    columns: Sequence[Array]
+    values: Mapping[str, Floats]
+    """Each column that is a target of some search, with NaN where it is missing."""
+    barred: Mapping[str, Sequence[int]]
+    """For a target, the descriptors that are made from it."""
+    spec: Spec
+    settings: Settings
+    _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self._holed = {name for name, values in self.values.items() if np.isnan(values).any()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": {}}
+
+    def gaps(self, targets: Targets) -> Targets:
+        """The targets with missing values. Searches with equal gaps have the same rows."""
+        return tuple(sorted(self._holed.intersection(targets)))
+
+    def complete(self, targets: Targets) -> list[Floats]:
+        """The targets' values in the rows that have them all."""
+        keep = self._kept(targets)
+        return [self.values[name][keep] for name in targets]
+
+    def model(self, targets: Targets, threads: int) -> Model:
+        def build() -> Model:
+            arrays = self.complete(targets)
+            self._resolved(targets)
+            self.spec.check_values(targets, arrays)
+            return self.spec.build(targets, arrays, self.settings.seed, threads)
+
+        return self._latest("model", targets, build)  # type: ignore[no-any-return]
+
+    def workload(self, targets: Targets, threads: int) -> Workload:
+        task = self._task(targets, threads)
+        return Workload(*self._table(targets, threads).workload(*task, self._resolved(targets)))
+
+    def find(self, batch: Sequence[Targets], threads: int, report: Report | None) -> Outcome:
+        """The best subgroups for each set of targets."""
+        found: list[Found] = []
+        evaluated = 0
+        failed: dict[Targets, InputError] = {}
+        for group, tasks in self._groups(batch, threads, failed):
+            table, settings = self._table(group[0], threads), self._resolved(group[0])
+            outcomes = table.search(tasks, settings, threads, report)
+            for targets, (findings, count) in zip(group, outcomes, strict=True):
+                found += [Found(targets, *finding) for finding in findings]
+                evaluated += count
+        return Outcome(found, evaluated, failed)
+
+    def shuffle(
+        self, batch: Sequence[Targets], shuffles: range, threads: int, report: Report | None
+    ) -> Floats:
+        """For each shuffle, the greatest strength that any search of ``batch`` reports."""
+        maxima = np.zeros(len(shuffles))
+        for group, tasks in self._groups(batch, threads, {}):
+            table, settings = self._table(group[0], threads), self._resolved(group[0])
+            more = table.shuffle(tasks, settings, (shuffles.start, shuffles.stop), threads, report)
+            maxima = np.maximum(maxima, more)
+        return maxima
+
+    def _groups(
+        self, batch: Sequence[Targets], threads: int, failed: dict[Targets, InputError]
+    ) -> Iterator[tuple[list[Targets], list[tuple[Model, list[int]]]]]:
+        for _, group in groupby(batch, self.gaps):
+            tasks = {}
+            for targets in group:
+                try:
+                    tasks[targets] = self._task(targets, threads)
+                except InputError as error:
+                    failed[targets] = error
+            if tasks:
+                yield list(tasks), list(tasks.values())
+
+    def _task(self, targets: Targets, threads: int) -> tuple[Model, list[int]]:
+        barred = [index for name in targets for index in self.barred.get(name, ())]
+        return self.model(targets, threads), barred
+
+    def _kept(self, targets: Targets) -> Any:
+        gaps = self.gaps(targets)
+        if not gaps:
+            return slice(None)
+        return self._latest("rows", gaps, lambda: complete_rows([self.values[n] for n in gaps]))
+
+    def _rows(self, targets: Targets) -> int:
+        keep = self._kept(targets)
+        return len(self.values[targets[0]]) if isinstance(keep, slice) else int(keep.sum())
+
+    def _resolved(self, targets: Targets) -> Resolved:
+        return self.settings.resolve(self._rows(targets))
+
+    def _table(self, targets: Targets, threads: int) -> Descriptors:
+        def build() -> Descriptors:
+            keep = self._kept(targets)
+            columns = [
+                (c[0][keep], c[1]) if isinstance(c, tuple) else c[keep] for c in self.columns
+            ]
+            return Descriptors(columns, self._rows(targets), threads)
+
+        return self._latest("table", self.gaps(targets), build)  # type: ignore[no-any-return]
+
+    def _latest(self, kind: str, key: Targets, build: Any) -> Any:
+        """``build()``, remembered until another key of this kind is asked for."""
+        entry = self._cache.get(kind)
+        if entry is None or entry[0] != key:
+            entry = self._cache[kind] = key, build()
+        return entry[1]

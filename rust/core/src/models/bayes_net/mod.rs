@@ -1,0 +1,201 @@
+//! An unusual dependence structure among nominal targets (Duivesteijn, Knobbe, Feelders and van
+//! Leeuwen 2010): `sqrt(H(n / N))` times the share of node pairs that relate differently.
+
+mod learn;
+
+use foldhash::HashMap;
+use learn::{Network, Patterns};
+
+use super::contrast::chi_squared_tail;
+use super::{Fit, Model, Score, Targets, Traits, Value};
+use crate::search::{Cover, Parent, Split};
+use crate::{Error, Job, Result};
+
+const MOST_NODES: usize = 10;
+const MOST_LEVELS: usize = 50;
+const MOST_PATTERNS: usize = 20_000;
+
+pub struct BayesNet {
+    patterns: Patterns,
+    pattern_of: Vec<u32>,
+    totals: Vec<u32>,
+    network: Network,
+}
+
+impl BayesNet {
+    pub fn new(targets: &Targets) -> Result<Self> {
+        let limit = |what: &str, most: usize| {
+            Err(Error::Limit(format!("A Bayesian network takes at most {most} {what}.")))
+        };
+        if targets.len() > MOST_NODES {
+            return limit("targets", MOST_NODES);
+        }
+        if targets.iter().flatten().any(|&level| level >= MOST_LEVELS as f64) {
+            return limit("levels in a target", MOST_LEVELS);
+        }
+        let mut numbers: HashMap<u64, u32> = HashMap::default();
+        let mut levels = vec![Vec::new(); targets.len()];
+        let number = |row: usize| {
+            let key =
+                targets.iter().fold(0, |key, column| key * MOST_LEVELS as u64 + column[row] as u64);
+            *numbers.entry(key).or_insert_with(|| {
+                levels
+                    .iter_mut()
+                    .zip(targets.iter())
+                    .for_each(|(node, column)| node.push(column[row] as u32));
+                levels[0].len() as u32 - 1
+            })
+        };
+        let pattern_of: Vec<u32> = (0..targets[0].len()).map(number).collect();
+        if numbers.len() > MOST_PATTERNS {
+            return limit("distinct combinations of target values", MOST_PATTERNS);
+        }
+        let patterns = Patterns::new(levels);
+        let totals = tally(pattern_of.iter().copied(), patterns.count());
+        Ok(Self { network: patterns.learn(&totals), patterns, pattern_of, totals })
+    }
+
+    fn judge(&self, counts: &[u32]) -> Verdict {
+        let network = self.patterns.learn(counts);
+        let differences = network.differences(&self.network);
+        let nodes = network.0.len();
+        let distance = differences.len() as f64 / (nodes * (nodes - 1) / 2) as f64;
+        let share = f64::from(counts.iter().sum::<u32>()) / self.pattern_of.len() as f64;
+        let entropy = -(share * share.log2() + (1.0 - share) * (1.0 - share).log2());
+        let score = entropy.sqrt() * distance;
+        // A small subgroup loses edges for want of rows, so the evidence is a test of its own.
+        let mut verdict = Verdict {
+            score: Score::of_chi_squared(score, 0.0, 1),
+            p_value: 1.0,
+            distance,
+            network,
+        };
+        for node in 0..nodes {
+            let parents = verdict.network.0[node] | self.network.0[node];
+            let family = parents | 1 << node;
+            if parents > 0 && differences.iter().any(|&(a, b)| (family >> a & family >> b) & 1 == 1)
+            {
+                let (statistic, freedom) = self.interaction(node, parents, counts);
+                let p_value = chi_squared_tail(statistic, freedom) * nodes as f64;
+                let own = Score::of_chi_squared(score, statistic, freedom);
+                verdict.p_value = verdict.p_value.min(p_value);
+                if own.strength > verdict.score.strength {
+                    verdict.score = own;
+                }
+            }
+        }
+        verdict
+    }
+
+    /// The likelihood-ratio statistic, and its degrees of freedom, against `node` depending on
+    /// `parents` alike on both sides, whatever their margins. Iterative proportional fitting gives
+    /// the counts expected then.
+    fn interaction(&self, node: usize, parents: usize, counts: &[u32]) -> (f64, usize) {
+        let margin = self.patterns.margin(parents);
+        let (levels, cells) = (self.patterns.arities[node], margin.cells);
+        let mut seen = vec![0.0; 2 * cells * levels];
+        for (pattern, (&inside, &all)) in counts.iter().zip(&self.totals).enumerate() {
+            let place = margin.cell_of[pattern] as usize * levels
+                + self.patterns.levels[node][pattern] as usize;
+            seen[2 * place] += f64::from(inside);
+            seen[2 * place + 1] += f64::from(all - inside);
+        }
+        let groupings: [Vec<usize>; 3] = [
+            (0..seen.len()).map(|i| i / 2).collect(),
+            (0..seen.len()).map(|i| i % (2 * levels)).collect(),
+            (0..seen.len()).map(|i| i / (2 * levels) * 2 + i % 2).collect(),
+        ];
+        let sums = |values: &[f64], groups: &[usize]| {
+            let mut sums = vec![0.0; values.len()];
+            values.iter().zip(groups).for_each(|(value, &group)| sums[group] += value);
+            sums
+        };
+        let goals = groupings.each_ref().map(|groups| sums(&seen, groups));
+        let mut expected = vec![1.0; seen.len()];
+        for _ in 0..200 {
+            let mut miss: f64 = 0.0;
+            for (groups, goal) in groupings.iter().zip(&goals) {
+                let now = sums(&expected, groups);
+                for (value, &group) in
+                    expected.iter_mut().zip(groups).filter(|(value, _)| **value > 0.0)
+                {
+                    miss = miss.max((goal[group] - now[group]).abs());
+                    *value *= goal[group] / now[group];
+                }
+            }
+            if miss < 0.01 {
+                break;
+            }
+        }
+        let terms = seen.iter().zip(&expected).filter(|(seen, _)| **seen > 0.0);
+        (
+            2.0 * terms.map(|(seen, expected)| seen * (seen / expected).ln()).sum::<f64>(),
+            (levels - 1) * (cells - 1),
+        )
+    }
+}
+
+struct Verdict {
+    network: Network,
+    distance: f64,
+    score: Score,
+    p_value: f64,
+}
+
+fn tally(places: impl Iterator<Item = u32>, span: usize) -> Vec<u32> {
+    let mut counts = vec![0; span];
+    places.for_each(|place| counts[place as usize] += 1);
+    counts
+}
+
+impl Model for BayesNet {
+    fn traits(&self) -> Traits {
+        let nodes = self.network.0.len();
+        let work = 3 * self.patterns.families() * self.patterns.count() + (nodes * nodes << nodes);
+        Traits {
+            signed: false,
+            scored_by_strength: false,
+            nanos_per_candidate: 1e4 + work as f64,
+            ..Traits::ADDITIVE
+        }
+    }
+
+    fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
+        let count = self.patterns.count();
+        let patterns = parent.cover.gather(&self.pattern_of);
+        let scores = job.map(splits.len(), |index| {
+            let split = splits[index];
+            let slot = |cell: u16| u32::from(split.slot_of[usize::from(cell)]);
+            let places = split
+                .cells
+                .iter()
+                .zip(&patterns)
+                .map(|(&cell, pattern)| slot(cell) * count as u32 + pattern);
+            let by_slot = tally(places, split.sizes.len() * count);
+            job.task().map(split.cuts.len(), |cut| {
+                let mut counts = vec![0; count];
+                for (_, more) in by_slot
+                    .chunks_exact(count)
+                    .enumerate()
+                    .filter(|(slot, _)| split.cuts[cut].slots.contains(*slot))
+                {
+                    counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+                }
+                let verdict = self.judge(&counts);
+                Ok(if verdict.distance > 0.0 { verdict.score } else { Score::UNDEFINED })
+            })
+        })?;
+        Ok(scores.concat())
+    }
+
+    fn fit(&self, cover: &Cover, _: &Job) -> Result<Fit> {
+        let verdict =
+            self.judge(&tally(cover.iter().map(|row| self.pattern_of[row]), self.patterns.count()));
+        let values = vec![
+            ("distance", Value::Number(verdict.distance)),
+            ("edges", Value::Edges(verdict.network.edges())),
+            ("edges_all", Value::Edges(self.network.edges())),
+        ];
+        Ok(Fit { score: verdict.score.score, values, p_value: verdict.p_value, interval: None })
+    }
+}

@@ -1,0 +1,124 @@
+//! Scoring 32 cuts in one pass: each cut is a SIMD lane, and each row a mask of the lanes it is in.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
+
+use super::orders::{Tie, View};
+use crate::search::{Cut, Split};
+use crate::{Job, Result, simd};
+
+pub const LANES: usize = 32;
+
+pub struct Batch {
+    /// The rows in each lane in use.
+    pub sizes: Vec<usize>,
+    /// The mask of each of the parent's rows by local number, and then an empty one.
+    pub masks: Vec<u32>,
+}
+
+impl Batch {
+    fn new(cuts: &[(&Split, &Cut)]) -> Self {
+        let mut masks = vec![0; cuts[0].0.cells.len() + 1];
+        let mut lane = 0;
+        let mut tables = Vec::new();
+        for column in cuts.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+            let split = column[0].0;
+            let mut by_slot = vec![0u32; split.sizes.len()];
+            for (_, cut) in column {
+                cut.slots.runs(by_slot.len(), |run, inside| {
+                    by_slot[run].iter_mut().for_each(|mask| *mask |= u32::from(inside) << lane);
+                });
+                lane += 1;
+            }
+            let by_cell: Vec<u32> =
+                split.slot_of.iter().map(|&slot| by_slot[usize::from(slot)]).collect();
+            tables.push((&split.cells[..], by_cell));
+        }
+        let (pairs, odd) = tables.as_chunks::<2>();
+        for [(cells, table), (more_cells, more_table)] in pairs {
+            for ((mask, &a), &b) in masks.iter_mut().zip(*cells).zip(*more_cells) {
+                *mask |= table[usize::from(a)] | more_table[usize::from(b)];
+            }
+        }
+        for (cells, table) in odd {
+            masks
+                .iter_mut()
+                .zip(*cells)
+                .for_each(|(mask, &cell)| *mask |= table[usize::from(cell)]);
+        }
+        Self { sizes: cuts.iter().map(|(_, cut)| cut.size).collect(), masks }
+    }
+
+    /// The masks of the rows with these local numbers.
+    pub fn in_order(&self, locals: &[u32]) -> Vec<u32> {
+        locals.iter().map(|&local| self.masks[local as usize]).collect()
+    }
+}
+
+/// `score(first cut, batch)` for the cuts of `splits` in batches; the results in order.
+pub fn each_batch<T: Send>(
+    splits: &[&Split],
+    job: &Job,
+    score: impl Fn(usize, &Batch) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
+    let cuts: Vec<_> =
+        splits.iter().flat_map(|&split| split.cuts.iter().map(move |cut| (split, cut))).collect();
+    let batches: Vec<_> = cuts.chunks(LANES).collect();
+    let scored =
+        job.map(batches.len(), |index| score(index * LANES, &Batch::new(batches[index])))?;
+    Ok(scored.into_iter().flatten().collect())
+}
+
+/// `counts` with one more in each lane of the low 16 bits of `mask`.
+#[inline(always)]
+pub fn count<S: Simd>(s: S, counts: u32x16<S>, mask: u32) -> u32x16<S> {
+    mask32x16::from_bitmask(s, mask.into()).select(counts + 1, counts)
+}
+
+/// The runs of equal values of one order, as they meet a parent.
+pub struct Ties<const CUBIC: bool> {
+    /// The parent's positions in each run that it touches, and the run's whole length.
+    touched: Vec<(Range<u32>, f64)>,
+    /// The terms of the runs that it does not touch.
+    untouched: f64,
+}
+
+impl<const CUBIC: bool> Ties<CUBIC> {
+    /// What a run of `t` rows takes from a measure's scale: `t³ - t` or `t² - t`.
+    #[inline(always)]
+    pub fn term(t: f64) -> f64 {
+        if CUBIC { (t * t - 1.0) * t } else { (t - 1.0) * t }
+    }
+
+    pub fn new(ties: &[Tie], view: &View) -> Self {
+        let mut found = Self { touched: Vec::new(), untouched: 0.0 };
+        for tie in ties {
+            match view.within(tie) {
+                run if run.is_empty() => found.untouched += Self::term(tie.len() as f64),
+                run => found.touched.push((run.start as u32..run.end as u32, tie.len() as f64)),
+            }
+        }
+        found
+    }
+
+    /// The terms summed for each lane, and for each lane's rest. `mask_at` gives the mask at a
+    /// position in the view.
+    pub fn sums(&self, mask_at: impl Fn(usize) -> u32) -> [[f64; LANES]; 2] {
+        let (mut inside, mut rest) = ([0.0; LANES], [self.untouched; LANES]);
+        dispatch!(simd::level(), s => for (run, whole) in &self.touched {
+            let mut counts = [u32x16::splat(s, 0); 2];
+            for position in run.clone() {
+                let mask = mask_at(position as usize);
+                counts = [count(s, counts[0], mask), count(s, counts[1], mask >> 16)];
+            }
+            let counts = [counts[0].to_array(), counts[1].to_array()];
+            for (lane, &count) in counts.as_flattened().iter().enumerate() {
+                let count = f64::from(count as i32);
+                inside[lane] += Self::term(count);
+                rest[lane] += Self::term(whole - count);
+            }
+        });
+        [inside, rest]
+    }
+}

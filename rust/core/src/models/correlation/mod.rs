@@ -1,0 +1,190 @@
+//! An unusual correlation: Fisher's z of the subgroup against the rest (Downar 2014, section 4.3).
+
+mod inversions;
+mod kendall;
+mod lanes;
+mod orders;
+mod pearson;
+mod spearman;
+
+use std::sync::OnceLock;
+
+use super::contrast::{Contrast, Spread, Z_95};
+use super::{Fit, Model, Score, Targets, Traits, variety};
+use crate::measures::{Method, fisher};
+use crate::search::{Cover, Parent, Split};
+use crate::{Job, Result};
+
+/// A correlation this close to ±1 is perfect but for rounding.
+const ROUNDING: f64 = 1e-12;
+
+/// One measure of correlation, computed many subgroups at a time.
+pub trait Kernel: Send + Sync {
+    const METHOD: Method;
+    const TRAITS: Traits;
+
+    /// `score(size, r of the cut, r of the rest)` for every cut.
+    fn each_cut(
+        &self,
+        parent: &Parent,
+        splits: &[&Split],
+        job: &Job,
+        score: impl Fn(usize, f64, f64) -> Score + Sync,
+    ) -> Result<Vec<Score>>;
+
+    /// The correlation of one set of rows.
+    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife>;
+}
+
+/// A correlation, and how much of it is owed to each row.
+pub struct Jackknife {
+    r: f64,
+    /// For each row in ascending order, `r` less the correlation without that row.
+    changes: Vec<f64>,
+}
+
+impl Jackknife {
+    /// For `r = a / sqrt(b c)`, from `[a, b, c]` and what leaving out each row takes from them.
+    fn of([a, b, c]: [f64; 3], shares: impl Iterator<Item = [f64; 3]>) -> Self {
+        let r = ratio(a, b, c);
+        // A row without which a target is constant takes the whole correlation with it.
+        let change = |[da, db, dc]: [f64; 3]| {
+            let without = ratio(a - da, b - db, c - dc);
+            if without.is_nan() { r } else { r - without }
+        };
+        Self { r, changes: shares.map(change).collect() }
+    }
+}
+
+#[inline(always)]
+fn ratio(a: f64, b: f64, c: f64) -> f64 {
+    if b > 0.0 && c > 0.0 { (a / (b * c).sqrt()).clamp(-1.0, 1.0) } else { f64::NAN }
+}
+
+pub struct Correlation<K> {
+    kernel: K,
+    targets: Targets,
+    /// The jackknife of the whole table, and its spread on Fisher's scale.
+    whole: OnceLock<(Jackknife, Spread)>,
+}
+
+pub fn pearson(targets: &Targets) -> impl Model + use<> {
+    Correlation::new(pearson::Pearson::new(targets), targets)
+}
+
+pub fn spearman(targets: &Targets, job: &Job) -> Result<impl Model + use<>> {
+    Ok(Correlation::new(spearman::Spearman::new(targets, job)?, targets))
+}
+
+pub fn kendall(targets: &Targets, job: &Job) -> Result<impl Model + use<>> {
+    Ok(Correlation::new(kendall::Kendall::new(targets, job)?, targets))
+}
+
+fn is_perfect(r: f64) -> bool {
+    1.0 - r.abs() < ROUNDING
+}
+
+impl<K: Kernel> Correlation<K> {
+    fn new(kernel: K, targets: &Targets) -> Self {
+        Self { kernel, targets: targets.clone(), whole: OnceLock::new() }
+    }
+
+    fn variance(rows: usize) -> f64 {
+        fisher::variance(K::METHOD, rows as f64).unwrap_or(f64::NAN)
+    }
+
+    /// A perfect correlation has an infinite z. It counts as half a swap of neighbours short of
+    /// perfect, or as far short as rounding reaches.
+    fn tempered(r: f64, rows: usize) -> f64 {
+        if !is_perfect(r) {
+            return r;
+        }
+        let n = rows as f64;
+        let gap = match K::METHOD {
+            Method::Spearman => 6.0 / (n * (n * n - 1.0)),
+            Method::Kendall => 2.0 / (n * (n - 1.0)),
+            _ => 0.0,
+        };
+        (1.0 - gap.max(ROUNDING)).copysign(r)
+    }
+
+    fn compare(&self, size: usize, inside: f64, rest: f64) -> Score {
+        let others = self.targets[0].len() - size;
+        let variance = Self::variance(size) + Self::variance(others);
+        let perfect = [inside, rest].map(is_perfect);
+        if variance.is_infinite() || (perfect == [true; 2] && inside * rest > 0.0) {
+            return Score::UNDEFINED;
+        }
+        let (a, b) = (Self::tempered(inside, size), Self::tempered(rest, others));
+        let difference = 0.5 * ((1.0 + a) * (1.0 - b) / ((1.0 - a) * (1.0 + b))).ln();
+        Score {
+            perfect: perfect != [false; 2],
+            ..Score::of_z(difference / variance.sqrt(), inside)
+        }
+    }
+
+    /// The larger of the jackknife's variance and the normal theory's, on Fisher's scale.
+    fn spread(jackknife: &Jackknife) -> Spread {
+        let rows = jackknife.changes.len();
+        let slope = 1.0 / (1.0 - Self::tempered(jackknife.r, rows).powi(2));
+        Spread::jackknife(&jackknife.changes).scaled(slope).at_least(Self::variance(rows))
+    }
+
+    fn whole(&self, job: &Job) -> Result<&(Jackknife, Spread)> {
+        if let Some(whole) = self.whole.get() {
+            return Ok(whole);
+        }
+        let jackknife = self.kernel.jackknife(&Cover::all(self.targets[0].len()), job)?;
+        let spread = Self::spread(&jackknife);
+        Ok(self.whole.get_or_init(|| (jackknife, spread)))
+    }
+}
+
+impl<K: Kernel> Model for Correlation<K> {
+    fn traits(&self) -> Traits {
+        K::TRAITS
+    }
+
+    fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
+        self.kernel
+            .each_cut(parent, splits, job, |size, inside, rest| self.compare(size, inside, rest))
+    }
+
+    fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
+        let side = |cover: &Cover| {
+            let jackknife = self.kernel.jackknife(cover, job)?;
+            Ok::<_, crate::Error>((
+                jackknife.r,
+                Self::tempered(jackknife.r, cover.size()),
+                Self::spread(&jackknife),
+            ))
+        };
+        let rest = cover.complement();
+        let (inside, outside) = (side(cover)?, side(&rest)?);
+        let score = self.compare(cover.size(), inside.0, outside.0);
+        let difference =
+            if score.score.is_nan() { f64::NAN } else { inside.1.atanh() - outside.1.atanh() };
+        let pooled = self.whole(job)?.1.pooled(cover.size(), rest.size());
+        let Contrast { p_value, margin } = Contrast::of(difference, [inside.2, outside.2], pooled);
+        // Zou's interval, with both variances raised to the caution of the test.
+        let caution = (margin / Z_95).powi(2) / (inside.2.variance + outside.2.variance);
+        let interval = fisher::zou_interval(
+            inside.1,
+            inside.2.variance * caution,
+            outside.1,
+            outside.2.variance * caution,
+            0.95,
+        );
+        let z = if score.perfect { f64::NAN } else { score.strength };
+        let numbers = [("corr", inside.0), ("corr_complement", outside.0), ("z", z)];
+        Ok(Fit::of_numbers(score.score, &numbers, p_value, Some(interval)))
+    }
+
+    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+        variety::on_both_sides(&self.targets, cover, variety)
+    }
+
+    fn influence(&self) -> Option<Vec<f64>> {
+        Some(self.whole(&Job::serial()).ok()?.0.changes.clone())
+    }
+}

@@ -1,0 +1,121 @@
+//! Subgroups that lie on a line, plane or hyperplane of their own.
+//!
+//! The flatter a set of rows, the smaller the determinant of its correlation matrix `R`. The score
+//! is the gain in Gaussian log-likelihood that is owed to dependence, doubled, when the subgroup and
+//! the rest each get their own model: `N ln|R| - n ln|R_G| - (N - n) ln|R_rest|`. A shift or
+//! stretch of one column alone gains nothing.
+
+use nalgebra::DMatrix;
+
+use super::contrast::{Contrast, least_of};
+use super::moments::{Moments, Side};
+use super::{Fit, Model, Score, Targets, Traits, variety};
+use crate::search::{Cover, Parent, Split};
+use crate::{Job, Result};
+
+/// Added to every eigenvalue, so that an exact dependency counts as very flat, not infinitely so.
+const RIDGE: f64 = 1e-8;
+
+pub struct Hyperplane {
+    moments: Moments,
+    whole: Side,
+    whole_term: f64,
+}
+
+/// The correlation matrix, in which a constant target is unrelated to the others.
+fn ridged(side: &Side) -> DMatrix<f64> {
+    let count = side.spreads.len();
+    side.matrix(count).map(|r| if r.is_nan() { 0.0 } else { r })
+        + DMatrix::identity(count, count) * RIDGE
+}
+
+fn term(side: &Side) -> f64 {
+    let enough = side.rows > 2.0 * side.spreads.len() as f64;
+    ridged(side)
+        .cholesky()
+        .filter(|_| enough)
+        .map_or(f64::NAN, |factor| side.rows * factor.ln_determinant())
+}
+
+impl Hyperplane {
+    pub fn new(targets: &Targets) -> Self {
+        let moments = Moments::new(targets);
+        let whole = moments.side(&moments.everything());
+        Self { whole_term: term(&whole), whole, moments }
+    }
+
+    fn compare(&self, inside: &Side, rest: &Side) -> Score {
+        let count = self.whole.spreads.len();
+        let gain = self.whole_term - term(inside) - term(rest);
+        Score::of_chi_squared(gain, gain, count * (count - 1) / 2)
+    }
+
+    /// For the two sides: the values whose means differ if their hyperplanes do. These are each
+    /// row's first-order contribution to every correlation, and its height over one side's plane.
+    fn p_value(&self, covers: [&Cover; 2], sides: &[Side; 2], job: &Job) -> Result<f64> {
+        let count = self.whole.spreads.len();
+        let columns = |cover, side| {
+            (0..count).map(|t| self.moments.standardised(t, cover, side)).collect::<Vec<_>>()
+        };
+        let own = [0, 1].map(|i| columns(covers[i], &sides[i]));
+        let pairs: Vec<_> = (1..count).flat_map(|i| (0..i).map(move |j| (i, j))).collect();
+        let mut p_values = job.map(pairs.len(), |pair| {
+            let (i, j) = pairs[pair];
+            let [inside, rest] = [0, 1].map(|side| {
+                let r = sides[side].correlation(i, j);
+                let pull = |(x, y): (&f64, &f64)| r + x * y - r * (x * x + y * y) / 2.0;
+                own[side][i].iter().zip(&own[side][j]).map(pull).collect::<Vec<_>>()
+            });
+            Ok(Contrast::of_means(&inside, &rest).p_value)
+        })?;
+        let shared = covers.map(|cover| columns(cover, &self.whole));
+        for side in sides {
+            let eigen = ridged(side).symmetric_eigen();
+            let normal = eigen.eigenvectors.column(eigen.eigenvalues.imin());
+            let weight = |t: usize| normal[t] * self.whole.spreads[t] / side.spreads[t];
+            let [inside, rest] = shared.each_ref().map(|columns| {
+                let height = |row: usize| (0..count).map(|t| weight(t) * columns[t][row]).sum();
+                (0..columns[0].len()).map(height).collect::<Vec<f64>>()
+            });
+            p_values.push(Contrast::of_means(&inside, &rest).p_value);
+        }
+        Ok(least_of(&p_values))
+    }
+}
+
+impl Model for Hyperplane {
+    fn traits(&self) -> Traits {
+        let count = self.whole.spreads.len() as f64;
+        let nanos_per_candidate = 1000.0 + count.powi(3);
+        Traits {
+            signed: false,
+            nanos_per_candidate,
+            nanos_per_row: 0.02 * count * count,
+            ..Traits::ADDITIVE
+        }
+    }
+
+    fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
+        self.moments.each_cut(parent, splits, job, |inside, rest| self.compare(inside, rest))
+    }
+
+    fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
+        let covers = [cover, &cover.complement()];
+        let sides = covers.map(|cover| self.moments.side(cover));
+        let score = self.compare(&sides[0], &sides[1]).score;
+        let thickness =
+            |side: &Side| (ridged(side).symmetric_eigenvalues().min() - RIDGE).max(0.0).sqrt();
+        let numbers =
+            [("thickness", thickness(&sides[0])), ("thickness_complement", thickness(&sides[1]))];
+        let p_value = if score.is_nan() { score } else { self.p_value(covers, &sides, job)? };
+        Ok(Fit::of_numbers(score, &numbers, p_value, None))
+    }
+
+    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+        // A constant column is an equation of its own; only a nearly constant one misleads.
+        self.moments.targets.chunks(1).all(|column| {
+            variety::on_both_sides(column, cover, variety)
+                || !variety::on_both_sides(column, cover, 1)
+        })
+    }
+}

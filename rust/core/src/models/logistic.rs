@@ -1,0 +1,187 @@
+//! An unusual logistic classifier, by the Wald statistic of the difference in coefficients.
+//!
+//! Fitting both sides of every candidate would take minutes. The search ranks by the score test of
+//! the same hypothesis, which needs only sums at the whole table's fit; results get full fits.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::contrast::chi_squared_tail;
+use super::moments::{Moments, Side};
+use super::regression::{in_own_units, invert, quadratic};
+use super::sums::{self, Features};
+use super::{Fit, Model, Score, Targets, Traits, Value, variety};
+use crate::search::{Cover, Parent, Split};
+use crate::{Error, Job, Result};
+
+const MOST_STEPS: usize = 30;
+/// Rows enough to show, nearly always, that the classes of a larger set overlap.
+const PROBE_ROWS: usize = 512;
+
+/// Standardised predictors row by row, each row led by a 1, and the response.
+struct Design {
+    terms: usize,
+    rows: Vec<f64>,
+    response: Vec<f64>,
+}
+
+/// The gradient and the lower triangle of the information, row by row, at given coefficients.
+struct Slopes<'a> {
+    design: &'a Design,
+    coefficients: &'a DVector<f64>,
+}
+
+impl Features for Slopes<'_> {
+    fn count(&self) -> usize {
+        self.design.terms * (self.design.terms + 3) / 2
+    }
+
+    #[inline(always)]
+    fn write(&self, rows: &[u32], stride: usize, out: &mut [f64]) {
+        let Design { terms, rows: values, response } = self.design;
+        for (out, &row) in out.chunks_exact_mut(stride).zip(rows) {
+            let x = &values[row as usize * terms..][..*terms];
+            let logit: f64 = x.iter().zip(self.coefficients.as_slice()).map(|(x, b)| x * b).sum();
+            let chance = 1.0 / (1.0 + (-logit).exp());
+            let (gradient, information) = out.split_at_mut(*terms);
+            for (i, &value) in x.iter().enumerate() {
+                gradient[i] = value * (response[row as usize] - chance);
+                let weighted = value * chance * (1.0 - chance);
+                let line = &mut information[i * (i + 1) / 2..][..=i];
+                line.iter_mut().zip(x).for_each(|(entry, other)| *entry = weighted * other);
+            }
+        }
+    }
+}
+
+fn unpack(sums: &[f64], terms: usize) -> (DVector<f64>, DMatrix<f64>) {
+    let entry = |i: usize, j: usize| sums[terms + i.max(j) * (i.max(j) + 1) / 2 + i.min(j)];
+    (DVector::from_column_slice(&sums[..terms]), DMatrix::from_fn(terms, terms, entry))
+}
+
+struct Estimate {
+    coefficients: DVector<f64>,
+    covariance: DMatrix<f64>,
+}
+
+impl Design {
+    /// Newton's method. `None` where the predictors are dependent or separate the classes, as the
+    /// steps then never shrink.
+    fn fit(&self, rows: &[u32], job: &Job) -> Result<Option<Estimate>> {
+        let mut coefficients = DVector::zeros(self.terms);
+        for _ in 0..MOST_STEPS {
+            job.check()?;
+            let sums = sums::total(&Slopes { design: self, coefficients: &coefficients }, rows);
+            let (gradient, information) = unpack(&sums, self.terms);
+            let Some(covariance) = invert(information) else { break };
+            let step = &covariance * gradient;
+            coefficients += &step;
+            if step.amax() < 1e-9 * (1.0 + coefficients.amax()) {
+                return Ok(Some(Estimate { coefficients, covariance }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub struct Logistic {
+    moments: Moments,
+    whole: Side,
+    design: Design,
+    coefficients: DVector<f64>,
+    /// The sums of [`Slopes`] over the whole table.
+    totals: Vec<f64>,
+}
+
+impl Logistic {
+    pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
+        let moments = Moments::new(targets);
+        let everything = moments.everything();
+        let whole = moments.side(&everything);
+        let terms = targets.len();
+        let mut rows = vec![1.0; everything.size() * terms];
+        for target in 0..terms - 1 {
+            let values = moments.standardised(target, &everything, &whole);
+            rows.chunks_exact_mut(terms)
+                .zip(values)
+                .for_each(|(row, value)| row[target + 1] = value);
+        }
+        let design = Design { terms, rows, response: targets[terms - 1].clone() };
+        let Some(Estimate { coefficients, .. }) = design.fit(&everything.rows(), job)? else {
+            return Err(Error::Invalid(
+                "No logistic model fits the whole table: the predictors depend linearly on each \
+                 other, or separate the two classes perfectly."
+                    .into(),
+            ));
+        };
+        let totals = sums::total(
+            &Slopes { design: &design, coefficients: &coefficients },
+            &everything.rows(),
+        );
+        Ok(Self { moments, whole, design, coefficients, totals })
+    }
+}
+
+impl Model for Logistic {
+    fn traits(&self) -> Traits {
+        let terms = self.design.terms as f64;
+        let nanos_per_candidate = 2000.0 + 5.0 * terms.powi(3);
+        Traits {
+            signed: false,
+            nanos_per_candidate,
+            nanos_per_row: 0.1 + 0.02 * terms * terms,
+            ..Traits::ADDITIVE
+        }
+    }
+
+    fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
+        let slopes = Slopes { design: &self.design, coefficients: &self.coefficients };
+        let terms = self.design.terms;
+        sums::each_cut(
+            &slopes,
+            &parent.rows,
+            splits,
+            job,
+            || (),
+            |(), _, _, inside, rest| {
+                rest.iter_mut()
+                    .zip(&self.totals)
+                    .zip(inside)
+                    .for_each(|((rest, all), own)| *rest = all - own);
+                let sides = [inside, rest].map(|sums| unpack(sums, terms));
+                let statistic = sides
+                    .into_iter()
+                    .map(|(gradient, information)| quadratic(&gradient, information))
+                    .sum();
+                Score::of_chi_squared(statistic, statistic, terms)
+            },
+        )
+    }
+
+    fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
+        let inside = self.design.fit(&cover.rows(), job)?;
+        let rest = self.design.fit(&cover.complement().rows(), job)?;
+        let score = inside.as_ref().zip(rest.as_ref()).map_or(f64::NAN, |(a, b)| {
+            quadratic(&(&a.coefficients - &b.coefficients), &a.covariance + &b.covariance)
+        });
+        let terms = self.design.terms;
+        let own = |estimate: Option<Estimate>| {
+            let known = |e: Estimate| in_own_units(&e.coefficients, &self.moments, &self.whole);
+            Value::Numbers(estimate.map_or(vec![f64::NAN; terms], known))
+        };
+        let values = vec![("coefficients", own(inside)), ("coefficients_complement", own(rest))];
+        Ok(Fit { score, values, p_value: chi_squared_tail(score, terms), interval: None })
+    }
+
+    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+        let fits = |rows: &[u32]| matches!(self.design.fit(rows, &Job::serial()), Ok(Some(_)));
+        let overlaps = |side: &Cover| {
+            let rows = side.rows();
+            let probe: Vec<u32> =
+                rows.iter().copied().step_by(rows.len() / PROBE_ROWS + 1).collect();
+            fits(&probe) || (probe.len() < rows.len() && fits(&rows))
+        };
+        variety::on_both_sides(&self.moments.targets, cover, variety)
+            && overlaps(cover)
+            && overlaps(&cover.complement())
+    }
+}

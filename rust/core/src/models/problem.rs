@@ -1,0 +1,69 @@
+//! A model together with what it was built from, so that it can be built again on shuffled rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::{Model, Spec, Targets, build};
+use crate::search::{Settings, Table, Task, search};
+use crate::{Job, Result};
+
+pub struct Problem {
+    spec: Spec,
+    targets: Targets,
+    pub model: Box<dyn Model>,
+}
+
+impl Problem {
+    pub fn new(spec: Spec, targets: Vec<Vec<f64>>, job: &Job) -> Result<Self> {
+        let targets = Arc::new(targets);
+        Ok(Self { model: build(&spec, &targets, job)?, spec, targets })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.targets[0].len()
+    }
+
+    /// The model with whole rows of targets shuffled against the descriptors. Shuffle number
+    /// `shuffle` is the same for every problem of one seed and length.
+    fn shuffled(&self, shuffle: u64, job: &Job) -> Result<Box<dyn Model>> {
+        let mut order: Vec<u32> = (0..self.rows() as u32).collect();
+        let seed = self.spec.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(shuffle + 1);
+        order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+        let shuffled = |column: &Vec<f64>| order.iter().map(|&row| column[row as usize]).collect();
+        build(&self.spec, &Arc::new(self.targets.iter().map(shuffled).collect()), job)
+    }
+}
+
+/// For each of `shuffles`, the greatest strength that searching all `problems` reports, each with
+/// its excluded columns. These are the null distribution of Westfall and Young's (1993) method.
+pub fn shuffled_maxima(
+    table: &Table,
+    problems: &[(&Problem, &[usize])],
+    settings: &Settings,
+    shuffles: Range<u64>,
+    job: &Job,
+) -> Result<Vec<f64>> {
+    let mut settings = settings.clone();
+    if problems.iter().all(|(problem, _)| problem.model.traits().scored_by_strength) {
+        settings.top = 1;
+    }
+    let count = shuffles.end - shuffles.start;
+    job.plan(count);
+    job.map(count as usize, |index| {
+        let task = job.task();
+        let models = task.map(problems.len(), |p| {
+            problems[p].0.shuffled(shuffles.start + index as u64, &task)
+        })?;
+        let tasks: Vec<Task> = (models.iter().zip(problems))
+            .map(|(model, &(_, excluded))| Task { model: model.as_ref(), excluded })
+            .collect();
+        let findings =
+            search(table, &tasks, &settings, &task)?.into_iter().flat_map(|o| o.findings);
+        job.advance(1);
+        Ok(findings.map(|finding| finding.score.strength.abs()).fold(0.0, f64::max))
+    })
+}

@@ -1,0 +1,200 @@
+//! Unusual regression coefficients, by Cook's distance (Duivesteijn, Feelders and Knobbe 2012).
+
+use nalgebra::{DMatrix, DVector};
+
+use super::contrast::{Contrast, Spread, least_of};
+use super::moments::{Moments, Side};
+use super::slope::EXACT_FIT;
+use super::{Fit, Model, Score, Spec, Targets, Traits, Value, variety};
+use crate::search::{Cover, Parent, Split};
+use crate::{Error, Job, Result};
+
+/// A least-squares fit in *standard* terms: every target is measured in the whole table's standard
+/// deviations from the whole table's mean. The intercept comes first.
+struct Line {
+    coefficients: DVector<f64>,
+    /// The inverse of X'X.
+    inverse: DMatrix<f64>,
+}
+
+pub struct Regression {
+    moments: Moments,
+    whole: Side,
+    line: Line,
+    /// The residual variance of the whole table.
+    noise: f64,
+    /// One row for each coefficient that counts, as a combination of the standard ones.
+    chosen: DMatrix<f64>,
+}
+
+/// The inverse of a symmetric matrix, unless it is singular or nearly so at any scale.
+pub fn invert(matrix: DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let diagonal = matrix.diagonal();
+    let factor = matrix.cholesky()?;
+    let pivots = factor.l_dirty().diagonal();
+    pivots
+        .iter()
+        .zip(&diagonal)
+        .all(|(pivot, full)| pivot * pivot > 1e-10 * full)
+        .then(|| factor.inverse())
+}
+
+/// `vector' matrix⁻¹ vector`; NaN where the matrix is singular.
+pub fn quadratic(vector: &DVector<f64>, matrix: DMatrix<f64>) -> f64 {
+    invert(matrix).map_or(f64::NAN, |inverse| vector.dot(&(inverse * vector)))
+}
+
+/// Coefficients of standardised predictors, intercept first, in the predictors' own units.
+pub fn in_own_units(standard: &DVector<f64>, moments: &Moments, whole: &Side) -> Vec<f64> {
+    let slopes: Vec<f64> =
+        standard.iter().skip(1).zip(&whole.spreads).map(|(b, spread)| b / spread).collect();
+    let means =
+        moments.centres().iter().zip(&whole.offsets).map(|(centre, offset)| centre + offset);
+    let intercept = standard[0] - slopes.iter().zip(means).map(|(b, mean)| b * mean).sum::<f64>();
+    [vec![intercept], slopes].concat()
+}
+
+impl Line {
+    fn of(side: &Side, whole: &Side) -> Option<Self> {
+        let count = side.spreads.len() - 1;
+        let ratio = |i: usize| side.spreads[i] / whole.spreads[i];
+        let shift = |i: usize| (side.offsets[i] - whole.offsets[i]) / whole.spreads[i];
+        let covariance = |i: usize, j: usize| match ratio(i) * ratio(j) {
+            0.0 => 0.0,
+            scale => side.correlation(i, j) * scale,
+        };
+        let precision = invert(DMatrix::from_fn(count, count, covariance))?;
+        let slopes = &precision * DVector::from_fn(count, |i, _| covariance(i, count));
+        let means = DVector::from_fn(count, |i, _| shift(i));
+        let lever = &precision * &means;
+        let inverse = DMatrix::from_fn(count + 1, count + 1, |i, j| match (i, j) {
+            (0, 0) => 1.0 + lever.dot(&means),
+            (0, k) | (k, 0) => -lever[k - 1],
+            _ => precision[(i - 1, j - 1)],
+        }) / side.rows;
+        let intercept = shift(count) - slopes.dot(&means);
+        (side.rows > count as f64 + 1.0)
+            .then(|| Self { coefficients: slopes.insert_row(0, intercept), inverse })
+    }
+}
+
+impl Regression {
+    pub fn new(targets: &Targets, spec: &Spec) -> Result<Self> {
+        let moments = Moments::new(targets);
+        let whole = moments.side(&moments.everything());
+        let line = Line::of(&whole, &whole).ok_or_else(|| {
+            Error::Invalid("The predictors depend linearly on each other: leave one out.".into())
+        })?;
+        let terms = targets.len();
+        let explained: f64 =
+            (1..terms).map(|i| line.coefficients[i] * whole.correlation(i - 1, terms - 1)).sum();
+        let unexplained = if 1.0 - explained < EXACT_FIT { f64::NAN } else { 1.0 - explained };
+        let noise = unexplained * whole.rows / (whole.rows - terms as f64);
+        // Only the span of the rows matters, and with every slope in it the intercept is the level.
+        let mut chosen = DMatrix::identity(terms, terms);
+        if !spec.coefficients.is_empty() {
+            for i in (1..terms).filter(|i| !spec.coefficients.contains(i)) {
+                chosen[(0, i)] =
+                    -(moments.centres()[i - 1] + whole.offsets[i - 1]) / whole.spreads[i - 1];
+            }
+            chosen = chosen.select_rows(&spec.coefficients);
+        }
+        Ok(Self { moments, whole, line, noise, chosen })
+    }
+
+    fn cook(&self, side: &Side) -> Score {
+        let Some(line) = Line::of(side, &self.whole) else { return Score::UNDEFINED };
+        let shift = &self.chosen * (line.coefficients - &self.line.coefficients);
+        let weigh = |covariance: &DMatrix<f64>| {
+            quadratic(&shift, &self.chosen * covariance * self.chosen.transpose()) / self.noise
+        };
+        let count = self.chosen.nrows();
+        Score::of_chi_squared(
+            weigh(&self.line.inverse) / count as f64,
+            weigh(&(line.inverse - &self.line.inverse)),
+            count,
+        )
+    }
+
+    /// The jackknife spread of each chosen coefficient (the HC3 estimator).
+    fn spreads(&self, cover: &Cover, line: &Line) -> Vec<Spread> {
+        let terms = line.coefficients.len();
+        let mut columns: Vec<_> =
+            (0..terms).map(|t| self.moments.standardised(t, cover, &self.whole)).collect();
+        let response = DVector::from_vec(columns.pop().unwrap_or_default());
+        let design =
+            DMatrix::from_vec(cover.size(), terms - 1, columns.concat()).insert_column(0, 1.0);
+        let pulls = &design * &line.inverse;
+        let leverage = pulls.component_mul(&design).column_sum();
+        let left_out = (response - design * &line.coefficients)
+            .zip_map(&leverage, |e, h| e / (1.0 - h).max(1e-9));
+        let changes = pulls * self.chosen.transpose();
+        changes
+            .column_iter()
+            .map(|pull| Spread::jackknife(pull.component_mul(&left_out).as_slice()))
+            .collect()
+    }
+
+    fn coefficients(&self, line: Option<&Line>) -> Value {
+        let last = self.whole.spreads.len() - 1;
+        let Some(line) = line else { return Value::Numbers(vec![f64::NAN; last + 1]) };
+        let mut own = in_own_units(
+            &(&line.coefficients * self.whole.spreads[last]),
+            &self.moments,
+            &self.whole,
+        );
+        own[0] += self.moments.centres()[last] + self.whole.offsets[last];
+        Value::Numbers(own)
+    }
+}
+
+impl Model for Regression {
+    fn traits(&self) -> Traits {
+        let terms = self.whole.spreads.len() as f64;
+        let nanos_per_candidate = 2000.0 + 10.0 * terms.powi(3);
+        Traits {
+            signed: false,
+            scored_by_strength: false,
+            nanos_per_candidate,
+            nanos_per_row: 0.02 * terms * terms,
+            ..Traits::ADDITIVE
+        }
+    }
+
+    fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
+        self.moments.each_cut(parent, splits, job, |inside, _| self.cook(inside))
+    }
+
+    fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
+        let rest = cover.complement();
+        let sides = [cover, &rest].map(|cover| self.moments.side(cover));
+        let [inside, outside] = sides.each_ref().map(|side| Line::of(side, &self.whole));
+        let mut p_values = Vec::new();
+        if let (Some(inside), Some(outside)) = (&inside, &outside) {
+            let fits =
+                [(cover, inside), (&rest, outside), (&self.moments.everything(), &self.line)];
+            let spreads = job.map(3, |i| Ok(self.spreads(fits[i].0, fits[i].1)))?;
+            let differences = &self.chosen * (&inside.coefficients - &outside.coefficients);
+            for (i, &difference) in differences.iter().enumerate() {
+                let pooled = spreads[2][i].pooled(cover.size(), rest.size());
+                p_values
+                    .push(Contrast::of(difference, [spreads[0][i], spreads[1][i]], pooled).p_value);
+            }
+        }
+        let values = vec![
+            ("coefficients", self.coefficients(inside.as_ref())),
+            ("coefficients_all", self.coefficients(Some(&self.line))),
+        ];
+        Ok(Fit {
+            score: self.cook(&sides[0]).score,
+            values,
+            p_value: least_of(&p_values),
+            interval: None,
+        })
+    }
+
+    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+        let targets = &self.moments.targets;
+        variety::on_both_sides(&targets[..targets.len() - 1], cover, variety)
+    }
+}

@@ -1,0 +1,316 @@
+//! Descriptor columns, coded once as small integers.
+//!
+//! Ordered columns are never sorted. Each value gets one of at most 256 buckets of about equal
+//! size; only the few rows in a bucket that holds a split point are ever compared by value.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use fearless_simd::{dispatch, prelude::*, u16x32};
+
+use super::cover::bits;
+use super::{Condition, Cover, Description, Test, Threshold};
+use crate::simd;
+
+const MAX_EDGES: usize = 255;
+const SAMPLE: usize = 2048;
+/// Past this many levels the rarest share one code, which no condition names.
+const MAX_LEVELS: usize = 60_000;
+
+/// One column as a code for each row. The code of a null is the highest.
+pub struct Coded {
+    /// Padded with nulls to a multiple of 64.
+    pub(super) codes: Vec<u16>,
+    /// The rows with each code.
+    pub(super) counts: Vec<u32>,
+    pub(super) kind: Kind,
+}
+
+pub(super) enum Kind {
+    /// Bucket `b` holds the values from `edges[b - 1]` up to, but not including, `edges[b]`.
+    Ordered { edges: Vec<f64> },
+    /// Code `c` stands for the caller's level `levels[c]`. The next code is for all other levels.
+    Nominal { levels: Vec<u32> },
+}
+
+impl Coded {
+    /// Codes an ordered column, in which NaN is null.
+    pub fn ordered(values: &[f64]) -> Self {
+        let edges = bucket_edges(values);
+        let null = edges.len() as u16 + 1;
+        let mut padded = [f64::NAN; MAX_EDGES + 1];
+        padded[..edges.len()].copy_from_slice(&edges);
+        let first_step = (edges.len() + 1).next_power_of_two() / 2;
+        let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
+        // Eight binary searches in step, as one alone waits for each of its loads.
+        let search = |values: [f64; 8]| {
+            let mut below = [0; 8];
+            let mut step = first_step;
+            while step > 0 {
+                for (below, value) in below.iter_mut().zip(values) {
+                    let passed = padded[(*below + step - 1) & MAX_EDGES] <= value;
+                    *below = std::hint::select_unpredictable(passed, *below + step, *below);
+                }
+                step /= 2;
+            }
+            std::array::from_fn::<_, 8, _>(
+                |i| if values[i].is_nan() { null } else { below[i] as u16 },
+            )
+        };
+        let (blocks, tail) = values.as_chunks();
+        blocks.iter().for_each(|&block| codes.extend(search(block)));
+        codes.extend(tail.iter().map(|&value| search([value; 8])[0]));
+        Self::new(codes, null, Kind::Ordered { edges })
+    }
+
+    /// Codes a nominal column. `order` lists its levels as they should sort; any higher number in
+    /// `values` is null.
+    pub fn nominal(values: &[u32], order: &[u32]) -> Self {
+        let span = order.iter().max().map_or(0, |&level| level as usize + 1);
+        let mut levels = order.to_vec();
+        if levels.len() > MAX_LEVELS {
+            let mut counts = vec![0u32; span + 1];
+            values.iter().for_each(|&level| counts[span.min(level as usize)] += 1);
+            let mut positions: Vec<usize> = (0..order.len()).collect();
+            positions.sort_by_key(|&position| Reverse(counts[order[position] as usize]));
+            positions.truncate(MAX_LEVELS);
+            positions.sort_unstable();
+            levels = positions.iter().map(|&position| order[position]).collect();
+        }
+        let other = levels.len() as u16;
+        let mut code_of = vec![other; span + 1];
+        code_of[span] = other + 1;
+        levels.iter().zip(0..).for_each(|(&level, code)| code_of[level as usize] = code);
+        let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
+        codes.extend(values.iter().map(|&level| code_of[span.min(level as usize)]));
+        Self::new(codes, other + 1, Kind::Nominal { levels })
+    }
+
+    fn new(mut codes: Vec<u16>, null: u16, kind: Kind) -> Self {
+        let counts = histogram(&codes, usize::from(null) + 1);
+        codes.resize(codes.len().next_multiple_of(64), null);
+        Self { codes, counts, kind }
+    }
+
+    pub(super) fn null(&self) -> u16 {
+        self.counts.len() as u16 - 1
+    }
+
+    pub(super) fn has_nulls(&self) -> bool {
+        self.counts[usize::from(self.null())] > 0
+    }
+
+    /// The caller's number for each level of a nominal column.
+    pub fn levels(&self) -> &[u32] {
+        match &self.kind {
+            Kind::Nominal { levels } => levels,
+            Kind::Ordered { .. } => &[],
+        }
+    }
+}
+
+/// The one value that a bucket can hold, if there is only one.
+pub(super) fn sole_value(edges: &[f64], bucket: usize) -> Option<f64> {
+    let low = *edges.get(bucket.checked_sub(1)?)?;
+    (low == f64::INFINITY || edges.get(bucket) == Some(&low.next_up())).then_some(low)
+}
+
+/// Edges at quantiles of a sample. A frequent value gets a bucket to itself.
+fn bucket_edges(values: &[f64]) -> Vec<f64> {
+    const GOLDEN: f64 = 0.618_033_988_749_895;
+    let mut sample: Vec<f64> = if values.len() <= SAMPLE {
+        values.to_vec()
+    } else {
+        // Steps of the golden ratio fall in with no period that the rows may have.
+        let row = |draw: usize| ((draw as f64 * GOLDEN).fract() * values.len() as f64) as usize;
+        (0..SAMPLE).map(|draw| values[row(draw)]).collect()
+    };
+    sample.retain(|value| !value.is_nan());
+    sample.sort_unstable_by(f64::total_cmp);
+    let few = sample.chunk_by(|a, b| a == b).count() <= MAX_EDGES / 2;
+    let mut step = if few { 1 } else { (sample.len() / 240).max(4) };
+    loop {
+        let mut edges = Vec::new();
+        let mut filled = 0;
+        for equal in sample.chunk_by(|a, b| a == b) {
+            let value = equal[0] + 0.0;
+            filled += equal.len();
+            if equal.len() >= step {
+                edges.extend([value, value.next_up()]);
+                filled = 0;
+            } else if filled >= step {
+                edges.push(value.next_up());
+                filled = 0;
+            }
+        }
+        edges.dedup();
+        if edges.len() <= MAX_EDGES {
+            return edges;
+        }
+        step += step.div_ceil(8);
+    }
+}
+
+/// How often each code below `span` occurs.
+pub(super) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
+    const SHORT_SPAN: usize = 512;
+    let mut counts = vec![0; span];
+    let mut rest = codes;
+    if span <= SHORT_SPAN && codes.len() > 2048 {
+        // Several tallies, so that a run of one code does not wait on one counter.
+        let mut tallies = [[0u32; SHORT_SPAN + 16]; 4];
+        let blocks;
+        (blocks, rest) = codes.as_chunks::<8>();
+        for block in blocks {
+            for (index, &code) in block.iter().enumerate() {
+                tallies[index % 4][usize::from(code) % SHORT_SPAN] += 1;
+            }
+        }
+        for (code, count) in counts.iter_mut().enumerate() {
+            *count = tallies.iter().map(|tally| tally[code]).sum();
+        }
+    }
+    rest.iter().for_each(|&code| counts[usize::from(code)] += 1);
+    counts
+}
+
+/// A coded column and, where it is ordered, its values.
+#[derive(Clone, Copy)]
+pub struct Descriptor<'a> {
+    pub coded: &'a Coded,
+    pub values: &'a [f64],
+}
+
+impl Descriptor<'_> {
+    /// Clears the bits of the rows that fail `test`.
+    fn filter(&self, test: &Test, words: &mut [u64]) {
+        let null = self.coded.null();
+        match (test, &self.coded.kind) {
+            (
+                &(Test::AtLeast(Threshold(at)) | Test::AtMost(Threshold(at))),
+                Kind::Ordered { edges },
+            ) => {
+                let bucket = edges.partition_point(|&edge| edge <= at);
+                let mixed = sole_value(edges, bucket).is_none().then_some(bucket as u16);
+                if matches!(test, Test::AtLeast(_)) {
+                    self.keep(bucket as u16..null, mixed, |value| value >= at, words);
+                } else {
+                    self.keep(0..bucket as u16 + 1, mixed, |value| value <= at, words);
+                }
+            }
+            (Test::In(levels), _) if levels.len() == 1 => {
+                self.keep(levels[0]..levels[0] + 1, None, |_| true, words);
+            }
+            (Test::NotIn(levels), _) if levels.len() <= 16 => {
+                self.filter(&Test::NotNull, words);
+                for &level in levels.iter() {
+                    self.keep(level + 1..level, None, |_| true, words);
+                }
+            }
+            (Test::In(levels) | Test::NotIn(levels), _) => {
+                let listed = matches!(test, Test::In(_));
+                let mut holds = vec![u64::from(!listed); usize::from(null) + 1];
+                holds[usize::from(null)] = 0;
+                levels.iter().for_each(|&level| holds[usize::from(level)] = listed.into());
+                for (word, codes) in words.iter_mut().zip(self.coded.codes.as_chunks::<64>().0) {
+                    let bit = |(index, &code): (usize, &u16)| holds[usize::from(code)] << index;
+                    *word &= codes.iter().enumerate().map(bit).fold(0, |all, bit| all | bit);
+                }
+            }
+            (Test::Null, _) => self.keep(null..null + 1, None, |_| true, words),
+            (Test::NotNull, _) => self.keep(0..null, None, |_| true, words),
+            _ => unreachable!("a threshold on a nominal column"),
+        }
+    }
+
+    /// Keeps the rows with a code in `range`, which may wrap around. Rows with the code `mixed`
+    /// must also pass `holds`.
+    fn keep(
+        &self,
+        range: Range<u16>,
+        mixed: Option<u16>,
+        holds: impl Fn(f64) -> bool,
+        words: &mut [u64],
+    ) {
+        let (start, width) = (range.start, range.end.wrapping_sub(range.start));
+        let mixed = mixed.unwrap_or(u16::MAX);
+        dispatch!(simd::level(), s => {
+            let blocks = self.coded.codes.as_chunks::<64>().0;
+            for (index, (word, codes)) in words.iter_mut().zip(blocks).enumerate() {
+                let (mut inside, mut doubtful) = (0, 0);
+                for half in [0, 32] {
+                    let codes = u16x32::from_slice(s, &codes[half..half + 32]);
+                    inside |= (codes - start).simd_lt(width).to_bitmask() << half;
+                    doubtful |= codes.simd_eq(mixed).to_bitmask() << half;
+                }
+                for bit in bits(*word & doubtful, 0) {
+                    inside &= !(u64::from(!holds(self.values[index * 64 + bit])) << bit);
+                }
+                *word &= inside;
+            }
+        });
+    }
+
+    /// The nearest value of the column that fails a threshold test.
+    pub fn first_outside(&self, test: &Test) -> Option<f64> {
+        let (sign, limit) = match *test {
+            Test::AtMost(Threshold(at)) => (1.0, at),
+            Test::AtLeast(Threshold(at)) => (-1.0, -at),
+            _ => return None,
+        };
+        let beyond = |nearest: f64, &value: &f64| {
+            let value = if sign * value > limit { sign * value } else { f64::INFINITY };
+            if value < nearest { value } else { nearest }
+        };
+        let (blocks, tail) = self.values.as_chunks::<16>();
+        let mut lanes = [f64::INFINITY; 16];
+        dispatch!(simd::level(), _s => for block in blocks {
+            for (nearest, value) in lanes.iter_mut().zip(block) {
+                *nearest = beyond(*nearest, value);
+            }
+        });
+        let nearest = tail.iter().fold(lanes.into_iter().fold(f64::INFINITY, f64::min), beyond);
+        (nearest > limit).then_some(sign * nearest)
+    }
+
+    /// The test that holds for exactly the other rows, if there is one.
+    pub(super) fn opposite(&self, test: &Test) -> Option<Test> {
+        let opposite = match test {
+            Test::Null => return Some(Test::NotNull),
+            Test::NotNull => return Some(Test::Null),
+            Test::AtMost(_) => Test::AtLeast(Threshold(self.first_outside(test)?)),
+            Test::AtLeast(_) => Test::AtMost(Threshold(self.first_outside(test)?)),
+            Test::In(levels) => Test::NotIn(levels.clone()),
+            Test::NotIn(levels) => Test::In(levels.clone()),
+        };
+        (!self.coded.has_nulls()).then_some(opposite)
+    }
+
+    /// The same test with the shorter list of levels.
+    pub fn shortest(&self, test: &Test) -> Test {
+        let all = self.coded.levels().len();
+        let others = |levels: &[u16]| (0..all as u16).filter(|l| !levels.contains(l)).collect();
+        match test {
+            _ if all >= MAX_LEVELS => test.clone(),
+            Test::NotIn(levels) if 2 * levels.len() >= all => Test::In(others(levels)),
+            Test::In(levels) if levels.len() + 1 == all && all > 2 => Test::NotIn(others(levels)),
+            _ => test.clone(),
+        }
+    }
+}
+
+/// The descriptors of one table.
+pub struct Table<'a> {
+    pub columns: Vec<Descriptor<'a>>,
+    pub rows: usize,
+}
+
+impl Table<'_> {
+    pub fn cover(&self, description: &Description) -> Cover {
+        let mut words = vec![!0; self.rows.div_ceil(64)];
+        for Condition { column, test } in description.conditions() {
+            self.columns[*column].filter(test, &mut words);
+        }
+        Cover::from_words(words, self.rows)
+    }
+}
