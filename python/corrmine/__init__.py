@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 # Each part loads on first use, so that importing corrmine costs next to nothing.
 _PARTS = {
     "clusters": (
-        "COPAC CorrelationClassifier CorrelationClustering CorrelationModel ERiC FourC LMCLUS ORCLUS"
+        "COPAC CorrelationClassifier CorrelationClustering CorrelationModel "
+        "ERiC FourC LMCLUS ORCLUS"
     ),
     "errors": "CorrmineError InputError InputTypeError LimitError",
     "io": "read",

@@ -7,7 +7,6 @@ import threading
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 _COMMANDS = ("mine", "scan", "clusters", "corr", "demo")
 
@@ -22,7 +21,6 @@ def main(args: Sequence[str] | None = None) -> None:
         from ._app import build
 
         names = args[:1] if args and args[0] in _COMMANDS else _COMMANDS
-        names = [name for name in names if find_spec(f"{__name__}.{name}")]
         commands = {name: import_module(f"{__name__}.{name}").command for name in names}
         build(commands)(args, prog_name="corrmine")
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import reduce
 from typing import Any
@@ -179,7 +179,7 @@ def merge_equalities(conditions: Sequence[Condition | OwnCondition]) -> Rule:
             and isinstance(condition, Condition)
             and (last.column, last.values, last.op) == (condition.column, condition.values, ">=")
         ):
-            merged[-1] = Condition(**vars(last) | {"op": "="})
+            merged[-1] = replace(last, op="=")
         else:
             merged.append(condition)
     return tuple(merged)

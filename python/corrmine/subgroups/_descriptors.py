@@ -135,7 +135,7 @@ def _labelled(conditions: OwnConditions) -> list[tuple[str, pl.Expr]]:
         return [(str(label), test) for label, test in conditions.items()]
     if conditions is None:
         return []
-    tests = list(conditions) if isinstance(conditions, list | tuple) else [conditions]
+    tests: list[Any] = list(conditions) if isinstance(conditions, list | tuple) else [conditions]
     return [(label_of(test), test) for test in tests]
 
 

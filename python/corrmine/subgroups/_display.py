@@ -122,7 +122,8 @@ def result_html(result: "Result") -> str:
     # The classes keep a notebook from typesetting names such as $x$.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(subject(result))}</b><br>'
-        f"{escape(verdict(result))}</p>{table if result else ''}<p><small>{footer}</small></p></div>"
+        f"{escape(verdict(result))}</p>{table if result else ''}"
+        f"<p><small>{footer}</small></p></div>"
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import polars as pl
@@ -84,7 +84,7 @@ class Spec:
         if isinstance(model, type) and issubclass(model, models.Model):
             raise InputTypeError(f"model needs an instance: write {model.__name__}().")
         if callable(model):
-            model = models.Function(model)
+            model = models.Function(cast(Any, model))
         if isinstance(model, models.Model):
             spec = cls(model.name, "", {f.name: getattr(model, f.name) for f in fields(model)})
         elif not isinstance(model, str):
@@ -141,7 +141,7 @@ class Spec:
         if reading == "yes/no":
             return _yes_no(series, self.options.get("positive"))
         if reading == "class":
-            return _labels(series).rank("dense").cast(pl.Float64).to_numpy() - 1
+            return (_labels(series).rank("dense").cast(pl.Float64) - 1).to_numpy()
         require_numeric(series, "target", ordered=reading != "number")
         if reading == "rank":
             return ordered_values(series)

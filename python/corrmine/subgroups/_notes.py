@@ -1,6 +1,6 @@
 """What a reader of a result should be told about the table itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def exact_relation(search: Search, targets: Targets) -> str | None:
 
 
 def near_copies(
-    search: Search, descriptors: Sequence[Descriptor], suspects: dict[Targets, Sequence[int]]
+    search: Search, descriptors: Sequence[Descriptor], suspects: Mapping[Targets, Sequence[int]]
 ) -> list[str]:
     """Notes on the suspect descriptors that nearly repeat one of their targets."""
     notes = {}

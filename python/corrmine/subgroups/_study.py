@@ -190,8 +190,8 @@ class Study:
             nanos > _MOST_EXHAUSTIVE_NANOS or work.candidates > _MOST_EXHAUSTIVE_CANDIDATES
         ):
             raise LimitError(
-                f"An exhaustive search would score about {work.candidates:.1e} candidates, in about "
-                f"{nanos / 3600e9:,.1f} hours on one core. Lower depth or bins, choose fewer "
+                f"An exhaustive search would score about {work.candidates:.1e} candidates, in "
+                f"about {nanos / 3600e9:,.1f} hours on one core. Lower depth or bins, choose fewer "
                 'descriptors, or use strategy="beam" with a larger beam_width.'
             )
 

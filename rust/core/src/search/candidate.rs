@@ -93,7 +93,9 @@ impl Context<'_> {
 
 /// Indices by falling tier and priority; ties go to fewer conditions, then to the lower index.
 #[derive(Default)]
-pub struct Queue(BinaryHeap<(u8, u64, Reverse<(u8, u32)>)>);
+pub struct Queue(BinaryHeap<Entry>);
+
+type Entry = (u8, u64, Reverse<(u8, u32)>);
 
 impl Queue {
     pub fn new(candidates: &[Candidate], rank: impl Fn(&Candidate) -> (u8, f64)) -> Self {
@@ -101,11 +103,7 @@ impl Queue {
         Self(entries.collect())
     }
 
-    fn entry(
-        index: usize,
-        candidate: &Candidate,
-        rank: (u8, f64),
-    ) -> (u8, u64, Reverse<(u8, u32)>) {
+    fn entry(index: usize, candidate: &Candidate, rank: (u8, f64)) -> Entry {
         (rank.0, key_of(rank.1), Reverse((candidate.conditions as u8, index as u32)))
     }
 

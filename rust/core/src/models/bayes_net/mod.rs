@@ -151,7 +151,8 @@ fn tally(places: impl Iterator<Item = u32>, span: usize) -> Vec<u32> {
 impl Model for BayesNet {
     fn traits(&self) -> Traits {
         let nodes = self.network.0.len();
-        let work = 3 * self.patterns.families() * self.patterns.count() + (nodes * nodes << nodes);
+        let work =
+            3 * self.patterns.families() * self.patterns.count() + ((nodes * nodes) << nodes);
         Traits {
             signed: false,
             scored_by_strength: false,
