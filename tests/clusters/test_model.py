@@ -152,6 +152,13 @@ def test_same_units_make_a_narrow_column_around_zero_constant():
     assert fit(X, same_units=True).equations_ == ["x3 = 0"]
 
 
+def test_a_computed_column_does_not_hide_a_noisy_equation():
+    X = slides_plane(0.005)
+    model = fit(np.column_stack([X, X.sum(axis=1)]))
+    assert model.dim_ == 2
+    assert fit(flat([10, 1], 3, 0, seed=0)).dim_ == 2
+
+
 def test_few_random_rows_rarely_give_equations():
     rng = np.random.default_rng(0)
     shapes = [(3, 5), (5, 3), (8, 3), (12, 10), (20, 2)] * 40

@@ -58,7 +58,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the clusters among the rows of an array or frame. ``y`` is ignored."""
         rows = training_rows(self, X, max_columns=MAX_COLUMNS)
-        table = Moments.of(rows)
+        table = Moments.typical(rows)
         with reporting(self.progress, type(self).__name__) as report:
             groups = self._find(Work(rows, thread_count(self.n_jobs), report), table)
         found = sorted(members_of(groups).items(), key=lambda item: (-len(item[1]), item[1][0]))
@@ -131,7 +131,8 @@ class ScalingClusterer(Clusterer):
         self._origin, self._extent = np.zeros_like(table.mean), np.ones_like(table.mean)
         if self.scale:
             self._origin = work.rows.min(axis=0)
-            self._extent = np.where(table.spread > 0, np.ptp(work.rows, axis=0), table.unit)
+            ranges = work.rows.max(axis=0) - self._origin
+            self._extent = np.where(ranges > 0, ranges, 1.0)
         return self._find_scaled(work._replace(rows=self._scaled(work.rows)))
 
     @abstractmethod

@@ -73,7 +73,7 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
             raise InputTypeError(f"clusterer must have fit_predict; got {self.clusterer!r}.")
         rows = training_rows(self, X)
         self.classes_, codes = np.unique(_classes(y, rows), return_inverse=True)
-        table = Moments.of(rows)
+        table = Moments.typical(rows)
         parts = [
             (code, part)
             for code, members in members_of(codes).items()

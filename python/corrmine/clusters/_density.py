@@ -42,6 +42,11 @@ class Density:
         log_height = -log_volume - width / 2 * np.log(2 * np.pi)
         return cls(moments.count, moments.mean, whitening, len(normals), float(log_height))
 
+    @classmethod
+    def round(cls, moments: Moments, unit: Floats) -> "Density":
+        """The density without equations, for which every direction is along the flat."""
+        return cls.of(moments, np.empty((0, len(unit))), unit)
+
     def squares(self, rows: Floats) -> Floats:
         """Squared Mahalanobis distances in two columns: across the flat, and along it."""
         white = (rows - self.mean) @ self.whitening

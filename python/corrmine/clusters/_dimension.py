@@ -16,6 +16,12 @@ from ._moments import Moments
 GAP = 6.0
 """The least ratio of a strong eigenvalue to a weak one. Two columns reach it at r = 0.71."""
 
+_CHASM = 200.0
+"""Below a gap this wide a direction is no extent, whatever lies further down."""
+
+QUIET = 0.1
+"""A column is nearly constant in a cluster below this share of its spread in the table."""
+
 EXACT = 1e-12
 """Scatter below this share of the largest is rounding error."""
 
@@ -55,25 +61,25 @@ def choose(
     own = np.full(len(spread), spread.max())
     if same_units:
         axes = Axes.of(moments, own)
-        return axes, _strong_count(axes, moments, sample, ceiling=np.inf)
+        return axes, _strong_count(axes, moments, sample, table)
     quiet, yardstick = _quiet_columns(moments, table)
     axes = Axes.of(moments, np.where(quiet, yardstick, spread))
     dim = 0
     if not quiet.all():
-        loud = Moments(moments.count, moments.mean[~quiet], moments.root[:, ~quiet])
+        loud = moments.select(~quiet)
         standard = Axes.of(loud, loud.spread) if quiet.any() else axes
-        dim = _strong_count(standard, loud, sample[:, ~quiet], ceiling=0.5)
+        dim = _strong_count(standard, loud, sample[:, ~quiet], table and table.select(~quiet), 0.5)
 
     # Standardising inflates a column that a flat barely moves along, and biases the fit when all
     # columns have the same noise. So try the table's units, and then the user's own.
     for scale in [own] if table is None else [table.unit, own]:
         shared = Axes.of(moments, scale)
-        count = _strong_count(shared, moments, sample, ceiling=np.inf)
+        count = _strong_count(shared, moments, sample, table)
         scaled = (spread / scale)[varies]
         disparity = scaled.max() / scaled.min()
         if count == dim and disparity <= 4:
             axes = shared
-        elif _is_one_noise_level(shared, count, moments) and (
+        elif _is_one_noise_level(shared, count, moments, 3 if disparity <= 30 else 10) and (
             disparity <= 30 if count > dim else count < max(dim, varies.sum() - 1)
         ):
             axes, dim = shared, count
@@ -89,13 +95,15 @@ def _quiet_columns(moments: Moments, table: Moments | None) -> tuple[NDArray[np.
     others = spread[~steady].min() if not steady.all() else np.sort(spread)[(len(spread) - 1) // 2]
     yardstick = np.where(steady & (spread < 0.05 * others), others, 0.0)
     if table is not None:
-        yardstick = np.where(spread < 0.1 * table.spread, table.spread, yardstick)
+        yardstick = np.where(spread < QUIET * table.spread, table.spread, yardstick)
     yardstick = np.where(spread > 0, yardstick, moments.unit)
     return yardstick > 0, yardstick
 
 
-def _strong_count(axes: Axes, moments: Moments, sample: Floats, ceiling: float) -> int:
-    """The place of the first gap with only the columns' own noise below it, or else the last."""
+def _strong_count(
+    axes: Axes, moments: Moments, sample: Floats, table: Moments | None, ceiling: float = np.inf
+) -> int:
+    """The place of the first gap with only noise below it, or else of the last gap."""
     variances = axes.variances[axes.variances > 0]
     width = len(variances)
     places = np.arange(1, min(width, moments.count - 1))
@@ -104,12 +112,23 @@ def _strong_count(axes: Axes, moments: Moments, sample: Floats, ceiling: float) 
     wide = variances[places - 1] >= GAP * 200 ** (1 / tail) * variances[places]
     gaps = [int(place) for place in places[wide & (variances[places] < ceiling)]]
     for place in gaps[:-1]:
-        if _is_column_noise(axes, place, width, sample):
+        direction = axes.vectors[place] / axes.scale
+        along = (sample - moments.mean) @ direction
+        # Noise has tails (kurtosis 3), and an extent has edges (1.8).
+        has_tails = np.mean(along**4) >= 2.3 * np.mean(along**2) ** 2
+        # With so few weak axes, the columns' noise levels can fit almost anything.
+        weak = width - place
+        telling = weak * (weak + 1) // 2 > width
+        if (has_tails or telling) and _is_column_noise(axes, place, width, moments.count):
+            return place
+        # A column computed from others shares their noise, and opens a further gap below it.
+        in_table = np.sum((table.root @ direction) ** 2) if table else 0.0
+        if has_tails and variances[place] < max(variances[place - 1] / _CHASM, QUIET**2 * in_table):
             return place
     return gaps[-1] if gaps else width
 
 
-def _is_column_noise(axes: Axes, start: int, stop: int, sample: Floats) -> bool:
+def _is_column_noise(axes: Axes, start: int, stop: int, count: int) -> bool:
     """Whether independent noise in each column accounts for the axes from ``start`` to ``stop``.
 
     That tells a line with unequal noise from a long, narrow plane.
@@ -123,14 +142,7 @@ def _is_column_noise(axes: Axes, start: int, stop: int, sample: Floats) -> bool:
     lower = np.linalg.cholesky(gram)
     noise, _ = nnls(lower.T, np.linalg.solve(lower, np.ones(len(gram))), maxiter=100 * len(gram))
     fitted = np.linalg.eigvalsh((loadings * noise) @ loadings.T)
-    if fitted[-1] > 2 * _chance_ratio(weak, len(sample)) * fitted[0]:
-        return False
-    if weak * (weak + 1) // 2 > stop:
-        return True
-    # There are enough noise levels to fit almost anything, so ask the shape too: noise has
-    # tails (kurtosis 3), and an extent has edges (1.8).
-    along = (sample - sample.mean(axis=0)) / axes.scale @ axes.vectors[start]
-    return bool(np.mean(along**4) >= 2.3 * np.mean(along**2) ** 2)
+    return bool(fitted[-1] <= 2 * _chance_ratio(weak, count) * fitted[0])
 
 
 def _chance_ratio(directions: int, count: int) -> float:
@@ -139,14 +151,15 @@ def _chance_ratio(directions: int, count: int) -> float:
     return float(((1 + edge) / (1 - edge)) ** 2)
 
 
-def _is_one_noise_level(axes: Axes, dim: int, moments: Moments) -> bool:
+def _is_one_noise_level(axes: Axes, dim: int, moments: Moments, tie: float) -> bool:
     """Whether the weak axes have like scatter, and one of them ties columns together.
 
-    Columns that are merely in small units fail the second test.
+    Columns that are merely in small units fail the second test: it asks that an axis have ``tie``
+    times less variance than unrelated columns would give it.
     """
     stop = int((axes.variances > 0).sum())
     weak = axes.variances[dim:stop]
     if not len(weak) or (weak[:-1] > 10 * weak[1:]).any():
         return False
     if_unrelated = axes.vectors[dim:stop] * (moments.spread / axes.scale) / np.sqrt(weak[:, None])
-    return bool(np.linalg.norm(if_unrelated, 2) ** 2 > 3)
+    return bool(np.linalg.norm(if_unrelated, 2) ** 2 > tie)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._core import clusters as core
 from ._input import Floats, Indices
@@ -23,8 +24,10 @@ def by_block(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
 
 
 def thinned(members: Indices) -> Indices:
-    """Enough of ``members``, evenly spread, to show their shape."""
-    return members[:: len(members) // _BLOCK_ROWS + 1]
+    """Enough of ``members`` to show their shape. Every k-th row could fall in step with a cycle."""
+    if len(members) <= _BLOCK_ROWS:
+        return members
+    return np.random.default_rng(0).choice(members, _BLOCK_ROWS, replace=False)
 
 
 def triangle_of(matrix: Floats) -> Floats:
@@ -49,6 +52,21 @@ class Moments:
         """The moments of ``rows[members]``."""
         mean, root = core.moments((rows, 1, None), members)
         return cls(len(rows if members is None else members), mean, root.reshape(len(mean), -1))
+
+    @classmethod
+    def typical(cls, rows: Floats) -> "Moments":
+        """A yardstick for the parts of a table: its moments with the outer 2% of values pulled in.
+
+        Against the plain spread, one wild value would make every cluster look like a point.
+        """
+        sample = rows[thinned(np.arange(len(rows)))]
+        outer = (len(sample) + 40) // 50
+        low, high = np.sort(sample, axis=0)[[outer, -1 - outer]]
+        return cls.of(np.where(low < high, np.clip(sample, low, high), sample))
+
+    def select(self, columns: NDArray[np.bool]) -> "Moments":
+        """The moments of some columns."""
+        return Moments(self.count, self.mean[columns], self.root[:, columns])
 
     def __add__(self, other: "Moments") -> "Moments":
         count = self.count + other.count

@@ -32,7 +32,7 @@ def core_rows(rows: Floats) -> Indices:
     unit = np.where(typical > 0, typical, Moments.of(rows).unit)
 
     def measure(members: Indices) -> tuple[Density, Floats]:
-        density = Density.of(Moments.of(rows, members), np.empty((0, width)), unit)
+        density = Density.round(Moments.of(rows, members), unit)
         return density, by_block(density.squares, rows)[:, 1]
 
     def concentrate(members: Indices) -> tuple[Density, Floats]:

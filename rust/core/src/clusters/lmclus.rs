@@ -37,7 +37,13 @@ pub struct Settings {
     pub seed: u64,
 }
 
-#[derive(Clone)]
+/// The least share of the rows that a separation must keep, and its least goodness.
+#[derive(Clone, Copy)]
+struct Demand {
+    share: f64,
+    goodness: f64,
+}
+
 struct Separation {
     flat: Quadratic,
     threshold: f64,
@@ -102,32 +108,34 @@ fn separate(
     let few =
         tiles.select(&sample(rng, rows.len(), TRIAL_ROWS.max(20 * rows.len() / settings.min_size)));
     let least_share = settings.min_size as f64 / rows.len() as f64;
+    let demand = Demand { share: least_share, goodness: settings.sensitivity };
     let hit = least_share.max((settings.sampling_level as f64).recip()).powi(dim as i32);
     let trials = ((MISS_CHANCE.ln() / (-hit).ln_1p()) as usize).clamp(1, MAX_TRIALS);
     let rngs = forks(rng, trials.div_ceil(TRIALS_PER_TASK));
     let by_goodness = |a: &Separation, b: &Separation| a.goodness.total_cmp(&b.goodness);
 
+    // A flat that only grazes a cluster also piles up rows at one distance. Fitting the flat to its
+    // near rows removes such a valley, and deepens a real one.
+    let refit = |rough: &Separation, judges: &Tiles| {
+        let near = Moments::of(&few.select(&rough.near(&few)?));
+        let axes = near.axes();
+        let is_thin = axes.variances[dim - 1] > THIN * axes.variances[dim];
+        judge(is_thin.then(|| Quadratic::flat(near.centre(), &axes, dim))?, judges, demand)
+    };
     let found = job.map(rngs.len(), |task| {
         let mut rng = rngs[task].clone();
         let flats = (0..TRIALS_PER_TASK).filter_map(|_| random_flat(&tiles, dim, &mut rng));
-        Ok(flats.filter_map(|flat| judge(flat, &few, least_share)).collect::<Vec<_>>())
+        let flats = flats.take_while(|_| job.check().is_ok());
+        let mut found: Vec<_> = flats.filter_map(|flat| judge(flat, &few, demand)).collect();
+        found.sort_by(|a, b| by_goodness(b, a));
+        Ok(found.iter().take_while(|_| job.check().is_ok()).find_map(|rough| refit(rough, &few)))
     })?;
     let mut found: Vec<Separation> = found.into_iter().flatten().collect();
     found.sort_by(|a, b| by_goodness(b, a));
-    let finalists = job.map(found.len().min(FINALISTS), |index| {
-        // A flat that only grazes a cluster also piles up rows at one distance. Fitting the flat to
-        // its near rows removes such a valley, and deepens a real one.
-        let refit = |rough: Separation, judges: &Tiles| {
-            let near = Moments::of(&few.select(&rough.near(&few)?));
-            let axes = near.axes();
-            let is_thin = axes.variances[dim - 1] > THIN * axes.variances[dim];
-            judge(is_thin.then(|| Quadratic::flat(near.centre(), &axes, dim))?, judges, least_share)
-        };
-        Ok(refit(found[index].clone(), &few).and_then(|better| refit(better, &tiles)))
-    })?;
+    let finalists =
+        job.map(found.len().min(FINALISTS), |index| Ok(refit(&found[index], &tiles)))?;
     let best = finalists.into_iter().flatten().max_by(by_goodness);
-    let near =
-        best.filter(|best| best.goodness > settings.sensitivity).and_then(|best| best.near(&tiles));
+    let near = best.and_then(|best| best.near(&tiles));
     Ok(near
         .filter(|near| near.len() < rows.len())
         .map(|near| near.iter().map(|&at| rows[at]).collect()))
@@ -154,8 +162,8 @@ fn random_flat(tiles: &Tiles, dim: usize, rng: &mut Rng) -> Option<Quadratic> {
     Some(flat)
 }
 
-/// The best threshold on the distances from `flat` that keeps `least_share` of the rows.
-fn judge(flat: Quadratic, tiles: &Tiles, least_share: f64) -> Option<Separation> {
+/// The nearest threshold on the distances from `flat` that meets `demand`.
+fn judge(flat: Quadratic, tiles: &Tiles, demand: Demand) -> Option<Separation> {
     let squares = flat.over(tiles);
     let farthest = squares.iter().copied().fold(0.0, f64::max);
     // On a flat that holds every row, the distances are rounding errors.
@@ -169,13 +177,13 @@ fn judge(flat: Quadratic, tiles: &Tiles, least_share: f64) -> Option<Separation>
     for square in squares {
         counts[((square.sqrt() * per_bin) as usize).min(bins - 1)] += 1;
     }
-    let (cut, goodness) = deepest_valley(&counts[..bins], least_share)?;
+    let (cut, goodness) = first_valley(&counts[..bins], demand)?;
     Some(Separation { flat, threshold: cut as f64 / per_bin, goodness })
 }
 
-/// The number of bins before the best minimum of the criterion of Kittler and Illingworth (1986),
-/// and its goodness: the discriminability of the two sides times the minimum's depth.
-fn deepest_valley(counts: &[u32], least_share: f64) -> Option<(usize, f64)> {
+/// The number of bins before the first good minimum of the criterion of Kittler and Illingworth
+/// (1986), and its goodness: the discriminability of the two sides times the minimum's depth.
+fn first_valley(counts: &[u32], demand: Demand) -> Option<(usize, f64)> {
     let powers = |bin: usize| [0, 1, 2].map(|p| f64::from(counts[bin]) * (bin.pow(p) as f64));
     let add = |a: [f64; 3], b: [f64; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
     let all = (0..counts.len()).map(powers).fold([0.0; 3], add);
@@ -197,7 +205,7 @@ fn deepest_valley(counts: &[u32], least_share: f64) -> Option<(usize, f64)> {
         .collect();
     let mean = |bins: &[u32]| f64::from(bins.iter().sum::<u32>()) / bins.len() as f64;
     (1..counts.len())
-        .filter(|&cut| (least_share..1.0).contains(&cuts[cut].2) && cuts[cut].0 < cuts[cut - 1].0)
+        .filter(|&cut| (demand.share..1.0).contains(&cuts[cut].2) && cuts[cut].0 < cuts[cut - 1].0)
         .filter(|&cut| {
             FALL * mean(&counts[cut..counts.len().min(cut + cut.div_ceil(2))])
                 < mean(&counts[..cut])
@@ -209,7 +217,7 @@ fn deepest_valley(counts: &[u32], least_share: f64) -> Option<(usize, f64)> {
             let empty = counts[cut..].iter().take_while(|&&count| count == 0).count();
             (cut + empty / 2, apart * (rim - bottom))
         })
-        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .find(|&(_, goodness)| goodness > demand.goodness)
 }
 
 /// The first local maximum of `values`, going on from `bottom`.
