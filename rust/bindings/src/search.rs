@@ -165,7 +165,7 @@ struct Descriptors {
 type Tasks = Vec<(Py<Model>, Vec<usize>)>;
 /// Column, operator, levels, threshold, and the nearest value that the threshold shuts out.
 type Term = (usize, &'static str, Vec<u32>, Option<f64>, Option<f64>);
-/// Conditions, rows as bits, score and strength.
+/// Conditions, rows as bits, score and evidence.
 type Found<'py> = (Vec<Term>, Bound<'py, PyArray1<u64>>, f64, f64);
 
 fn term(table: &Table, Condition { column, test }: &Condition) -> Term {
@@ -273,12 +273,7 @@ impl Descriptors {
             let mut terms = terms.into_iter();
             let mut found = |finding: search::Finding| {
                 let words = PyArray1::from_slice(py, finding.cover.words());
-                (
-                    terms.next().unwrap_or_default(),
-                    words,
-                    finding.score.score,
-                    finding.score.strength,
-                )
+                (terms.next().unwrap_or_default(), words, finding.score.score, finding.evidence)
             };
             Ok(outcomes
                 .into_iter()
@@ -287,7 +282,7 @@ impl Descriptors {
         })
     }
 
-    /// The greatest strength over all tasks in each of the shuffles numbered `start..stop`.
+    /// The greatest evidence over all tasks in each of the shuffles numbered `start..stop`.
     fn shuffle(
         &self,
         py: Python<'_>,

@@ -38,7 +38,7 @@ impl Problem {
     }
 }
 
-/// For each of `shuffles`, the greatest strength that searching all `problems` reports, each with
+/// For each of `shuffles`, the greatest evidence that searching all `problems` finds, each with
 /// its excluded columns. These are the null distribution of Westfall and Young's (1993) method.
 pub fn shuffled_maxima(
     table: &Table,
@@ -47,10 +47,7 @@ pub fn shuffled_maxima(
     shuffles: Range<u64>,
     job: &Job,
 ) -> Result<Vec<f64>> {
-    let mut settings = settings.clone();
-    if problems.iter().all(|(problem, _)| problem.model.traits().scored_by_strength) {
-        settings.top = 1;
-    }
+    let settings = Settings { top: 0, ..settings.clone() };
     let count = shuffles.end - shuffles.start;
     job.plan(count);
     job.map(count as usize, |index| {
@@ -61,9 +58,8 @@ pub fn shuffled_maxima(
         let tasks: Vec<Task> = (models.iter().zip(problems))
             .map(|(model, &(_, excluded))| Task { model: model.as_ref(), excluded })
             .collect();
-        let findings =
-            search(table, &tasks, &settings, &task)?.into_iter().flat_map(|o| o.findings);
+        let outcomes = search(table, &tasks, &settings, &task)?;
         job.advance(1);
-        Ok(findings.map(|finding| finding.score.strength.abs()).fold(0.0, f64::max))
+        Ok(outcomes.iter().map(|outcome| outcome.evidence).fold(0.0, f64::max))
     })
 }

@@ -85,9 +85,17 @@ impl Context<'_> {
         self.model.admits(cover, variety)
     }
 
-    /// The gain in squared strength that the best of all conditions seldom reaches by chance.
-    pub fn chance_gain(&self) -> f64 {
-        (2.0 * self.choices.ln() - 1.5).max(3.84)
+    /// The gain in squared strength that chance seldom gives the last of this many conditions.
+    /// From the third on it has more tries, as the beam holds variants of what came before.
+    pub fn chance_gain(&self, conditions: usize) -> f64 {
+        (2.0 * self.choices.ln() - 1.5).max(3.84) + if conditions > 2 { 3.0 } else { 0.0 }
+    }
+
+    /// The strength, less what chance gives each condition after the first. Shuffled searches
+    /// are compared on this, so that a short finding is not drowned by the long ones of noise.
+    pub fn evidence(&self, candidate: &Candidate) -> f64 {
+        let free = (candidate.conditions - 1) as f64 * self.chance_gain(1);
+        (candidate.score.strength.powi(2) - free).max(0.0).sqrt()
     }
 }
 

@@ -51,7 +51,7 @@ pub fn choose(
     let settings = context.settings;
     let rank = |candidate: &Candidate, variants: i32| {
         let right_way = settings.points_right_way(&candidate.score);
-        let gains = right_way && records.gains(candidate, context.chance_gain() / 2.0);
+        let gains = right_way && records.gains(candidate, context.chance_gain(1) / 2.0);
         let priority = beam_priority(candidate, settings);
         (
             u8::from(gains),

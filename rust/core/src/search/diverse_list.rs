@@ -44,8 +44,7 @@ pub fn choose(context: &Context, mut pool: Vec<Candidate>, job: &Job) -> Result<
         if list.iter().any(|other| near_copies(&entry.cover, &other.cover)) {
             continue;
         }
-        let novelty = novelty(context, &entry, list.iter());
-        if novelty == Novelty::Explained || !context.admits(&entry.candidate, &entry.cover) {
+        if explained(context, &entry, &list) || !context.admits(&entry.candidate, &entry.cover) {
             continue;
         }
         if let Some(simpler) = without_idle_condition(context, &entry.candidate, job)? {
@@ -56,16 +55,13 @@ pub fn choose(context: &Context, mut pool: Vec<Candidate>, job: &Job) -> Result<
             continue;
         }
         list.push(smaller_side(context, entry, job)?);
-        if novelty == Novelty::Significant {
-            drop_composites(context, &mut list);
-        }
     }
     Ok(list.into_iter().map(|entry| entry.candidate).collect())
 }
 
 /// The strength that chance seldom gives a description of this length.
 fn chance(context: &Context, candidate: &Candidate) -> f64 {
-    (context.chance_gain() * (1.0 + candidate.conditions as f64)).sqrt()
+    (context.chance_gain(1) * (1.0 + candidate.conditions as f64)).sqrt()
 }
 
 fn near_copies(a: &Cover, b: &Cover) -> bool {
@@ -77,26 +73,12 @@ fn near_copies(a: &Cover, b: &Cover) -> bool {
     close(shared, small, large) || close(small - shared, small, rows - large)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Novelty {
-    /// Other findings account for it, up to chance.
-    Explained,
-    /// It has little to do with the others, but is no stronger than chance.
-    Unrelated,
-    Significant,
-}
-
-/// How much of a finding is left once `others` are accounted for.
+/// Whether `others` account for a finding, up to chance.
 ///
 /// To first order a strength is a standardised sum over the subgroup's rows. So two strengths
 /// correlate as their subgroups' indicators do, and regressing one on the others needs nothing but
 /// the sizes of the overlaps.
-fn novelty<'a>(
-    context: &Context,
-    entry: &Entry,
-    others: impl Iterator<Item = &'a Entry>,
-) -> Novelty {
-    let others: Vec<&Entry> = others.collect();
+fn explained(context: &Context, entry: &Entry, others: &[Entry]) -> bool {
     let count = others.len();
     let related = |a: &Cover, b: &Cover| {
         let [rows, shared, a, b] =
@@ -118,7 +100,7 @@ fn novelty<'a>(
         std::cmp::Ordering::Less => 0.0,
     });
     let links = links.select_rows(&closest);
-    let Some(factor) = among.cholesky() else { return Novelty::Explained };
+    let Some(factor) = among.cholesky() else { return true };
     let weights = factor.solve(&links);
     let parts = closest.iter().zip(&weights).map(|(&i, w)| w * others[i].candidate.score.strength);
     let strength = entry.candidate.score.strength;
@@ -129,29 +111,9 @@ fn novelty<'a>(
     };
     let left = strength.abs() - explained;
     let spread = (1.0 - weights.dot(&links)).max(0.02).sqrt();
-    if left >= chance(context, &entry.candidate) * spread && left >= SLACK * explained {
-        Novelty::Significant
-    } else if explained <= NEGLIGIBLE * strength.abs() {
-        Novelty::Unrelated
-    } else {
-        Novelty::Explained
-    }
-}
-
-/// Drops findings that the newest one shows to be mere combinations of the others, such as "the
-/// rows with none of these three effects".
-fn drop_composites(context: &Context, list: &mut Vec<Entry>) {
-    let newest = list.len() - 1;
-    let (conditions, size) = (list[newest].candidate.conditions, list[newest].cover.size());
-    for index in (0..newest).rev() {
-        let entry = &list[index];
-        let others = list[..index].iter().chain(&list[index + 1..]);
-        if (entry.candidate.conditions, entry.cover.size()) > (conditions, size)
-            && novelty(context, entry, others) == Novelty::Explained
-        {
-            list.remove(index);
-        }
-    }
+    let significant =
+        left >= chance(context, &entry.candidate) * spread && left >= SLACK * explained;
+    !significant && explained > NEGLIGIBLE * strength.abs()
 }
 
 /// The descriptions that could be results, scored.
@@ -183,7 +145,8 @@ fn without_idle_condition(
     let strength = candidate.score.strength;
     let gain = |simpler: &Candidate| strength.powi(2) - simpler.score.strength.powi(2);
     let idle = |simpler: &Candidate| {
-        simpler.score.strength * strength >= 0.0 && gain(simpler) < context.chance_gain()
+        simpler.score.strength * strength >= 0.0
+            && gain(simpler) < context.chance_gain(candidate.conditions)
     };
     let scored = scored(context, &simpler, job)?.into_iter();
     Ok(scored.filter(idle).min_by(|a, b| gain(a).total_cmp(&gain(b))))

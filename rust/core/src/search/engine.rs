@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::candidate::{Candidate, Context, Node, beam_priority};
+use super::candidate::{Candidate, Context, Node, Queue, beam_priority};
 use super::descriptor::Kind;
 use super::diverse_beam::{self, Records};
 use super::exhaustive::Fixed;
@@ -40,6 +40,8 @@ pub struct Finding {
     pub description: Description,
     pub cover: Cover,
     pub score: Score,
+    /// What is compared with [`Outcome::evidence`] of shuffled searches.
+    pub evidence: f64,
 }
 
 pub struct Outcome {
@@ -47,6 +49,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// The number of candidates that were scored.
     pub evaluated: u64,
+    /// The greatest evidence of any candidate for the result. It does not depend on `top`.
+    pub evidence: f64,
 }
 
 /// The best subgroups for each task.
@@ -210,6 +214,8 @@ struct Run<'a> {
     /// The candidates for the result, and a score below which none can be one.
     pool: Vec<Candidate>,
     floor: f64,
+    /// The greatest evidence among those that have left the pool.
+    evidence: f64,
     records: Records,
     evaluated: u64,
 }
@@ -226,6 +232,7 @@ impl<'a> Run<'a> {
             next: Vec::new(),
             pool: Vec::new(),
             floor: f64::NEG_INFINITY,
+            evidence: 0.0,
             records: Records::default(),
             evaluated: 0,
         }
@@ -250,7 +257,8 @@ impl<'a> Run<'a> {
     fn could_be_result(&self, candidate: &Candidate) -> bool {
         let context = &self.context;
         context.reports(candidate)
-            && (!context.settings.diverse || self.records.gains(candidate, context.chance_gain()))
+            && (!context.settings.diverse
+                || self.records.gains(candidate, context.chance_gain(candidate.conditions)))
     }
 
     fn collect(
@@ -265,8 +273,9 @@ impl<'a> Run<'a> {
         let cuts = splits.iter().flat_map(|split| split.cuts.iter().map(|cut| (split.column, cut)));
         for ((column, cut), score) in cuts.zip(scores) {
             into.evaluated += u64::from(settings.leaves_enough(cut.size, table.rows));
-            let useless =
-                score.score.is_nan() || (last && plain::clearly_below(score.score, self.floor));
+            let hopeless = plain::clearly_below(score.score, self.floor)
+                && score.strength.abs() <= self.evidence;
+            let useless = score.score.is_nan() || (last && hopeless);
             if !useless || (self.exhaustive() && !last) {
                 let added = Condition { column, test: cut.test.clone() };
                 let candidate = Candidate::new(node, added, score, cut.size);
@@ -295,6 +304,7 @@ impl<'a> Run<'a> {
             self.next.extend(refined.candidates);
         }
         if self.pool.len() > LONG_LIST {
+            self.evidence = self.greatest_evidence(job)?;
             let kept = if diverse { LONG_LIST / 2 } else { top };
             if diverse {
                 self.pool.sort_by(|a, b| b.score.score.total_cmp(&a.score.score));
@@ -302,7 +312,8 @@ impl<'a> Run<'a> {
             } else {
                 self.pool = self.plain_list(job)?;
             }
-            self.floor = self.pool.get(kept - 1).map_or(self.floor, |last| last.score.score);
+            self.floor =
+                self.pool.get(kept.wrapping_sub(1)).map_or(self.floor, |last| last.score.score);
         }
         if self.next.len() > LONG_LIST + beam_width && !self.exhaustive() {
             self.next = self.next_beam(job)?;
@@ -346,7 +357,19 @@ impl<'a> Run<'a> {
         plain::best(&self.context, &self.pool, |c| c.score.score, top, &Seen::default(), job)
     }
 
+    fn greatest_evidence(&self, job: &Job) -> Result<f64> {
+        let context = &self.context;
+        let mut queue = Queue::new(&self.pool, |candidate| (0, context.evidence(candidate)));
+        while let Some(candidate) = queue.pop().map(|index| &self.pool[index]) {
+            if context.admits(candidate, &context.cover(candidate, job)?) {
+                return Ok(context.evidence(candidate).max(self.evidence));
+            }
+        }
+        Ok(self.evidence)
+    }
+
     fn finish(&self, job: &Job) -> Result<Outcome> {
+        let evidence = self.greatest_evidence(job)?;
         let mut chosen = if self.context.settings.diverse {
             diverse_list::choose(&self.context, self.pool.clone(), job)?
         } else {
@@ -355,11 +378,19 @@ impl<'a> Run<'a> {
         chosen.sort_by(|a, b| b.score.score.total_cmp(&a.score.score));
         let finding = |candidate: &Candidate| {
             let cover = self.context.cover(candidate, job)?;
-            Ok(Finding { description: candidate.description(), cover, score: candidate.score })
+            // A finding that lost an idle condition was no candidate, and must not outdo them all.
+            let evidence = self.context.evidence(candidate).min(evidence);
+            Ok(Finding {
+                description: candidate.description(),
+                cover,
+                score: candidate.score,
+                evidence,
+            })
         };
         Ok(Outcome {
             findings: chosen.iter().map(finding).collect::<Result<_>>()?,
             evaluated: self.evaluated,
+            evidence,
         })
     }
 }

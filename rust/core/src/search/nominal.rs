@@ -131,7 +131,8 @@ impl Levels {
             pull += of(level).0;
             rows += of(level).1;
             let choices = self.present.len() as u64;
-            let worth = pull * pull / rows - 2.0 * ln_binomial(choices, taken.min(choices / 2));
+            // Twice the logarithm would be the price for normal sums; a level's has heavier tails.
+            let worth = pull * pull / rows - 4.0 * ln_binomial(choices, taken.min(choices / 2));
             if worth > best.0 {
                 best = (worth, taken as usize);
             }

@@ -116,7 +116,9 @@ impl<K: Kernel> Correlation<K> {
             return Score::UNDEFINED;
         }
         let (a, b) = (Self::tempered(inside, size), Self::tempered(rest, others));
-        let difference = 0.5 * ((1.0 + a) * (1.0 - b) / ((1.0 - a) * (1.0 + b))).ln();
+        // atanh a - atanh b in one logarithm, and such that mirror images get the very same score.
+        let (up, down) = ((1.0 + a) * (1.0 - b), (1.0 - a) * (1.0 + b));
+        let difference = if up > down { 0.5 * (up / down).ln() } else { -0.5 * (down / up).ln() };
         Score {
             perfect: perfect != [false; 2],
             ..Score::of_z(difference / variance.sqrt(), inside)
