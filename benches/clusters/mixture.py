@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import corrmine as cm
 import numpy as np
+import polars as pl
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
@@ -30,16 +31,21 @@ def resident_bytes(field):
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
 
 
-def fit_file(path):
+def fit_file(path, load):
     """Run in a new process: the peak memory, input included, over the input's size."""
     clusterer = cm.CorrelationClustering()
     before = resident_bytes("VmRSS")
-    table = np.load(path)
+    table = load(path)
     seconds = best_time(lambda: clusterer.fit(table), most=1)
-    return seconds, (resident_bytes("VmHWM") - before) / table.nbytes, clusterer.labels_
+    return (
+        seconds,
+        (resident_bytes("VmHWM") - before) / (8 * np.prod(table.shape)),
+        clusterer.labels_,
+    )
 
 
 def main():
+    sweep(planted(100, 2)[0])  # The first fit pays for imports and thread pools.
     rows = []
     for size in [(500, 3), (10_000, 3), (10_000, 10), (50_000, 5), (10_000, 50)]:
         data = planted(*size)
@@ -48,11 +54,15 @@ def main():
     print_table(["Size", "Seconds", "ARI", "Sweep seconds", "Sweep ARI", "Times faster"], rows)
 
     table, truth = planted(1_000_000, 10)
-    with TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
-        np.save(path := Path(folder, "rows.npy"), table)
-        seconds, memory, labels = pool.apply(fit_file, [path])
-    row = ["1,000,000 × 10", seconds, f"{adjusted_rand_score(truth, labels):.3f}", memory]
-    print_table(["Size", "Seconds", "ARI", "Peak memory over the input's"], [row])
+    rows = []
+    with TemporaryDirectory() as folder:
+        np.save(array := Path(folder, "rows.npy"), table)
+        pl.DataFrame(table).write_ipc(frame := Path(folder, "rows.arrow"))
+        for kind, source in {"NumPy": (array, np.load), "Polars": (frame, pl.read_ipc)}.items():
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                seconds, memory, labels = pool.apply(fit_file, source)
+            rows.append([kind, seconds, f"{adjusted_rand_score(truth, labels):.3f}", memory])
+    print_table(["1,000,000 × 10 from", "Seconds", "ARI", "Peak memory over the input's"], rows)
 
 
 if __name__ == "__main__":

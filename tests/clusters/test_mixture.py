@@ -58,7 +58,9 @@ def test_planted_lines_and_planes(width, factor):
         {"rows": 3000, "width": 5, "noise": 0.7},
         {"rows": 3000, "width": 5, "noise": 0},
         {"rows": 3000, "width": 4, "jitter": 0},
-        {"rows": 3000, "width": 40},
+        {"rows": 2000, "width": 30, "dims": (3, 10, 20, 29)},
+        {"rows": 300, "width": 30},
+        {"rows": 400, "width": 80},
     ],
     ids=str,
 )
@@ -70,7 +72,9 @@ def test_other_shapes(shape):
     np.testing.assert_array_equal(found.predict(X), found.labels_)
 
 
-@pytest.mark.parametrize("shape", [(20, 2), (50, 3), (30, 10), (500, 3), (5000, 2), (5000, 10)])
+@pytest.mark.parametrize(
+    "shape", [(20, 2), (50, 3), (30, 10), (500, 3), (5000, 2), (5000, 10), (300, 40)]
+)
 def test_uniform_noise_has_no_clusters(shape):
     for seed in range(5):
         assert (fit(np.random.default_rng(seed).random(shape)).labels_ == -1).all()

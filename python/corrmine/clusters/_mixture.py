@@ -13,10 +13,10 @@ from ._moments import Moments
 class CorrelationClustering(Clusterer):
     """Find the lines, planes and hyperplanes that the rows lie on, with no settings.
 
-    It fits a mixture of Gaussians and uniform noise, adding components while the integrated
-    classification likelihood improves. Components on one flat then form one cluster. The number
-    of clusters, each one's dimensionality and the noise all come from the data, and the labels do
-    not depend on the columns' units.
+    It fits a mixture of Gaussians (of low rank, on wide tables) and uniform noise, adding
+    components while the integrated classification likelihood improves. Components on one flat then
+    form one cluster. The number of clusters, each one's dimensionality and the noise all come from
+    the data, whatever the columns' units.
 
     Parameters
     ----------

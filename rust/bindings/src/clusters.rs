@@ -53,7 +53,7 @@ fn moments<'py>(
     let (py, shape) = (work.0.py(), work.0.shape());
     let count = members.map_or(shape[0], <[_]>::len);
     let row = |at: usize| members.map_or(at, |members| members[at] as usize);
-    // Below one task's rows another thread is no help, so only long work leaves this one.
+    // An underestimate: this runs once for each cluster, and only long calls need watching.
     let nanos = 0.01 * (count * shape[1]) as f64 / shape[0] as f64;
     let (mean, root) =
         work.run(nanos, |job, table| core::covariance_root(job, table, count, row))?;

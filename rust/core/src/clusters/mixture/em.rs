@@ -1,79 +1,12 @@
 //! Expectation-maximisation for Gaussians over a background.
 
-use std::f64::consts::{FRAC_1_SQRT_2, TAU};
-
-use nalgebra::DMatrix;
-
-use super::units::Units;
+use super::component::{Component, Sample};
 use crate::clusters::kernels::{evaluate, share_out};
-use crate::clusters::moments::{Moments, Sums};
-use crate::clusters::table::{Lanes, Tiles};
-use crate::clusters::tree::Tree;
-use crate::clusters::{Quadratic, Table};
+use crate::clusters::moments::Sums;
+use crate::clusters::table::Lanes;
 use crate::{Job, Result};
 
 const TILES_PER_TASK: usize = 48;
-
-/// Scaled rows. Near rows share a tile, so a thin component can skip most tiles.
-pub struct Sample {
-    pub tiles: Tiles,
-    blur: Vec<f64>,
-}
-
-impl Sample {
-    pub fn new(job: &Job, table: Table, units: &Units, rows: &[usize]) -> Result<Self> {
-        let (blur, values) = (units.blur(), units.scale(table, rows));
-        let tree = Tree::new(job, Table::by_rows(&values, blur.len()), (0..rows.len()).collect())?;
-        Ok(Self { tiles: tree.tiles, blur })
-    }
-
-    /// The fewest rows that make a component.
-    pub fn min_size(&self) -> f64 {
-        2.0 * (self.tiles.width + 2) as f64
-    }
-
-    /// What a component with a share `share` of the rows must gain: BIC's price of its parameters,
-    /// and the further optimism of a covariance from few rows (Hurvich and Tsai, 1989).
-    pub fn price(&self, share: f64) -> f64 {
-        let (rows, width) = (self.tiles.rows as f64, self.tiles.width as f64);
-        let parameters = (width + 1.0) * (width + 2.0) / 2.0;
-        parameters * (rows.ln() / 2.0 + (width + 2.0) / (share * rows - width - 2.0).max(1.0))
-    }
-}
-
-#[derive(Clone)]
-pub struct Component {
-    /// Its weight is the component's share of the rows.
-    pub moments: Moments,
-    /// Half the squared Mahalanobis distance.
-    pub form: Quadratic,
-    /// The negative log density at the mean.
-    pub peak: f64,
-}
-
-impl Component {
-    /// Rows count as blurred, which adds to the covariance and to each row's expected distance.
-    pub fn new(moments: Moments, sample: &Sample) -> Option<Self> {
-        let width = sample.tiles.width;
-        let mut covariance = moments.covariance.clone();
-        for (column, blur) in sample.blur.iter().enumerate() {
-            covariance[(column, column)] += blur + 1e-13 * covariance[(column, column)];
-        }
-        let lower = covariance.cholesky()?.unpack();
-        let inverse = lower.solve_lower_triangular(&DMatrix::identity(width, width))?;
-        let blurred =
-            inverse.column_iter().zip(&sample.blur).map(|(c, blur)| c.norm_squared() * blur);
-        let log_volume: f64 = lower.diagonal().iter().map(|value| value.ln()).sum();
-        let peak = log_volume + (width as f64 * TAU.ln() + blurred.sum::<f64>()) / 2.0;
-        let axes = (inverse.transpose() * FRAC_1_SQRT_2).as_slice().to_vec();
-        let form = Quadratic { triangular: true, ..Quadratic::projections(moments.centre(), axes) };
-        Some(Self { moments, form, peak })
-    }
-
-    pub fn share(&self) -> f64 {
-        self.moments.weight
-    }
-}
 
 /// The share that the components leave belongs to the background.
 #[derive(Clone)]
@@ -139,13 +72,14 @@ impl Mixture {
         let components = job.task().map(self.components.len(), |k| {
             let mut moments =
                 parts[1..].iter().fold(parts[0].1[k].clone(), |all, part| all.merged(&part.1[k]));
-            let large_enough = moments.weight >= sample.min_size();
+            let rows = moments.weight;
             moments.weight /= tiles.rows as f64;
-            Ok(large_enough.then(|| Component::new(moments, sample)).flatten())
+            let component = (rows >= sample.min_size()).then(|| Component::new(moments, sample));
+            Ok(component.flatten().filter(|component| rows >= component.min_size()))
         })?;
         let (costs, unexplained): (Vec<_>, _) =
             parts.iter().flat_map(|part| &part.0).copied().unzip();
-        let prices: f64 = self.components.iter().map(|c| sample.price(c.share())).sum();
+        let prices: f64 = self.components.iter().map(|c| c.price(sample)).sum();
         let total = sum(&costs) + prices;
         Ok(Pass {
             costs,

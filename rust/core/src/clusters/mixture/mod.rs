@@ -3,13 +3,15 @@
 //! The structure is searched on a sample (`search`), refined on a larger one (`em`), and only the
 //! final labelling reads every row.
 
+mod component;
 mod em;
 mod search;
 mod units;
 
 use rand::SeedableRng;
 
-use self::em::{Mixture, Sample};
+use self::component::Sample;
+use self::em::Mixture;
 use self::units::Units;
 use super::quadratic::nearest_in;
 use super::{Quadratic, Rng, Table, nearest, sample};

@@ -6,7 +6,8 @@
 
 use rand::RngExt;
 
-use super::em::{Component, Mixture, Pass, Sample, sum};
+use super::component::{Component, Sample};
+use super::em::{Mixture, Pass, sum};
 use crate::clusters::moments::Moments;
 use crate::clusters::table::LANES;
 use crate::clusters::{Quadratic, Rng, forks};
@@ -114,7 +115,7 @@ impl<'a> Search<'a> {
             // Most candidates repeat one just taken. The others may gain more once the rest of
             // the mixture makes room, so they need not yet pay their whole price.
             let Some((candidate, gain)) = self.develop(self.job, candidate, 1)? else { continue };
-            if gain < -0.5 * self.sample.price(candidate.share()) {
+            if gain < -0.5 * candidate.price(self.sample) {
                 continue;
             }
             let mut trial = self.mixture.clone();
@@ -139,9 +140,11 @@ impl<'a> Search<'a> {
         if rows.len() < least {
             rows = (0..tiles.rows).collect();
         }
+        // Enough rows for a low rank, or for a full covariance.
+        let enough = if index % 12 < 6 { least } else { 2 * (tiles.width + 2) };
         let size = match index {
             0 => rows.len(),
-            _ => (least << (index / 2 % 3)).min(rows.len() / 3).max(least).min(rows.len()),
+            _ => (enough << (index / 2 % 3)).min(rows.len() / 3).max(least).min(rows.len()),
         };
         let centre = tiles.row(rows[rng.random_range(0..rows.len())]);
         let squares = Quadratic::ball(centre).over(tiles);
@@ -190,7 +193,7 @@ impl<'a> Search<'a> {
             Ok(union.map(|union| (cost(&union) - cost(other) - cost(removed), k, union)))
         })?;
         let best = unions.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
-        let price = self.sample.price(removed.share()) / self.sample.tiles.rows as f64;
+        let price = removed.price(self.sample) / self.sample.tiles.rows as f64;
         Ok(best.filter(|(loss, _, union)| *loss < price + 0.2 * union.share()).map(
             |(_, k, union)| {
                 let mut merged = rest.clone();
