@@ -1,5 +1,6 @@
-"""The conditions of a description, as text, as a Polars expression and as SQL."""
+"""The conditions of a description, as text, as Polars expressions and their source, and as SQL."""
 
+import datetime as dt
 import math
 import operator
 import re
@@ -12,11 +13,19 @@ from typing import Any
 import polars as pl
 
 from .._frames import col
+from ..errors import InputError
+from . import _expressions
+from ._expressions import column_code, value_code
 
 _COMPARE = {"<=": operator.le, ">=": operator.ge, "=": operator.eq, "!=": operator.ne}
 _PLAIN_LEVEL = re.compile(r"[^\W\d][\w./+-]*( [\w./+-]+)*")
 _KEYWORDS = re.compile(r"\b(and|in|is|not|null|true|false)\b")
 _NANOSECONDS = {"ms": 1_000_000, "us": 1000, "ns": 1}
+_INTERVALS = {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 1000}
+_EXACT_DIGITS = 6
+"""An SQL decimal of this many digits becomes the nearest float, even in single precision."""
+
+TEMPORAL = ("date", "time", "datetime", "duration")
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,8 @@ class Condition:
         The time unit and time zone.
     order : tuple of str
         The levels of an ``enum``, lowest first.
+    has_nan : bool
+        Whether the column held NaN, which SQL must then shut out by name.
     """
 
     column: str
@@ -47,6 +58,7 @@ class Condition:
     unit: Any = None
     zone: str | None = None
     order: tuple[str, ...] = ()
+    has_nan: bool = False
 
     @classmethod
     def on(cls, series: pl.Series, op: str, values: Sequence[Any] = ()) -> "Condition":
@@ -64,7 +76,8 @@ class Condition:
         kind = kinds.get(dtype.base_type(), "number" if dtype.is_numeric() else "text")
         order = tuple(dtype.categories) if kind == "enum" and values else ()
         unit, zone = getattr(dtype, "time_unit", None), getattr(dtype, "time_zone", None)
-        return cls(series.name, op, tuple(values), kind, unit, zone, order)
+        has_nan = dtype.is_float() and series.alias("").is_nan().any()
+        return cls(series.name, op, tuple(values), kind, unit, zone, order, has_nan)
 
     @property
     def expr(self) -> pl.Expr:
@@ -84,14 +97,33 @@ class Condition:
         return compared & present if self.kind == "number" and op == ">=" else compared
 
     @property
+    def code(self) -> str:
+        """Python source for a filter with the same rows, given ``import polars as pl``."""
+        column = column_code(self.column)
+        op, values = self._on_levels()
+        if op == "is null":
+            return f"{column}{'.fill_nan(None)' * self.has_nan}.is_null()"
+        if op == "is not null":
+            return f"{column}.is_not_{'nan' if self.has_nan else 'null'}()"
+        if op in ("in", "not in"):
+            return f"{'~' * (op != 'in')}{column}.is_in({list(values)!r})"
+        column += ".fill_nan(None)" * (self.has_nan and op == ">=")
+        return f"{column} {'==' if op == '=' else op} {self._literal_code()}"
+
+    @property
     def sql(self) -> str:
-        """The condition in standard SQL, where a missing value must be NULL."""
-        name = '"' + self.column.replace('"', '""') + '"'
+        """The condition in standard SQL."""
+        name = sql_name(self.column)
         op, values = self._on_levels()
         literals = ", ".join(map(self._sql_literal, values))
         if op in ("in", "not in"):
             literals = f"({literals})"
-        return f"{name} {op.upper().replace('!=', '<>')} {literals}".rstrip()
+        test = f"{name} {op.upper().replace('!=', '<>')} {literals}".rstrip()
+        if not self.has_nan or op in ("<=", "="):
+            return test
+        # Engines that have NaN make it equal to itself, and greater than every number.
+        nan = "CAST('NaN' AS DOUBLE PRECISION)"
+        return f"({test} OR {name} = {nan})" if op == "is null" else f"{test} AND {name} <> {nan}"
 
     def __str__(self) -> str:
         shown = ", ".join(map(self._text, self.values))
@@ -114,9 +146,38 @@ class Condition:
 
     def _literal(self) -> pl.Expr:
         value = self.values[0]
-        if self.kind in ("date", "time", "datetime", "duration"):
+        if self.kind in TEMPORAL:
             return pl.lit(value, dtype=pl.Int64).cast(self._temporal().dtype)
         return pl.lit(Decimal(value) if self.kind == "decimal" else value)
+
+    def _literal_code(self) -> str:
+        value = self.values[0]
+        if self.kind == "decimal":
+            return f"pl.lit({value!r}).cast(pl.Decimal(38, {_scale(value)}))"
+        if self.kind not in TEMPORAL:
+            return value_code(value)
+        stored = self._temporal()
+        whole_microseconds = self.kind == "date" or self._nanoseconds() % 1000 == 0
+        if self.kind == "duration" and whole_microseconds:
+            count, unit = self._interval()
+            return f"pl.duration({unit}={count}, time_unit={self.unit!r})"
+        # A local time can be ambiguous, so a zoned one keeps its stored form.
+        if whole_microseconds and not self.zone and self._in_python_range():
+            plain: dt.date | dt.time = stored.item()
+            return f"pl.{self.kind}({repr(plain).partition('(')[2]}"
+        return f"pl.lit({value}, pl.Int64).cast(pl.{stored.dtype!r})"
+
+    def _in_python_range(self) -> bool:
+        return self.kind == "time" or 1 <= self._temporal().dt.year().item() <= 9999
+
+    def _nanoseconds(self) -> int:
+        return int(self.values[0] * _NANOSECONDS[self.unit or "ns"])
+
+    def _interval(self) -> tuple[int, str]:
+        """A duration as a whole number of the largest unit that allows it."""
+        nanoseconds = self._nanoseconds()
+        whole = ((nanoseconds // n, unit) for unit, n in _INTERVALS.items() if nanoseconds % n == 0)
+        return next(whole, (nanoseconds, "nanoseconds"))
 
     def _text(self, value: Any) -> str:
         if self.kind in ("text", "enum"):
@@ -134,16 +195,15 @@ class Condition:
         if self.kind in ("text", "enum"):
             return "'" + str(value).replace("'", "''") + "'"
         if self.kind == "duration":
-            seconds = Decimal(value * _NANOSECONDS[self.unit]).scaleb(-9).normalize()
-            return f"INTERVAL '{seconds:f} seconds'"
+            return "INTERVAL '{} {}'".format(*self._interval())
+        if self.kind == "datetime" and not self.zone and self._nanoseconds() % 1000:
+            return f"CAST('{self._text(value)}' AS TIMESTAMP(9))"
         if self.kind in ("date", "time", "datetime"):
             stamp = "TIMESTAMP WITH TIME ZONE" if self.zone else "TIMESTAMP"
             return (
                 f"{stamp if self.kind == 'datetime' else self.kind.upper()} '{self._text(value)}'"
             )
-        if isinstance(value, float) and math.isinf(value):
-            return f"CAST('{'-' * (value < 0)}Infinity' AS DOUBLE PRECISION)"
-        return self._text(value).upper()
+        return sql_float(value) if isinstance(value, float) else self._text(value).upper()
 
 
 @dataclass(frozen=True)
@@ -159,11 +219,32 @@ class OwnCondition:
         return self.test if self.holds else self.test.not_()
 
     @property
+    def code(self) -> str | None:
+        """Python source for the expression; None unless it is made of common operations."""
+        tree = _expressions.tree_of(self.test)
+        return _expressions.code_of(tree if self.holds else ["not_", tree]) if tree else None
+
+    @property
     def sql(self) -> None:
         """An arbitrary expression has no SQL form."""
 
     def __str__(self) -> str:
         return self.label if self.holds else f"not ({self.label})"
+
+
+class UnsavedCondition(OwnCondition):
+    """The user's own condition, loaded from a file that could not hold its expression."""
+
+    @property
+    def expr(self) -> pl.Expr:
+        raise InputError(
+            f"The expression behind {self.label!r} could not be saved. Pass it again: "
+            f"cm.load(path, conditions={{{self.label!r}: ...}})."
+        )
+
+    @property
+    def code(self) -> None:
+        """There is no expression to show."""
 
 
 Rule = tuple[Condition | OwnCondition, ...]
@@ -177,7 +258,8 @@ def merge_equalities(conditions: Sequence[Condition | OwnCondition]) -> Rule:
         if (
             isinstance(last, Condition)
             and isinstance(condition, Condition)
-            and (last.column, last.values, last.op) == (condition.column, condition.values, ">=")
+            and (last.op, condition.op) == (">=", "<=")
+            and (last.column, last.values) == (condition.column, condition.values)
         ):
             merged[-1] = replace(last, op="=")
         else:
@@ -194,3 +276,31 @@ def sql_of(conditions: Sequence[Condition | OwnCondition]) -> str | None:
     """A WHERE clause for all conditions; None if one is the user's own expression."""
     parts = [condition.sql for condition in conditions]
     return None if None in parts else " AND ".join(filter(None, parts))
+
+
+def code_of(conditions: Sequence[Condition | OwnCondition]) -> str | None:
+    """The source of a Polars filter for all conditions; None if one has none."""
+    parts = [condition.code for condition in conditions]
+    return None if None in parts else filter_code(list(filter(None, parts)))
+
+
+def filter_code(tests: Sequence[str]) -> str:
+    return "\n".join(["data.filter(", *(f"    {test}," for test in tests), ")"])
+
+
+def sql_name(column: str) -> str:
+    return '"' + column.replace('"', '""') + '"'
+
+
+def sql_float(value: float) -> str:
+    """A literal that an engine reads as exactly ``value``."""
+    if math.isinf(value):
+        return f"CAST('{'-' * (value < 0)}Infinity' AS DOUBLE PRECISION)"
+    text = repr(float(value)).upper().removesuffix(".0")
+    # Without an exponent it is a decimal, whose conversion to a float may be off by one step.
+    inexact = "." in text and len(Decimal(text).as_tuple().digits) > _EXACT_DIGITS
+    return text + "E0" * (inexact and "E" not in text)
+
+
+def _scale(decimal: str) -> int:
+    return len(decimal.partition(".")[2])
