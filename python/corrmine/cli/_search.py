@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import polars as pl
 from typer import Option
 
+from .._writing import check_writable
 from ..errors import InputError
 from ._shared import Format, FormatOption, JobsOption, emit, note
 
@@ -80,6 +81,8 @@ def run(
     from .. import models
 
     output, report, save, positive = map(options.pop, ("output", "report", "save", "positive"))
+    for path in filter(None, (report, save)):
+        check_writable(path)
     if positive is not None:
         classes = {"rate": models.Rate, "logistic": models.Logistic}
         if options["model"] not in classes:

@@ -1,9 +1,11 @@
 """Results in words, for a terminal and for a notebook."""
 
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 from ..measures import METHODS
+from ._significance import ALPHA
 
 if TYPE_CHECKING:
     from ._result import Result, Subgroup
@@ -22,46 +24,153 @@ _SUBJECTS = {
     "hyperplane": "Linear equations among {all}",
     "function": "Your own score of {all}",
 }
+_MEASURES = {
+    "pearson": "Pearson correlation",
+    "spearman": "Spearman correlation",
+    "kendall": "Kendall correlation",
+    "kendall_a": "Kendall's tau-a",
+    "kendall_c": "Kendall's tau-c",
+    "gamma": "Goodman and Kruskal's gamma",
+    "somers_d": "Somers' D",
+    "somers_d_symmetric": "Symmetric Somers' D",
+    "hoeffding": "Hoeffding's D",
+    "distance": "Distance correlation",
+    "mic": "MIC",
+    "hsic": "HSIC",
+    "rdc": "RDC",
+    "xi": "Chatterjee's xi",
+}
+_PROPER: tuple[str, ...] = (
+    "Pearson",
+    "Spearman",
+    "Kendall",
+    "Goodman",
+    "Somers",
+    "Hoeffding",
+    "Chatterjee",
+)
+_PROPER += ("MIC", "HSIC", "RDC")
+_STATISTICS = ("corr", "mean", "rate", "slope")
 
 
 def subject(result: "Result") -> str:
     """What was compared, as a title."""
-    names = list(result.targets)
     if result.n_pairs is not None:
-        return f"Scan of {_count(result.n_pairs, 'pair')} of columns with the {result.model} model"
-    if result.model in METHODS:
-        return f"{result.model.replace('_', ' ').capitalize()} correlation of {_and(names)}"
-    if (positive := result.spec.options.get("positive")) is not None:
-        names[-1] += f" = {positive}"
-    return _SUBJECTS[result.model].format(all=_and(names), last=names[-1], first=_and(names[:-1]))
+        return f"Scan of {count(result.n_pairs, 'pair')} of columns with the {result.model} model"
+    return relation(result)
+
+
+def relation(found: "Result | Subgroup") -> str:
+    """The model and its targets."""
+    names = target_names(found)
+    if found.model in METHODS:
+        return f"{_MEASURES.get(found.model, found.model)} of {listing(names)}"
+    return _SUBJECTS[found.model].format(
+        all=listing(names), last=names[-1], first=listing(names[:-1])
+    )
+
+
+def target_names(found: "Result | Subgroup") -> list[str]:
+    """The targets, the last with its class where the user named one."""
+    positive = found.spec.options.get("positive")
+    *first, last = found.targets
+    return [*first, last if positive is None else f"{last} = {positive}"]
+
+
+def statistic(fields: Mapping[str, Any]) -> tuple[str, Any, Any] | None:
+    """The name of the one number that a model compares, and its value on each side."""
+    name = next(filter(fields.__contains__, _STATISTICS), None)
+    return None if name is None else (name, *both(fields, name))
+
+
+def both(fields: Mapping[str, Any], name: str) -> tuple[Any, Any]:
+    """A field's value in the subgroup, and in what that is compared with."""
+    return fields[name], fields.get(f"{name}_complement", fields.get(f"{name}_all"))
+
+
+def amount(name: str, value: float | None) -> str:
+    """A statistic as a sentence or a legend gives it."""
+    if value is None:
+        return "undefined"
+    if name == "rate":
+        return f"{value:.1%}" if value == 0 or value >= 0.001 else f"{100 * value:.2g}%"
+    return f"{value:.2f}" if name == "corr" else cell(name, float(value))
+
+
+def contrast(name: str, own: float | None, other: float | None) -> tuple[str, str]:
+    """Both amounts, with more digits if they would otherwise read alike."""
+    texts, digits = (amount(name, own), amount(name, other)), 3
+    while texts[0] == texts[1] and own != other:
+        texts, digits = (f"{own:,.{digits}g}", f"{other:,.{digits}g}"), digits + 1
+    return texts
+
+
+def sentence(subgroup: "Subgroup") -> str:
+    """What a subgroup shows, for a reader who knows the table but not the method."""
+    where = f"Where {subgroup.description} ({count(subgroup.size, 'row')})"
+    others = "the whole table" if subgroup.spec.reference == "all" else "the other rows"
+    fields, names = subgroup.fields, target_names(subgroup)
+    if compared := statistic(fields):
+        what = relation(subgroup)
+        if not what.startswith(_PROPER):
+            what = what[0].lower() + what[1:]
+        article = "" if "'" in _MEASURES.get(subgroup.model, "") else "the "
+        own, other = contrast(*compared)
+        text = f"{where}, {article}{what} is {own}, against {other} in {others}."
+        if fields.get("reversal"):
+            text += f" Its sign is opposite to the whole table's {fields['corr_all']:.2f}."
+        return text
+    if "coefficients" in fields:
+        terms = zip(["the intercept", *names[:-1]], *both(fields, "coefficients"), strict=False)
+        effects = [f"{amount('', a)} for {name} (against {amount('', b)})" for name, a, b in terms]
+        response = names[-1] if subgroup.model == "regression" else f"the log-odds of {names[-1]}"
+        return (
+            f"{where}, the fit of {response} differs from that in {others}. "
+            f"Its coefficients are {listing(effects) or 'undefined'}."
+        )
+    if "edges" in fields:
+        own, other = (", ".join(edges) or "none" for edges in both(fields, "edges"))
+        return f"{where}, the dependencies are: {own}. In {others} they are: {other}."
+    if "equations" in fields:
+        laws = f" The rows follow {listing(fields['equations'])}." if fields["equations"] else ""
+        own, other = contrast("", *both(fields, "thickness"))
+        return (
+            f"{where}, {listing(names)} relate differently: the rows form a layer of "
+            f"thickness {own}, against {other} in {others}.{laws}"
+        )
+    return f"{where}, the custom score of {listing(names)} is {amount('', subgroup.score)}."
+
+
+def stands_out(subgroup: "Subgroup") -> bool:
+    return subgroup.p_adjusted is not None and subgroup.p_adjusted < ALPHA
 
 
 def verdict(result: "Result") -> str:
     """Whether anything was found, in one sentence."""
     if not result:
         return "No subgroup was found within the limits of this search."
-    count = len(result.significant)
-    if not count:
+    found = len(result.significant)
+    if not found:
         return "Nothing stands out from chance: a search of noise finds subgroups like these."
-    verb = "stands" if count == 1 else "stand"
+    verb = "stands" if found == 1 else "stand"
     return (
-        f"{count} of {_count(len(result), 'subgroup')} {verb} out from chance (p_adjusted < 0.05)."
+        f"{found} of {count(len(result), 'subgroup')} {verb} out from chance (p_adjusted < 0.05)."
     )
 
 
 def remarks(result: "Result") -> list[str]:
     """How the search was made, and what it left out."""
     source = {
-        "shuffles": f"{_count(result.n_permutations, 'shuffled search', 'es')}",
+        "shuffles": f"{count(result.n_permutations, 'shuffled search', 'es')}",
         "bound": "a conservative bound over all descriptions",
         "holdout": f"the {result.settings.holdout or 0:.0%} of rows that the search did not see",
     }[result.correction]
     lines = [
-        f"{result.n_rows:,} rows, {_count(result.n_evaluated, 'candidate')} scored; "
+        f"{result.n_rows:,} rows, {count(result.n_evaluated, 'candidate')} scored; "
         f"p_adjusted comes from {source}."
     ]
     if result.n_dropped:
-        lines.append(f"Left out {_count(result.n_dropped, 'row')} with a missing target.")
+        lines.append(f"Left out {count(result.n_dropped, 'row')} with a missing target.")
     if result.skipped:
         reasons = [f"{name} ({why})" for name, why in list(result.skipped.items())[:10]]
         more = f" and {len(result.skipped) - 10:,} more" if len(result.skipped) > 10 else ""
@@ -148,9 +257,9 @@ def _cut_off(result: "Result") -> list[str]:
     return [f"... and {more:,} more in .table"] if more > 0 else []
 
 
-def _and(names: list[str]) -> str:
+def listing(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _count(number: int, noun: str, ending: str = "s") -> str:
+def count(number: int, noun: str, ending: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else ending}"

@@ -1,20 +1,26 @@
 """What a search returns."""
 
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
 from .._frames import Table, as_frame
+from .._writing import Path
 from . import _display
-from ._conditions import Condition, Rule, all_of, sql_of
+from ._conditions import Condition, Rule, all_of, code_of, sql_of
 from ._fitting import Fields, as_table, fit_rules, flag_reversals, read_targets
 from ._model import Spec
 from ._search import Targets
 from ._settings import Settings
 from ._significance import ALPHA, holm
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +44,7 @@ class Subgroup:
     presence: tuple[Condition, ...]
     """The conditions that every target has a value."""
     data: pl.DataFrame | None = field(default=None, compare=False)
-    """The table that it was found in."""
+    """The table that it was found in. A saved or pickled subgroup has none."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -70,6 +76,31 @@ class Subgroup:
     def sql(self) -> str | None:
         """A WHERE clause for its rows; None if a condition is the user's own expression."""
         return sql_of([*self.conditions, *self.presence])
+
+    @property
+    def code(self) -> str | None:
+        """Python source for a Polars filter of its rows; None if a condition has no such form."""
+        return code_of([*self.conditions, *self.presence])
+
+    @property
+    def sentence(self) -> str:
+        """The finding in plain words."""
+        return _display.sentence(self)
+
+    def plot(
+        self,
+        data: Table = None,
+        *,
+        view: str | None = None,
+        ax: "Axes | Sequence[Axes] | None" = None,
+    ) -> "Figure":
+        """Draw its rows against the rest; see :func:`corrmine.plots.subgroup`."""
+        from .. import plots
+
+        return plots.subgroup(self, data, view=view, ax=ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"data": None, "spec": _picklable(self.spec)}
 
     def __repr__(self) -> str:
         return _display.subgroup_text(self)
@@ -152,6 +183,28 @@ class Result(Sequence[Subgroup]):
         )
         return as_table(records, [*self.columns, "replicated"])
 
+    def plot(self, *, top: int = 20, ax: "Axes | None" = None) -> "Figure":
+        """Draw all findings with their intervals; see :func:`corrmine.plots.overview`."""
+        from .. import plots
+
+        return plots.overview(self, top=top, ax=ax)
+
+    def to_html(self, path: Path, data: Table = None, *, top: int = 20) -> None:
+        """Write a report as one offline file; see :func:`corrmine.report.subgroups_report`."""
+        from ..report import subgroups_report
+
+        subgroups_report(self, path, data, top=top)
+
+    def save(self, path: Path) -> None:
+        """Write the result as JSON, for :func:`corrmine.load`. The table's rows are not saved."""
+        from ._storage import save
+
+        save(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in self.__dict__.items() if name != "table"}
+        return state | {"spec": _picklable(self.spec)}
+
     def __len__(self) -> int:
         return len(self.subgroups)
 
@@ -170,6 +223,15 @@ class Result(Sequence[Subgroup]):
 
     def _repr_html_(self) -> str:
         return _display.result_html(self)
+
+
+def _picklable(spec: Spec) -> Spec:
+    """``spec``, without its function if pickle cannot refer to that by name."""
+    try:
+        pickle.dumps(spec.options.get("score"))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return replace(spec, options={})
+    return spec
 
 
 def refit(

@@ -1,0 +1,126 @@
+"""What all plots share: figures, colours, samples, and text that stays text."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
+from numpy.typing import NDArray
+
+from ..errors import InputError, InputTypeError
+from ..subgroups import Subgroup
+
+Floats = NDArray[np.float64]
+
+# From Okabe and Ito's palette, which people with colour blindness can tell apart.
+OWN, OTHER, FAINT = "#D55E00", "#0072B2", "#8C8C8C"
+PANEL = (4.6, 3.9)
+"""The width and height of one panel, in inches."""
+MOST_POINTS = 2000
+"""The most points drawn of one group."""
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Without these, matplotlib would typeset a name such as ``$x$``."""
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def panels(
+    ax: Axes | Sequence[Axes] | None,
+    count: int = 1,
+    size: tuple[float, float] = PANEL,
+    projection: str | None = None,
+) -> tuple[Figure, list[Axes]]:
+    """The user's axes, at most ``count`` of them; or else a new figure with that many."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=(size[0] * count, size[1]), layout="constrained")
+        options = {"projection": projection}
+        return figure, list(figure.subplots(1, count, squeeze=False, subplot_kw=options)[0])
+    given = list(np.asarray(ax, dtype=object).flat)
+    if not all(isinstance(axes, Axes) for axes in given):
+        raise InputTypeError(f"ax takes matplotlib axes; got {type(given[0]).__name__}.")
+    if not 1 <= len(given) <= count:
+        raise InputError(f"This plot draws into at most {count} axes; got {len(given)}.")
+    return given[0].figure.figure, given
+
+
+def fitted(text: str, width: int, lines: int = 1) -> str:
+    """``text`` in at most ``lines`` of ``width`` characters, with control codes spelled out."""
+    text = _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text[: 2 * width * lines])
+    rows = textwrap.wrap(text, width, break_on_hyphens=False) if lines > 1 else [text]
+    kept = [*rows[: lines - 1], " ".join(rows[lines - 1 :])]
+    if len(kept[-1]) > width:
+        kept[-1] = kept[-1][: width - 1] + "…"
+    return "\n".join(kept).rstrip("\n")
+
+
+def described(subgroup: Subgroup, width: int, lines: int) -> str:
+    """A description as ``fitted`` gives it, but broken between conditions where they fit."""
+    rows: list[str] = []
+    for part in map(str, subgroup.conditions):
+        if rows and len(rows[-1]) + len(part) + 5 <= width:
+            rows[-1] += f" and {part}"
+        else:
+            rows.append(f"and {part}" if rows else part)
+    if len(rows) > lines or max(map(len, rows)) > width:
+        return fitted(subgroup.description, width, lines)
+    return "\n".join(fitted(row, width) for row in rows)
+
+
+def label(ax: Axes, x: str = "", y: str = "") -> None:
+    """Name the axes, and drop the frame's top and right."""
+    ax.set_xlabel(fitted(x, 48, 2), **PLAIN)
+    ax.set_ylabel(fitted(y, 34, 2), **PLAIN)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], width: int = 52) -> None:
+    """A legend under the axes, where it hides no point."""
+    drop = 34 + 12 * ax.get_xlabel().count("\n") if ax.get_xlabel() else 20 * ax.axison
+    box = ax.legend(
+        [handle for handle, _ in entries],
+        [fitted(text, width, 2) for _, text in entries],
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
+        borderaxespad=0,
+        frameon=False,
+        fontsize="small",
+    )
+    for text in box.get_texts():
+        text.set(**PLAIN)
+
+
+def message(ax: Axes, text: str) -> None:
+    """Say why there is nothing to draw."""
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, fitted(text, 44, 4), ha="center", transform=ax.transAxes, **PLAIN)
+
+
+def sample(count: int, most: int = MOST_POINTS) -> NDArray[np.intp]:
+    """The positions of all ``count`` rows, or of the same ``most`` random ones each time."""
+    if count <= most:
+        return np.arange(count)
+    return np.random.default_rng(0).choice(count, most, replace=False)
+
+
+def dots(count: int) -> dict[str, Any]:
+    """The look of ``count`` points: smaller and paler as they crowd."""
+    crowd = np.log10(max(count, 1))
+    size, alpha = np.interp(crowd, [1.5, 3.3], [22, 5]), np.interp(crowd, [1.5, 3.3], [0.8, 0.35])
+    return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": True}
+
+
+def jittered(values: Floats, seed: int) -> Floats:
+    """``values``, spread a little if they take so few levels that points would hide each other."""
+    levels = np.unique(values)
+    if not 2 <= len(levels) <= min(12, len(values) / 4):
+        return values
+    reach = 0.15 * np.diff(levels).min()
+    return np.asarray(values + np.random.default_rng(seed).uniform(-reach, reach, len(values)))

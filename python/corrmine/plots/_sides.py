@@ -1,0 +1,117 @@
+"""A subgroup's rows and the rest, ready to draw."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from matplotlib.axis import Axis
+
+from .._frames import Table, as_frame, get_column
+from ..errors import InputError
+from ..subgroups import Subgroup, _display
+from ..subgroups._descriptors import mask_of
+from ..subgroups._fitting import Fields, read_targets
+from ..subgroups._model import complete_rows
+from ..subgroups._result import refit
+from ._canvas import OTHER, OWN, PLAIN, Floats, fitted
+
+_MOST_LEVELS = 12
+
+
+class Side(NamedTuple):
+    columns: list[Floats]
+    """One array for each target."""
+    colour: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The targets' values in the subgroup and in the rest."""
+
+    subgroup: Subgroup
+    fields: Fields
+    """The subgroup's fitted values on these rows."""
+    dtypes: list[Any]
+    own: Side
+    rest: Side
+
+    @classmethod
+    def of(cls, subgroup: Subgroup, data: Table) -> "Sides":
+        frame = subgroup.data if data is None else as_frame(data)
+        if frame is None:
+            raise InputError("A saved or pickled result keeps no rows. Pass the table as data=.")
+        spec, fields = subgroup.spec, subgroup.fields
+        arrays = read_targets(frame, spec, subgroup.targets)
+        series = [get_column(frame, name).alias("") for name in subgroup.targets]
+        keep = complete_rows(arrays)
+        inside = mask_of(frame, subgroup.expr, "where").to_numpy()
+        outside = ~inside if keep is None else keep & ~inside
+        if frame is not subgroup.data and spec.name != "function":
+            [fields] = refit([subgroup], frame, 0, spec.threads(None))
+        if spec.kind.reading in ("rank", "metric"):
+            # The search may hold ranks or shifted values, and the axes need the real ones.
+            arrays = list(map(_positions, series))
+
+        def side(mask: Any, colour: str, name: str) -> Side:
+            rows = np.flatnonzero(mask)
+            title = f"{name}, {_display.count(len(rows), 'row')}"
+            return Side([values[rows] for values in arrays], colour, title)
+
+        dtypes = [column.dtype for column in series]
+        own, rest = side(inside, OWN, "Subgroup"), side(outside, OTHER, "Rest")
+        return cls(subgroup, fields, dtypes, own, rest)
+
+    @property
+    def names(self) -> list[str]:
+        return _display.target_names(self.subgroup)
+
+    @cached_property
+    def everything(self) -> Side:
+        columns = [np.concatenate(p) for p in zip(self.own.columns, self.rest.columns, strict=True)]
+        return Side(columns, OTHER, f"Whole table, {_display.count(len(columns[0]), 'row')}")
+
+    @property
+    def compared(self) -> tuple[Side, Side]:
+        """The subgroup, and what its model compares it with."""
+        return self.own, self.everything if self.subgroup.spec.reference == "all" else self.rest
+
+    @property
+    def captions(self) -> list[str]:
+        """The names of the compared sides, each with its statistic if the model has one."""
+        names = [side.name for side in self.compared]
+        if not (found := _display.statistic(self.fields)):
+            return names
+        word = self.subgroup.model if found[0] == "corr" else found[0]
+        return [f"{n}: {word} {v}" for n, v in zip(names, _display.contrast(*found), strict=True)]
+
+    def scale(self, axis: Axis, target: int) -> str:
+        """Mark ``axis`` in the target's own terms, and return its label."""
+        dtype, name = self.dtypes[target], self.names[target]
+        if dtype in (pl.Date, pl.Datetime):
+            from matplotlib import dates
+
+            zone = getattr(dtype, "time_zone", None)
+            locator = dates.AutoDateLocator(tz=zone, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+            axis.set_major_locator(locator)
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=zone))  # type: ignore[no-untyped-call]
+        elif dtype in (pl.Boolean, pl.Enum):
+            levels = list(dtype.categories) if dtype == pl.Enum else ["false", "true"]
+            places = range(0, len(levels), 1 + len(levels) // _MOST_LEVELS)
+            axis.set_ticks(places, [fitted(levels[place], 12) for place in places], **PLAIN)
+        return name + {pl.Time: " (hours)", pl.Duration: " (seconds)"}.get(dtype.base_type(), "")
+
+
+def _positions(series: pl.Series) -> Floats:
+    """Where each value goes on an axis; matplotlib counts dates in days."""
+    if series.dtype == pl.Datetime:
+        series = series.dt.epoch("us") / 86_400e6
+    elif series.dtype == pl.Duration:
+        series = series.dt.total_seconds(fractional=True)
+    elif series.dtype == pl.Time:
+        series = series.to_physical() / 3600e9
+    elif series.dtype in (pl.Date, pl.Enum):
+        series = series.to_physical()
+    return series.cast(pl.Float64).to_numpy()

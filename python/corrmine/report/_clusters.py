@@ -1,0 +1,150 @@
+"""The report of a clustering."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._writing import Path, check_writable
+from ..plots import _clusters
+from ..plots._canvas import Floats
+from ..plots._clusters import Clustering
+from ..plots._overview import MAX_FINDINGS
+from ..subgroups._conditions import filter_code, sql_float, sql_name
+from ..subgroups._display import count, listing
+from ..subgroups._expressions import column_code
+from ..subgroups._settings import whole
+from ._page import Finding, Page, picture
+
+_SHAPES = {0: "one point", 1: "a line", 2: "a plane"}
+_GLOSSARY = {
+    "Cluster": "Rows that obey the same linear equations, and so lie on one line, plane or "
+    "hyperplane. Rows that fit no cluster are noise.",
+    "Dimension": "How many columns are free to vary. The equations fix the others.",
+    "σ": "The typical distance of a cluster's rows from its line or plane, in the columns' units.",
+}
+
+
+class _Band(NamedTuple):
+    """The rows in which a weighted sum of columns lies from ``low`` to ``high``."""
+
+    weights: dict[int, float]
+    low: float
+    high: float
+
+
+def clusters_report(fitted: Any, X: Any, path: Path, *, top: int = 20) -> None:
+    """Write each cluster with a plain sentence, its plot, and a Polars and an SQL filter.
+
+    Parameters
+    ----------
+    fitted : clusterer or CorrelationModel
+    X : table or array
+        The rows it was fitted on, or new rows, which get their clusters from ``predict``.
+    path : str or path
+    top : int
+        The most clusters to include, up to 200.
+    """
+    whole("top", top, 1, MAX_FINDINGS)
+    check_writable(path)
+    found = Clustering.of(fitted, X)
+    total, noise = len(found.models), int((found.labels < 0).sum())
+    verdict = (
+        f"{count(total, 'cluster')} in {count(len(found.rows), 'row')}; {noise:,} fit no cluster."
+        if total
+        else f"No cluster was found in {count(len(found.rows), 'row')}."
+    )
+    overview = picture(
+        lambda ax: _clusters.draw_all(found, None, ax),
+        "All clusters, with their lines and planes",
+        _clusters.size_for(found),
+        "3d" if len(found.names) > 2 else None,
+    )
+    notes = [f"Found by {type(fitted).__name__} in the columns {listing(found.names)}."]
+    if total > top:
+        notes.insert(0, f"These are the {top} largest of {total:,} clusters.")
+    findings = [_finding(found, number) for number in range(min(total, top))]
+    subject = listing(found.names) if len(found.names) <= 6 else f"{len(found.names)} columns"
+    title = f"Linear equations among {subject}"
+    Page(title, verdict, findings, [overview], notes, _GLOSSARY if total else {}).write(path)
+
+
+def _finding(found: Clustering, number: int) -> Finding:
+    model, inside = found.models[number], found.labels == number
+    size, laws = int(inside.sum()), model.equations_
+    shape = _SHAPES.get(model.dim_, f"a flat of {model.dim_} dimensions")
+    claim = f"on {shape}, where {listing(laws)}" if laws else "together, but obey no equation"
+    sentence = (
+        f"Cluster {number} has {count(size, 'row')} ({size / len(inside):.1%}) that lie {claim}."
+    )
+    facts = [("Rows", f"{size:,} of {len(inside):,}"), ("Dimension", str(model.dim_))]
+    facts += [("σ", f"{model.sigma_:.3g}")] * bool(laws)
+    draw = partial(_clusters.draw_one, found=found, number=number)
+    pictures = [picture(draw, f"Cluster {number} against the other rows")]
+    heading = "; ".join(laws) or "No equations"
+    if not size:
+        return Finding(number, heading, sentence, facts, remark="No row of this table is in it.")
+    bands = _bands(model, found.rows[inside])
+    selected = np.ones(len(inside), bool)
+    for band in bands:
+        sums = _weighted(found.rows, band.weights)
+        selected &= (band.low <= sums) & (sums <= band.high)
+    how = "fit its equations as closely" if laws else "lie in the same ranges"
+    others = count(int((selected & ~inside).sum()), "other row")
+    code = [f"({_sum(b, found, sql=False)}).is_between({b.low!r}, {b.high!r})" for b in bands]
+    sql = [
+        f"{_sum(b, found, sql=True)} BETWEEN {sql_float(b.low)} AND {sql_float(b.high)}"
+        for b in bands
+    ]
+    return Finding(
+        number,
+        heading,
+        sentence,
+        facts,
+        pictures=pictures,
+        remark=f"The filter selects the cluster's {count(size, 'row')}, and {others} that {how}.",
+        code=filter_code(code),
+        sql=" AND ".join(sql),
+    )
+
+
+def _bands(model: Any, members: Floats) -> list[_Band]:
+    """For each equation, a narrow band with short numbers that holds every member."""
+    equations = model.coefficients_ if len(model.coefficients_) else np.eye(members.shape[1])
+    spread, bands = members.std(axis=0), []
+    for exact in equations:
+        reach = np.abs(exact) * spread
+        noise = max(float((members @ exact).std()), 1e-6 * float(reach.max()))
+        kept = np.flatnonzero((exact == 1) | (reach > 0.1 * noise))
+        # Each weight keeps the digits that move the sum by more than a tenth of its scatter.
+        digits = 2 + np.ceil(np.log10(np.maximum(reach, noise or 1) / (noise or 1))).astype(int)
+        weights = {int(c): float(f"{exact[c]:.{digits[c]}g}") for c in kept}
+        sums = _weighted(members, weights)
+        # The margin covers an engine that adds in another order.
+        magnitude = float(_weighted(np.abs(members), {c: abs(w) for c, w in weights.items()}).max())
+        margin = max(0.005 * float(np.ptp(sums)), 1e-12 * magnitude, 1e-300)
+        step = Decimal(1).scaleb(Decimal(margin).adjusted())
+        low = Decimal(sums.min() - margin).quantize(step, ROUND_FLOOR)
+        high = Decimal(sums.max() + margin).quantize(step, ROUND_CEILING)
+        bands.append(_Band(weights, float(low), float(high)))
+    return bands
+
+
+def _weighted(rows: Floats, weights: dict[int, float]) -> Floats:
+    return np.asarray(sum(weight * rows[:, column] for column, weight in weights.items()))
+
+
+def _sum(band: _Band, found: Clustering, sql: bool) -> str:
+    """The band's sum as source, in double precision whatever types the columns have."""
+    terms = []
+    for column, weight in band.weights.items():
+        name = found.names[column]
+        value = (
+            f"CAST({sql_name(name)} AS DOUBLE PRECISION)"
+            if sql
+            else f"{column_code(name)}.cast(float)"
+        )
+        factor = "" if abs(weight) == 1 else f"{sql_float(abs(weight))} * "
+        terms.append(f"{'-' if weight < 0 else '+'} {factor}{value}")
+    return " ".join(terms).removeprefix("+ ")

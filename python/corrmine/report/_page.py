@@ -1,0 +1,80 @@
+"""The page that every report fills in."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import jinja2
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .._core import __version__
+from .._writing import Path, write_text
+from ..plots._canvas import PANEL
+
+# Text stays text in the SVG, so the browser supplies the letters that matplotlib's font lacks.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "corrmine"}
+_PIXELS = 100
+"""The width on the page of one inch of a figure."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    source: str
+    width: int
+    height: int
+    alt: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    number: int
+    heading: str
+    sentence: str
+    facts: Sequence[tuple[str, str]] = ()
+    badge: str = ""
+    strong: bool = True
+    pictures: Sequence[Picture] = ()
+    remark: str = ""
+    code: str | None = None
+    sql: str | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    verdict: str
+    findings: Sequence[Finding]
+    pictures: Sequence[Picture]
+    notes: Sequence[str]
+    glossary: dict[str, str] = field(default_factory=dict)
+
+    def write(self, path: Path) -> None:
+        pages = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, "."),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        write_text(path, pages.get_template("page.html").render(page=self, version=__version__))
+
+
+def picture(
+    draw: Callable[[Axes], object],
+    alt: str,
+    size: tuple[float, float] = PANEL,
+    projection: str | None = None,
+) -> Picture:
+    """What ``draw`` draws, as an image inside the page. pyplot's state is not touched."""
+    out = io.BytesIO()
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure.add_subplot(projection=projection))
+        figure.savefig(out, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    source = "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()
+    return Picture(source, round(size[0] * _PIXELS), round(size[1] * _PIXELS), alt)

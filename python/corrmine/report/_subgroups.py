@@ -1,0 +1,97 @@
+"""The report of a search or a scan."""
+
+from functools import partial
+
+from .._frames import Table, as_frame
+from .._writing import Path, check_writable
+from ..plots import _matrices, _overview, _subgroup
+from ..plots._sides import Sides
+from ..subgroups import Result, Subgroup, _display
+from ._page import Finding, Page, Picture, picture
+
+_GLOSSARY = {
+    "p_adjusted": "How often a search like this one would find so strong a subgroup in a table "
+    "with nothing to find. Below 0.05, a finding stands out from chance.",
+    "Score": "The strength of the evidence, by which the findings are ordered. It grows with the "
+    "difference and with the number of rows.",
+    "What a finding means": "It describes these rows, and shows no cause. A search picks the "
+    "largest differences, so expect smaller ones in fresh data.",
+}
+
+
+def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int = 20) -> None:
+    """Write each finding with a plain sentence, its plots, and its Polars and SQL filter.
+
+    Parameters
+    ----------
+    result : Result
+        From :func:`corrmine.mine`, :func:`corrmine.scan` or :func:`corrmine.load`.
+    path : str or path
+    data : table or path, optional
+        The rows to draw; by default those that were searched. A loaded result has none, and without
+        them its findings get no plots.
+    top : int
+        The most findings to include, up to 200.
+    """
+    shown = _overview.leading(result, top)
+    check_writable(path)
+    frame = None if data is None else as_frame(data)
+    findings = [_finding(n, subgroup, result, frame) for n, subgroup in enumerate(shown, 1)]
+    notes = _display.remarks(result)
+    if len(shown) < len(result):
+        notes.insert(0, f"These are the first {len(shown)} of {len(result):,} findings.")
+    if shown and not findings[0].pictures:
+        notes.append("The findings have no plots, as this result was saved without its rows.")
+    elif shown and frame is not None and frame is not shown[0].data:
+        notes.append(
+            f"The findings' plots and legends show a table of {frame.height:,} rows that was "
+            "supplied for this report. All other numbers are from the search."
+        )
+    title, verdict = _display.subject(result), _display.verdict(result)
+    glossary = _GLOSSARY if shown else {}
+    Page(title, verdict, findings, _summary(result, len(shown)), notes, glossary).write(path)
+
+
+def _summary(result: Result, count: int) -> list[Picture]:
+    if count < 2:
+        return []
+    numbers = [str(number + 1) for number in range(count)]
+    draw = partial(_overview.draw, result=result, names=numbers)
+    pictures = [picture(draw, "All findings, by their numbers", (4.8, 1.4 + 0.24 * count))]
+    if result.n_pairs is not None:
+        alt = "The pairs of columns that the findings concern"
+        pictures.append(picture(lambda ax: _matrices.scan(result, ax=ax), alt, (4.6, 3.9)))
+    return pictures
+
+
+def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> Finding:
+    pictures = []
+    if frame is not None or subgroup.data is not None:
+        sides = Sides.of(subgroup, frame)
+        pictures = [
+            picture(partial(_subgroup.draw, sides=sides, view=view), f"Finding {number}: {view}")
+            for view in _subgroup.views(subgroup)
+        ]
+    fields, strong = subgroup.fields, _display.stands_out(subgroup)
+    facts = [
+        ("Rows", f"{subgroup.size:,} of {result.n_rows:,}"),
+        ("Score", _display.cell("score", subgroup.score)),
+        ("p_adjusted", _display.cell("p_adjusted", subgroup.p_adjusted)),
+    ]
+    if (found := _display.statistic(fields)) and "ci_low" in fields:
+        low, high = (_display.amount(found[0], fields[end]) for end in ("ci_low", "ci_high"))
+        facts.append(("95% interval of the difference", f"{low} to {high}"))
+    pair = "" if result.n_pairs is None else f"{_display.listing(list(subgroup.targets))}, where "
+    own = "The description holds a custom Polars expression, so there is no filter in SQL"
+    return Finding(
+        number,
+        pair + subgroup.description,
+        subgroup.sentence,
+        facts,
+        "stands out from chance" if strong else "could be chance",
+        strong,
+        pictures,
+        "" if subgroup.sql else own + ("." if subgroup.code else " or in Python source."),
+        subgroup.code,
+        subgroup.sql,
+    )
