@@ -37,6 +37,29 @@ fn term(side: &Side) -> f64 {
         .map_or(f64::NAN, |factor| side.rows * factor.ln_determinant())
 }
 
+/// For each of `pairs` of targets, the test that they correlate alike on both sides. It compares
+/// the rows' first-order contributions to the correlation, and so assumes no distribution.
+pub fn correlation_tests(
+    moments: &Moments,
+    covers: [&Cover; 2],
+    sides: &[Side; 2],
+    pairs: &[(usize, usize)],
+    job: &Job,
+) -> Result<Vec<f64>> {
+    let columns = job.map(moments.targets.len(), |target| {
+        Ok([0, 1].map(|side| moments.standardised(target, covers[side], &sides[side])))
+    })?;
+    job.map(pairs.len(), |pair| {
+        let (i, j) = pairs[pair];
+        let [inside, rest] = [0, 1].map(|side| {
+            let r = sides[side].correlation(i, j);
+            let pull = |(x, y): (&f64, &f64)| r + x * y - r * (x * x + y * y) / 2.0;
+            columns[i][side].iter().zip(&columns[j][side]).map(pull).collect::<Vec<_>>()
+        });
+        Ok(Contrast::of_means(&inside, &rest).p_value)
+    })
+}
+
 impl Hyperplane {
     pub fn new(targets: &Targets) -> Self {
         let moments = Moments::new(targets);
@@ -50,24 +73,14 @@ impl Hyperplane {
         Score::of_chi_squared(gain, gain, count * (count - 1) / 2)
     }
 
-    /// For the two sides: the values whose means differ if their hyperplanes do. These are each
-    /// row's first-order contribution to every correlation, and its height over one side's plane.
+    /// Two hyperplanes differ in a correlation, or in the rows' mean height over one of them.
     fn p_value(&self, covers: [&Cover; 2], sides: &[Side; 2], job: &Job) -> Result<f64> {
         let count = self.whole.spreads.len();
         let columns = |cover, side| {
             (0..count).map(|t| self.moments.standardised(t, cover, side)).collect::<Vec<_>>()
         };
-        let own = [0, 1].map(|i| columns(covers[i], &sides[i]));
         let pairs: Vec<_> = (1..count).flat_map(|i| (0..i).map(move |j| (i, j))).collect();
-        let mut p_values = job.map(pairs.len(), |pair| {
-            let (i, j) = pairs[pair];
-            let [inside, rest] = [0, 1].map(|side| {
-                let r = sides[side].correlation(i, j);
-                let pull = |(x, y): (&f64, &f64)| r + x * y - r * (x * x + y * y) / 2.0;
-                own[side][i].iter().zip(&own[side][j]).map(pull).collect::<Vec<_>>()
-            });
-            Ok(Contrast::of_means(&inside, &rest).p_value)
-        })?;
+        let mut p_values = correlation_tests(&self.moments, covers, sides, &pairs, job)?;
         let shared = covers.map(|cover| columns(cover, &self.whole));
         for side in sides {
             let eigen = ridged(side).symmetric_eigen();

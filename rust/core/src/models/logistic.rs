@@ -13,7 +13,7 @@ use super::{Fit, Model, Score, Targets, Traits, Value, variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Error, Job, Result};
 
-const MOST_STEPS: usize = 30;
+const MOST_STEPS: usize = 50;
 /// Rows enough to show, nearly always, that the classes of a larger set overlap.
 const PROBE_ROWS: usize = 512;
 
@@ -24,13 +24,14 @@ struct Design {
     response: Vec<f64>,
 }
 
-/// The gradient and the lower triangle of the information, row by row, at given coefficients.
-struct Slopes<'a> {
+/// The gradient and the lower triangle of the information, row by row.
+struct Slopes<'a, F> {
     design: &'a Design,
-    coefficients: &'a DVector<f64>,
+    /// The fitted chance of a yes in a row.
+    chance: F,
 }
 
-impl Features for Slopes<'_> {
+impl<F: Fn(usize) -> f64 + Sync> Features for Slopes<'_, F> {
     fn count(&self) -> usize {
         self.design.terms * (self.design.terms + 3) / 2
     }
@@ -40,8 +41,7 @@ impl Features for Slopes<'_> {
         let Design { terms, rows: values, response } = self.design;
         for (out, &row) in out.chunks_exact_mut(stride).zip(rows) {
             let x = &values[row as usize * terms..][..*terms];
-            let logit: f64 = x.iter().zip(self.coefficients.as_slice()).map(|(x, b)| x * b).sum();
-            let chance = 1.0 / (1.0 + (-logit).exp());
+            let chance = (self.chance)(row as usize);
             let (gradient, information) = out.split_at_mut(*terms);
             for (i, &value) in x.iter().enumerate() {
                 gradient[i] = value * (response[row as usize] - chance);
@@ -64,18 +64,26 @@ struct Estimate {
 }
 
 impl Design {
+    #[inline(always)]
+    fn chance(&self, row: usize, coefficients: &DVector<f64>) -> f64 {
+        let x = &self.rows[row * self.terms..][..self.terms];
+        let logit: f64 = x.iter().zip(coefficients.as_slice()).map(|(x, b)| x * b).sum();
+        1.0 / (1.0 + (-logit).exp())
+    }
+
     /// Newton's method. `None` where the predictors are dependent or separate the classes, as the
     /// steps then never shrink.
     fn fit(&self, rows: &[u32], job: &Job) -> Result<Option<Estimate>> {
         let mut coefficients = DVector::zeros(self.terms);
         for _ in 0..MOST_STEPS {
             job.check()?;
-            let sums = sums::total(&Slopes { design: self, coefficients: &coefficients }, rows);
+            let chance = |row| self.chance(row, &coefficients);
+            let sums = sums::total(&Slopes { design: self, chance }, rows);
             let (gradient, information) = unpack(&sums, self.terms);
             let Some(covariance) = invert(information) else { break };
             let step = &covariance * gradient;
             coefficients += &step;
-            if step.amax() < 1e-9 * (1.0 + coefficients.amax()) {
+            if step.iter().zip(&coefficients).all(|(step, b)| step.abs() < 1e-8 * (1.0 + b.abs())) {
                 return Ok(Some(Estimate { coefficients, covariance }));
             }
         }
@@ -87,7 +95,8 @@ pub struct Logistic {
     moments: Moments,
     whole: Side,
     design: Design,
-    coefficients: DVector<f64>,
+    /// The whole table's fit to each row.
+    chances: Vec<f64>,
     /// The sums of [`Slopes`] over the whole table.
     totals: Vec<f64>,
 }
@@ -96,7 +105,10 @@ impl Logistic {
     pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
         let moments = Moments::new(targets);
         let everything = moments.everything();
-        let whole = moments.side(&everything);
+        let mut whole = moments.side(&everything);
+        // Predictors are measured from their medians. One wild value would carry a mean so far off
+        // that the other rows looked constant.
+        whole.offsets.fill(0.0);
         let terms = targets.len();
         let mut rows = vec![1.0; everything.size() * terms];
         for target in 0..terms - 1 {
@@ -113,18 +125,18 @@ impl Logistic {
                     .into(),
             ));
         };
-        let totals = sums::total(
-            &Slopes { design: &design, coefficients: &coefficients },
-            &everything.rows(),
-        );
-        Ok(Self { moments, whole, design, coefficients, totals })
+        let chances: Vec<f64> =
+            everything.iter().map(|row| design.chance(row, &coefficients)).collect();
+        let slopes = Slopes { design: &design, chance: |row: usize| chances[row] };
+        let totals = sums::total(&slopes, &everything.rows());
+        Ok(Self { moments, whole, design, chances, totals })
     }
 }
 
 impl Model for Logistic {
     fn traits(&self) -> Traits {
         let terms = self.design.terms as f64;
-        let nanos_per_candidate = 2000.0 + 5.0 * terms.powi(3);
+        let nanos_per_candidate = 1000.0 + 5.0 * terms.powi(3);
         Traits {
             signed: false,
             nanos_per_candidate,
@@ -134,7 +146,7 @@ impl Model for Logistic {
     }
 
     fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
-        let slopes = Slopes { design: &self.design, coefficients: &self.coefficients };
+        let slopes = Slopes { design: &self.design, chance: |row: usize| self.chances[row] };
         let terms = self.design.terms;
         sums::each_cut(
             &slopes,

@@ -151,7 +151,7 @@ impl Regression {
 impl Model for Regression {
     fn traits(&self) -> Traits {
         let terms = self.whole.spreads.len() as f64;
-        let nanos_per_candidate = 2000.0 + 10.0 * terms.powi(3);
+        let nanos_per_candidate = 1000.0 + 10.0 * terms.powi(3);
         Traits {
             signed: false,
             scored_by_strength: false,

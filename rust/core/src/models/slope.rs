@@ -89,7 +89,8 @@ impl Model for Slope {
     }
 
     fn admits(&self, cover: &Cover, variety: usize) -> bool {
-        variety::on_both_sides(&self.moments.targets[..1], cover, variety)
+        // The response counts too: a run of zeros has the slope 0, with no error at all.
+        variety::on_both_sides(&self.moments.targets, cover, variety)
     }
 
     fn influence(&self) -> Option<Vec<f64>> {

@@ -1,8 +1,18 @@
 //! The Bayesian network with the best BIC, found exactly (Silander and Myllymäki 2006).
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use foldhash::HashMap;
 
 const MOST_PARENTS: u32 = 3;
+
+/// `n ln n` for the counts that most cells have.
+static SMALL_TERMS: LazyLock<Vec<f64>> = LazyLock::new(|| (0..4096).map(term).collect());
+
+fn term(count: u32) -> f64 {
+    f64::from(count) * f64::from(count.max(1)).ln()
+}
 
 /// The parents of each node, as a set of bits.
 #[derive(Clone)]
@@ -29,6 +39,7 @@ impl Network {
 }
 
 /// A numbering of the value combinations of some nodes.
+#[derive(Clone)]
 pub struct Margin {
     /// The number of each pattern's combination.
     pub cell_of: Vec<u32>,
@@ -53,7 +64,7 @@ impl Patterns {
         let mut patterns = Self { levels, arities, margins: Vec::new() };
         let families = (0..1usize << patterns.arities.len())
             .filter(|set| set.count_ones() <= MOST_PARENTS + 1);
-        patterns.margins = families.map(|set| (set, patterns.margin(set))).collect();
+        patterns.margins = families.map(|set| (set, patterns.number(set))).collect();
         patterns
     }
 
@@ -66,10 +77,18 @@ impl Patterns {
     }
 
     fn members(&self, set: usize) -> impl Iterator<Item = usize> {
-        (0..self.arities.len()).filter(move |node| set >> node & 1 == 1)
+        let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.take_while(|&rest| rest > 0).map(|rest| rest.trailing_zeros() as usize)
     }
 
-    pub fn margin(&self, set: usize) -> Margin {
+    pub fn margin(&self, set: usize) -> Cow<'_, Margin> {
+        match self.margins.binary_search_by_key(&set, |(set, _)| *set) {
+            Ok(place) => Cow::Borrowed(&self.margins[place].1),
+            Err(_) => Cow::Owned(self.number(set)),
+        }
+    }
+
+    fn number(&self, set: usize) -> Margin {
         let mut numbers: HashMap<u64, u32> = HashMap::default();
         let number = |pattern: usize| {
             let digits = self
@@ -86,22 +105,24 @@ impl Patterns {
     /// The best network for rows with these counts of each pattern.
     pub fn learn(&self, counts: &[u32]) -> Network {
         let (nodes, sets) = (self.arities.len(), 1 << self.arities.len());
-        let present: Vec<usize> =
-            (0..counts.len()).filter(|&pattern| counts[pattern] > 0).collect();
+        let present: Vec<(usize, u32)> =
+            counts.iter().copied().enumerate().filter(|&(_, count)| count > 0).collect();
+        let small_terms = &SMALL_TERMS[..];
         let price = f64::from(counts.iter().sum::<u32>()).ln() / 2.0;
         // A family's BIC is the difference of these between the family and its parents.
         let mut worth = vec![f64::NAN; sets];
         let mut cells = Vec::new();
         for (set, margin) in &self.margins {
+            let parameters: f64 =
+                self.members(*set).map(|node| self.arities[node] as f64).product();
             cells.clear();
             cells.resize(margin.cells, 0u32);
             present
                 .iter()
-                .for_each(|&pattern| cells[margin.cell_of[pattern] as usize] += counts[pattern]);
-            let filled = cells.iter().filter(|&&count| count > 1).map(|&count| f64::from(count));
-            let parameters: f64 =
-                self.members(*set).map(|node| self.arities[node] as f64).product();
-            worth[*set] = filled.map(|count| count * count.ln()).sum::<f64>() - price * parameters;
+                .for_each(|&(pattern, count)| cells[margin.cell_of[pattern] as usize] += count);
+            let term =
+                |&count: &u32| small_terms.get(count as usize).map_or_else(|| term(count), |t| *t);
+            worth[*set] = cells.iter().map(term).sum::<f64>() - price * parameters;
         }
         // Equivalent networks differ by rounding alone; the first one found stays.
         let better = |new: f64, old: f64| new > old + 1e-7;

@@ -64,32 +64,24 @@ impl BayesNet {
         let entropy = -(share * share.log2() + (1.0 - share) * (1.0 - share).log2());
         let score = entropy.sqrt() * distance;
         // A small subgroup loses edges for want of rows, so the evidence is a test of its own.
-        let mut verdict = Verdict {
-            score: Score::of_chi_squared(score, 0.0, 1),
-            p_value: 1.0,
-            distance,
-            network,
-        };
+        let (mut strength, mut p_value) = (0.0, 1.0);
         for node in 0..nodes {
-            let parents = verdict.network.0[node] | self.network.0[node];
+            let parents = network.0[node] | self.network.0[node];
             let family = parents | 1 << node;
-            if parents > 0 && differences.iter().any(|&(a, b)| (family >> a & family >> b) & 1 == 1)
-            {
+            let differs = differences.iter().any(|&(a, b)| (family >> a & family >> b) & 1 == 1);
+            if parents > 0 && (differs || differences.is_empty()) {
                 let (statistic, freedom) = self.interaction(node, parents, counts);
-                let p_value = chi_squared_tail(statistic, freedom) * nodes as f64;
-                let own = Score::of_chi_squared(score, statistic, freedom);
-                verdict.p_value = verdict.p_value.min(p_value);
-                if own.strength > verdict.score.strength {
-                    verdict.score = own;
-                }
+                strength = Score::of_chi_squared(0.0, statistic, freedom).strength.max(strength);
+                p_value = (chi_squared_tail(statistic, freedom) * nodes as f64).min(p_value);
             }
         }
-        verdict
+        Verdict { network, distance, score, strength, p_value }
     }
 
-    /// The likelihood-ratio statistic, and its degrees of freedom, against `node` depending on
-    /// `parents` alike on both sides, whatever their margins. Iterative proportional fitting gives
-    /// the counts expected then.
+    /// A chi-squared statistic, and its degrees of freedom, against `node` depending on `parents`
+    /// alike on both sides, whatever their margins. Iterative proportional fitting gives the counts
+    /// expected then. Sparse cells inflate now the likelihood ratio and now Pearson's statistic, so
+    /// the smaller is taken.
     fn interaction(&self, node: usize, parents: usize, counts: &[u32]) -> (f64, usize) {
         let margin = self.patterns.margin(parents);
         let (levels, cells) = (self.patterns.arities[node], margin.cells);
@@ -112,7 +104,7 @@ impl BayesNet {
         };
         let goals = groupings.each_ref().map(|groups| sums(&seen, groups));
         let mut expected = vec![1.0; seen.len()];
-        for _ in 0..200 {
+        for _ in 0..100 {
             let mut miss: f64 = 0.0;
             for (groups, goal) in groupings.iter().zip(&goals) {
                 let now = sums(&expected, groups);
@@ -127,19 +119,30 @@ impl BayesNet {
                 break;
             }
         }
-        let terms = seen.iter().zip(&expected).filter(|(seen, _)| **seen > 0.0);
-        (
-            2.0 * terms.map(|(seen, expected)| seen * (seen / expected).ln()).sum::<f64>(),
-            (levels - 1) * (cells - 1),
-        )
+        let (mut ratio, mut pearson) = (0.0, 0.0);
+        for (&seen, &expected) in seen.iter().zip(&expected).filter(|(_, e)| **e > 0.0) {
+            ratio += if seen > 0.0 { 2.0 * seen * (seen / expected).ln() } else { 0.0 };
+            pearson += (seen - expected).powi(2) / expected;
+        }
+        (f64::min(ratio, pearson), (levels - 1) * (cells - 1))
     }
 }
 
 struct Verdict {
     network: Network,
     distance: f64,
-    score: Score,
+    score: f64,
+    strength: f64,
     p_value: f64,
+}
+
+impl Verdict {
+    /// In a large table only a nearly pure subgroup loses an edge, and the subgroups that lead to
+    /// it all score 0. Their evidence orders them for the beam, far below any real score.
+    fn for_search(&self) -> Score {
+        let score = if self.distance > 0.0 { self.score } else { 1e-12 * self.strength };
+        Score { score, strength: self.strength, ..Score::UNDEFINED }
+    }
 }
 
 fn tally(places: impl Iterator<Item = u32>, span: usize) -> Vec<u32> {
@@ -156,7 +159,7 @@ impl Model for BayesNet {
         Traits {
             signed: false,
             scored_by_strength: false,
-            nanos_per_candidate: 1e4 + work as f64,
+            nanos_per_candidate: 3e3 + work as f64,
             ..Traits::ADDITIVE
         }
     }
@@ -182,8 +185,7 @@ impl Model for BayesNet {
                 {
                     counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
                 }
-                let verdict = self.judge(&counts);
-                Ok(if verdict.distance > 0.0 { verdict.score } else { Score::UNDEFINED })
+                Ok(self.judge(&counts).for_search())
             })
         })?;
         Ok(scores.concat())
@@ -197,6 +199,6 @@ impl Model for BayesNet {
             ("edges", Value::Edges(verdict.network.edges())),
             ("edges_all", Value::Edges(self.network.edges())),
         ];
-        Ok(Fit { score: verdict.score.score, values, p_value: verdict.p_value, interval: None })
+        Ok(Fit { score: verdict.score, values, p_value: verdict.p_value, interval: None })
     }
 }
