@@ -14,6 +14,9 @@ def command(
     columns: Annotated[
         Names, typer.Option(help="The columns to pair; default: all numbers.")
     ] = None,
+    per_pair: Annotated[
+        int | None, typer.Option(help="The most subgroups for one pair; default: 2.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Search every pair of columns for subgroups.
@@ -24,4 +27,4 @@ def command(
     """
     from ..subgroups import scan
 
-    run(scan, data, columns, **options)
+    run(scan, data, columns, per_pair=per_pair, **options)

@@ -78,8 +78,10 @@ def describe(
     study = Study(
         frame.hstack(members), sets, spec, settings, Columns(allowed, (), conditions), n_jobs
     )
-    with reporting(progress, "Describing") as report:
-        workers = Workers(study.search, study.threads, report)
+    with (
+        reporting(progress, "Describing") as report,
+        Workers(study.search, study.threads, report) as workers,
+    ):
         found = study.find(workers, study.batches(sets, workers.distributed), 1.0).found
     rules = {rule.targets[0]: rule for rule in study.subgroups(found, scan=False)}
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from .._frames import Table, as_frame
 from ..errors import InputError
-from ._conditions import OwnCondition
+from ._conditions import OwnCondition, all_of
 from ._descriptors import label_of, mask_of, select
 from ._fitting import fit_rules, presence
 from ._model import ModelOption, Spec
@@ -54,13 +54,14 @@ def evaluate(
         test = pl.sql_expr(where) if isinstance(where, str) else where
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{where!r} is not a condition in SQL: {error}") from error
-    mask_of(frame, test, "where")
-    rule = (OwnCondition(label, test),)
-    [fields] = fit_rules(frame, spec, names, [rule], Settings(seed=seed).seed, spec.threads(n_jobs))
     present = presence(frame, names)
-    subgroup = Subgroup(rule, names, {"description": label} | fields, spec, present, frame)
-    if not subgroup.size:
+    members = mask_of(frame, test, "where").filter(mask_of(frame, all_of(present), "where"))
+    size = int(members.sum())
+    if not size:
         raise InputError(f"No row with a value in every target meets {label}.")
-    if not frame.select(subgroup.rest_expr.any()).item():
+    if size == members.len():
         raise InputError(f"Every row meets {label}, so there is no rest to compare with.")
-    return subgroup
+    settings, rule = Settings(seed=seed), (OwnCondition(label, test),)
+    spec = spec.promising(min(settings.min_size, size, members.len() - size))
+    [fields] = fit_rules(frame, spec, names, [rule], settings.seed, spec.threads(n_jobs))
+    return Subgroup(rule, names, {"description": label} | fields, spec, present, frame)

@@ -1,7 +1,8 @@
 """The public searches: for given targets, and for every pair of columns."""
 
+import math
 from dataclasses import fields
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any, Literal
 
 import polars as pl
@@ -12,10 +13,11 @@ from ..errors import InputError, LimitError, unknown
 from ._descriptors import OwnConditions, is_constant, select
 from ._model import ModelOption, Spec
 from ._result import Result
-from ._settings import Settings
+from ._settings import Settings, whole
 from ._study import Columns, investigate
 
 MAX_SCAN_COLUMNS = 1000
+_PER_PAIR = 2
 
 
 def mine(
@@ -119,11 +121,16 @@ def mine(
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
     columns = Columns(descriptors, exclude, conditions)
-    return investigate(frame, [names], spec, settings, columns, n_jobs, progress, scan=False)
+    return investigate(frame, [names], spec, settings, columns, n_jobs, progress)
 
 
 def scan(
-    data: Table, columns: Any = None, model: ModelOption = "spearman", **options: Any
+    data: Table,
+    columns: Any = None,
+    model: ModelOption = "spearman",
+    *,
+    per_pair: int | None = None,
+    **options: Any,
 ) -> Result:
     """Search every pair of columns, and rank all findings in one list.
 
@@ -138,7 +145,11 @@ def scan(
         The columns to pair; by default every numeric one that varies. Each may also describe the
         subgroups of the other pairs.
     model : str, model or function
-        Any model that takes two targets of one kind.
+        Any model that takes two targets of one kind. Where their order matters, as for a slope,
+        both orders are searched.
+    per_pair : int, optional
+        The most subgroups to report for one pair; by default 2, or more if the pairs are too few
+        to fill ``top``.
     **options
         As for :func:`mine`.
 
@@ -174,9 +185,12 @@ def scan(
         raise InputError(f"A scan needs two or more numeric columns that vary; found {names}.")
     if len(names) > MAX_SCAN_COLUMNS:
         raise LimitError(f"A scan pairs at most {MAX_SCAN_COLUMNS:,} columns; got {len(names):,}.")
-    pairs = list(combinations(names, 2))
+    pairs = list((combinations if spec.symmetric else permutations)(names, 2))
+    if per_pair is None:
+        per_pair = max(_PER_PAIR, math.ceil(settings.top / len(pairs)))
+    whole("per_pair", per_pair, 1, 100_000)
     return investigate(
-        frame, pairs, spec, settings, choice, given["n_jobs"], given["progress"], scan=True
+        frame, pairs, spec, settings, choice, given["n_jobs"], given["progress"], per_pair
     )
 
 

@@ -15,6 +15,7 @@ from ..errors import InputError, InputTypeError, LimitError, unknown
 from ..measures import METHODS
 from ..measures._numbers import Floats, as_numbers
 from ._descriptors import is_constant, ordered_values
+from ._function import Guarded
 from ._settings import Settings, choice
 
 ModelOption = str | models.Model | Callable[[Any, Any], float]
@@ -85,6 +86,8 @@ class Spec:
             raise InputTypeError(f"model needs an instance: write {model.__name__}().")
         if callable(model):
             model = models.Function(cast(Any, model))
+        if isinstance(model, models.Function) and not callable(model.score):
+            raise InputTypeError(f"Function needs a function; got {model.score!r}.")
         if isinstance(model, models.Model):
             spec = cls(model.name, "", {f.name: getattr(model, f.name) for f in fields(model)})
         elif not isinstance(model, str):
@@ -110,6 +113,27 @@ class Spec:
     @property
     def kind(self) -> Kind:
         return KINDS.get(self.name) or _UNLISTED[self.name]
+
+    def promising(self, min_size: float) -> "Spec":
+        """The same model, whose function (if it has one) sees no side below ``min_size``."""
+        if "score" not in self.options:
+            return self
+        score = Guarded(self.options["score"], min_size, self.reference == "all")
+        return replace(self, options={"score": score})
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether two targets may change places."""
+        return self.name not in ("slope", "regression", "somers_d", "xi")
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether building the model takes hundreds of random splits, again for each shuffle."""
+        return self.name == "function" or (self.name in METHODS and self.name not in FISHER)
+
+    def is_finding(self, score: float) -> bool:
+        """A network like the whole table's only guides the search, with a score next to 0."""
+        return self.name != "bayes_net" or score > 1e-6
 
     def threads(self, n_jobs: int | None) -> int:
         """Python functions take turns anyway, and need not be safe in threads."""
@@ -168,8 +192,10 @@ class Spec:
         self, targets: Sequence[str], arrays: Sequence[Floats], seed: int, threads: int
     ) -> Model:
         terms = ["intercept", *targets[:-1]]
-        chosen = self.options.get("coefficients") or ()
-        chosen = [chosen] if isinstance(chosen, str) else chosen
+        given = self.options.get("coefficients")
+        chosen = [] if given is None else [given] if isinstance(given, str) else list(given)
+        if given is not None and not chosen:
+            raise InputError(f"coefficients is empty; name some of {terms}, or leave it out.")
         for name in chosen:
             if name not in terms:
                 raise unknown("coefficient", name, terms)

@@ -4,7 +4,7 @@ A :class:`Search` pickles without the frame that it came from, so it is what a w
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,13 +14,17 @@ from numpy.typing import NDArray
 from .._core.search import Descriptors, Model
 from .._runtime import Report
 from ..errors import InputError
+from ..measures import corr
 from ..measures._numbers import Floats
 from ._descriptors import Array, Term
-from ._model import Spec, complete_rows
+from ._model import FISHER, Spec, complete_rows
 from ._settings import Resolved, Settings
 
 Targets = tuple[str, ...]
 Bits = NDArray[np.uint64]
+
+_LEAST_REVERSAL = 0.1
+_MOST_OVERLAP = 0.7
 
 
 class Found(NamedTuple):
@@ -30,6 +34,11 @@ class Found(NamedTuple):
     """The rows, among those that have every target."""
     score: float
     strength: float
+
+    def repeats(self, other: "Found") -> bool:
+        """Whether the two have most of their joint rows in common."""
+        shared, joint = self.cover & other.cover, self.cover | other.cover
+        return bool(np.bitwise_count(shared).sum() > _MOST_OVERLAP * np.bitwise_count(joint).sum())
 
 
 class Outcome(NamedTuple):
@@ -53,6 +62,8 @@ class Search:
     """For a target, the descriptors that are made from it."""
     spec: Spec
     settings: Settings
+    per_pair: int | None = None
+    """In a scan, the most findings for one pair."""
     _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -91,10 +102,43 @@ class Search:
         for group, tasks in self._groups(batch, threads, failed):
             table, settings = self._table(group[0], threads), self._resolved(group[0])
             outcomes = table.search(tasks, settings, threads, report)
+            reversals = self._reversals(group, tasks, threads)
             for targets, (findings, count) in zip(group, outcomes, strict=True):
-                found += [Found(targets, *finding) for finding in findings]
+                own = [Found(targets, *f) for f in findings if self.spec.is_finding(f[2])]
+                if plain := reversals.get(targets):
+                    kept = own[: max(1, settings.top - 1)]
+                    if not any(map(plain.repeats, kept)):
+                        own = [*kept, plain][: settings.top]
+                found += own
                 evaluated += count
+        if self.per_pair:
+            found = sorted(found, key=lambda finding: -finding.score)[: self.settings.top]
         return Outcome(found, evaluated, failed)
+
+    def _reversals(
+        self, group: Sequence[Targets], tasks: Sequence[tuple[Model, list[int]]], threads: int
+    ) -> dict[Targets, Found]:
+        """For each pair of a scan, the best single condition under which its correlation changes
+        sign. Longer descriptions outscore it, but Simpson's paradox is told by the plain one."""
+        given = self.settings
+        free = given.diverse and given.corr_range is None and given.min_conditions == 1
+        if not (self.per_pair and free and self.spec.name in FISHER):
+            return {}
+        rows = self._rows(group[0])
+        overall = np.array(
+            [corr(self.values[x], self.values[y], self.spec.name, n_jobs=threads) for x, y in group]
+        )
+        reversals = {}
+        for sign, limits in ((1, (-1.0, -_LEAST_REVERSAL)), (-1, (_LEAST_REVERSAL, 1.0))):
+            places = np.flatnonzero(sign * overall * rows**0.5 >= 2).tolist()
+            settings = replace(given, depth=1, top=1, corr_range=limits).resolve(rows)
+            outcomes = self._table(group[0], threads).search(
+                [tasks[place] for place in places], settings, threads, None
+            )
+            for place, (findings, _) in zip(places, outcomes, strict=True):
+                if findings:
+                    reversals[group[place]] = Found(group[place], *findings[0])
+        return reversals
 
     def shuffle(
         self, batch: Sequence[Targets], shuffles: range, threads: int, report: Report | None
@@ -135,7 +179,8 @@ class Search:
         return len(self.values[targets[0]]) if isinstance(keep, slice) else int(keep.sum())
 
     def _resolved(self, targets: Targets) -> Resolved:
-        return self.settings.resolve(self._rows(targets))
+        top = min(self.settings.top, self.per_pair or self.settings.top)
+        return replace(self.settings, top=top).resolve(self._rows(targets))
 
     def _table(self, targets: Targets, threads: int) -> Descriptors:
         def build() -> Descriptors:

@@ -59,6 +59,7 @@ class Study:
         settings: Settings,
         columns: Columns,
         n_jobs: int | None,
+        per_pair: int | None = None,
     ) -> None:
         if frame.height > MAX_ROWS or frame.width > MAX_COLUMNS:
             raise LimitError(
@@ -79,16 +80,22 @@ class Study:
             why = "; ".join(f"{name!r} is {why}" for name, why in list(self.skipped.items())[:5])
             raise InputError(f"No column is left to describe subgroups{why and ': ' + why}.")
         barred = {d.series.name: [i] for i, d in enumerate(self.descriptors) if not d.own}
-        self.search = Search([d.array for d in self.descriptors], values, barred, spec, settings)
+        arrays, spec = [d.array for d in self.descriptors], spec.promising(settings.min_size)
+        self.search = Search(arrays, values, barred, spec, settings, per_pair)
 
-    def run(self, progress: ProgressOption, scan: bool) -> Result:
+    def run(self, progress: ProgressOption) -> Result:
         search, settings = self.search, self.search.settings
+        scan = search.per_pair is not None
         exact = {t: note for t in self.target_sets if (note := _notes.exact_relation(search, t))}
         sample, work = self._first_workload()
         live = sorted((t for t in self.target_sets if t not in exact), key=search.gaps)
         planned = _significance.shuffle_count(settings, work, self.frame.height, len(live))
-        with reporting(progress, "Searching") as report:
-            workers = Workers(search, self.threads, report)
+        if search.spec.calibrated and settings.permutations == "auto":
+            planned = 0
+        with (
+            reporting(progress, "Searching") as report,
+            Workers(search, self.threads, report) as workers,
+        ):
             batches = self.batches(live, workers.distributed)
             found, evaluated, failed = self.find(workers, batches, 1 / (1 + planned))
             found = sorted(found, key=lambda finding: -finding.score)[: settings.top]
@@ -209,15 +216,16 @@ def investigate(
     columns: Columns,
     n_jobs: int | None,
     progress: ProgressOption,
-    scan: bool,
+    per_pair: int | None = None,
 ) -> Result:
-    """Search ``frame``; with a holdout, search one part and test on the other."""
+    """Search ``frame``; with a holdout, search one part and test on the other. A scan gives
+    ``per_pair``."""
     if settings.holdout is None:
-        return Study(frame, target_sets, spec, settings, columns, n_jobs).run(progress, scan)
+        return Study(frame, target_sets, spec, settings, columns, n_jobs, per_pair).run(progress)
     order = np.random.default_rng(settings.seed).permutation(frame.height)
     held = pl.Series(order < settings.holdout * frame.height)
-    study = Study(frame.filter(~held), target_sets, spec, settings, columns, n_jobs)
-    result, threads = study.run(progress, scan), study.threads
+    study = Study(frame.filter(~held), target_sets, spec, settings, columns, n_jobs, per_pair)
+    result, threads = study.run(progress), study.threads
     # Sizes and fitted values are those of the whole table, as a user's filter would give them.
     whole = refit(result, frame, settings.seed, threads)
     tested = retest(result, frame.filter(held), settings.seed, threads)
@@ -231,7 +239,7 @@ def investigate(
         if not test["replicated"] and test["p_adjusted"] < _significance.ALPHA:
             fields["p_adjusted"] = 1.0
         subgroups.append(replace(subgroup, fields=fields, data=frame))
-    present = [] if scan else [condition.expr for condition in presence(frame, target_sets[0])]
+    present = [] if per_pair else [condition.expr for condition in presence(frame, target_sets[0])]
     rows = frame.filter(present).height if present else frame.height
     return replace(
         result,

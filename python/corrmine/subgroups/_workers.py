@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from .._runtime import Report
 from ._search import Search
@@ -11,14 +11,22 @@ _BAR_UNITS = 10_000
 
 
 class Workers:
-    """Runs methods of one :class:`Search`, which each worker receives once."""
+    """Runs methods of one :class:`Search`, which each worker keeps until the ``with`` ends."""
 
     def __init__(self, search: Search, threads: int, report: Report | None) -> None:
         self.search, self.threads, self._report = search, threads, report
         # Without joblib loaded, nobody can have chosen a backend.
         joblib = sys.modules.get("joblib")
-        self._client = joblib and getattr(joblib.parallel.get_active_backend()[0], "client", None)
-        self._remote: Any = None
+        backend = joblib and joblib.parallel.get_active_backend()[0]
+        self._client: Any = getattr(backend, "client", None)
+        self._shared: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shared and self._client.status == "running":
+            self._client.unregister_worker_plugin(self._shared)
 
     @property
     def distributed(self) -> bool:
@@ -40,15 +48,18 @@ class Workers:
             ]
         from joblib import Parallel, delayed
 
-        if self._remote is None:
-            assert self._client is not None
-            # A copy on every worker, so that the loss of one loses nothing.
-            [self._remote] = self._client.scatter([self.search], broadcast=True, hash=False)
-        # Dask runs a task on each core already, and joblib's thread limits do not reach Rust.
-        tasks = (delayed(method)(self._remote, *piece, 1, None) for piece in pieces)
+        from ._dask import SharedSearch, run_piece
+
+        if self._shared is None:
+            plugin = SharedSearch(self.search)
+            self._client.register_plugin(plugin)
+            self._shared = plugin.name
+        tasks = (delayed(run_piece)(self._shared, method, *piece) for piece in pieces)
         results = []
         report = self._part(start, stage[1] - stage[0])
-        for result in Parallel(n_jobs=-1, batch_size=1, return_as="generator")(tasks):
+        # With one worker left, n_jobs=-1 would make joblib run the tasks in this process.
+        cores = max(2, sum(self._client.nthreads().values()))
+        for result in Parallel(cores, batch_size=1, return_as="generator")(tasks):
             results.append(result)
             if report:
                 report(len(results), len(pieces))

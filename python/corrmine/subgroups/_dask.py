@@ -1,0 +1,23 @@
+"""A search on the workers of a Dask cluster."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+from distributed import WorkerPlugin, get_worker
+
+from ._search import Search
+
+
+class SharedSearch(WorkerPlugin):  # type: ignore[misc]
+    """The scheduler hands a plugin to each worker once, also to one that joins or restarts later.
+    Scattered data would be thinned to a single copy, and lost with the worker that holds it."""
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.name = f"corrmine-{uuid4().hex}"
+
+
+def run_piece(name: str, method: Callable[..., Any], *piece: Any) -> Any:
+    # Dask runs a task on each core already, and joblib's thread limits do not reach Rust.
+    return method(get_worker().plugins[name].search, *piece, 1, None)
