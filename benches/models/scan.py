@@ -1,0 +1,47 @@
+"""A scan of 20 columns beside its 190 separate searches, with default settings but no shuffles.
+
+python -m benches.models.scan ROWS MODEL
+
+The columns pair up, and describe the subgroups of the other pairs.
+"""
+
+import sys
+from itertools import combinations
+
+import corrmine as cm
+import numpy as np
+import polars as pl
+
+from benches.harness import best_time, print_table
+from benches.search.tables import descriptors, targets
+
+
+def table(rows):
+    """Ten pairs of related columns. The first reverses where one of six nominal columns is a."""
+    rng = np.random.default_rng(0)
+    columns = descriptors(rng, rows, numeric=0, nominal=6)
+    for pair in range(10):
+        rho = np.where((columns["c0"] == "a") & (pair == 0), -0.3, 0.5)
+        columns |= {f"{name}{pair}": values for name, values in targets(rng, rho).items()}
+    return pl.DataFrame(columns)
+
+
+def main(rows, model):
+    frame = table(int(rows))
+    pairs = list(combinations(frame.select(pl.col(pl.Float64)).columns, 2))
+    options = {"model": model, "permutations": 0}
+
+    def together():
+        found = cm.scan(frame, **options)
+        assert (found.n_pairs, found[0].x, found[0].y) == (190, "x0", "y0")
+
+    scan = best_time(together)
+    apart = best_time(lambda: [len(cm.mine(frame, pair, **options)) for pair in pairs])
+    print_table(
+        ["Model", "Rows", "Scan (s)", "190 searches (s)", "Ratio"],
+        [[model, frame.height, scan, apart, scan / apart]],
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,98 @@
+"""A real cluster of two worker processes on loopback."""
+
+import os
+import signal
+
+import corrmine as cm
+import joblib
+import pytest
+
+from benches.models import cases
+
+distributed = pytest.importorskip("distributed")
+
+FRAME = cases.planted("slope", 3000, 0, numeric=6)[0]
+OPTIONS = {"model": "pearson", "depth": 2, "beam_width": 10, "permutations": 10}
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def on_cluster(search, *arguments, **options):
+    with joblib.parallel_config(backend="dask"):
+        return search(*arguments, **options)
+
+
+def tasks_run(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def shared(client):
+    """For each worker, the identity of each search that it holds."""
+    return client.run(
+        lambda dask_worker: [
+            id(plugin.search) for name, plugin in dask_worker.plugins.items() if "corrmine" in name
+        ]
+    )
+
+
+def test_a_scan_equals_one_process_and_sends_the_table_once(client):
+    seen, before = [], tasks_run(client)
+    found = on_cluster(cm.scan, FRAME, progress=lambda *_: seen.append(shared(client)), **OPTIONS)
+    assert repr(found) == repr(local := cm.scan(FRAME, **OPTIONS))
+    assert found.table.equals(local.table)
+    assert all(count > before[worker] for worker, count in tasks_run(client).items())
+    assert [len(held) for held in seen[0].values()] == [1, 1]
+    assert all(held == seen[0] for held in seen)
+    assert not any(shared(client).values())
+
+
+@pytest.mark.parametrize(
+    ("model", "permutations"), [("pearson", "auto"), (lambda a, b: a.std() - b.std(), 25)]
+)
+def test_shuffles_equal_one_process(client, model, permutations):
+    arguments = FRAME.head(200), ("x", "n1"), model
+    options = {"depth": 1, "permutations": permutations}
+    before = sum(tasks_run(client).values())
+    found = on_cluster(cm.mine, *arguments, **options)
+    assert found.table.equals(cm.mine(*arguments, **options).table)
+    assert sum(tasks_run(client).values()) > before
+
+
+def test_an_exception_on_a_worker_reaches_the_caller(client):
+    home = os.getpid()
+
+    def failing(inside, outside):
+        if os.getpid() != home:
+            raise KeyError("far away")
+        return inside.mean()
+
+    with pytest.raises(KeyError, match="far away"):
+        on_cluster(cm.scan, FRAME.head(200), model=failing, depth=1)
+    assert not any(shared(client).values())
+
+
+@pytest.mark.parametrize("victims", [1, 2])
+def test_workers_killed_midway(client, victims):
+    client.wait_for_workers(2, timeout=60)
+    alive = list(client.run(os.getpid).values())[:victims]
+
+    def kill(done, total):
+        while alive and done > 0.3 * total:
+            os.kill(alive.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+
+    found = on_cluster(cm.scan, FRAME, progress=kill, **OPTIONS)
+    assert not alive
+    assert found.table.equals(cm.scan(FRAME, **OPTIONS).table)
