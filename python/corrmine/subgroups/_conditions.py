@@ -115,6 +115,9 @@ class Condition:
         """The condition in standard SQL."""
         name = sql_name(self.column)
         op, values = self._on_levels()
+        if self.kind == "time" and values:
+            # DuckDB gives Polars' times a type of their own, which no TIME compares with.
+            name = f"CAST({name} AS TIME)"
         literals = ", ".join(map(self._sql_literal, values))
         if op in ("in", "not in"):
             literals = f"({literals})"

@@ -1,0 +1,23 @@
+import corrmine as cm
+import matplotlib
+import pytest
+
+matplotlib.use("agg")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    from matplotlib import pyplot
+
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="session")
+def houses():
+    return cm.datasets.housing()
+
+
+@pytest.fixture(scope="session")
+def found(houses):
+    return cm.mine(houses, ("lotsize", "price"), top=3, permutations=0)
