@@ -98,6 +98,22 @@ def test_large_tables_are_sampled_and_small_subgroups_are_not():
     assert "At most 2,000 dots" in legend(ax)[-1]
 
 
+def test_far_values_show_where_they_decide_the_fit():
+    frame = planted("x", "y", "g", "a", 40_000)
+    frame[5, "y"] = 1e6
+    skewed, where = frame.with_columns(x=(3 * pl.col("x")).exp()), pl.col("g") == "a"
+    assert cm.evaluate(frame, ("x", "y"), where, "pearson").plot().axes[0].get_ylim()[1] > 1e6
+    ax = cm.evaluate(skewed, ("x", "y"), where).plot().axes[0]
+    assert (ax.get_xscale(), ax.get_ylabel()) == ("log", "y (far values cut off)")
+    assert ax.get_ylim()[1] < 10
+    assert_fits(ax.figure)
+    assert cm.evaluate(skewed, "x", where, "mean").plot().axes[0].get_xscale() == "log"
+    assert_fits(pyplot.gcf())
+    shares, edges, _ = cm.evaluate(frame, "y", where, "mean").plot().axes[0].patches[0].get_data()
+    assert edges[-1] < 10
+    assert shares.sum() == pytest.approx(1)
+
+
 def test_targets_keep_their_own_terms(houses):
     sizes = pl.Enum(["small", "$large$"])
     frame = houses.select(
@@ -116,11 +132,22 @@ def test_targets_keep_their_own_terms(houses):
     assert_fits(figure)
 
 
+@pytest.mark.parametrize("share", [0.002, 0.3])
+@pytest.mark.parametrize("model", ["pearson", "spearman"])
+def test_placeholder_dates_are_drawn(model, share, houses):
+    never = pl.int_range(pl.len()) < share * pl.len()
+    day = pl.when(never).then(pl.date(9999, 12, 31)).otherwise(pl.col("lotsize").cast(pl.Date))
+    subgroup = cm.evaluate(houses.with_columns(day=day), ("day", "price"), "garage > 0", model)
+    assert_fits(subgroup.plot())
+
+
 def test_long_descriptions_and_empty_results_fit(houses):
     long = houses.rename(lambda name: f"{name} as stated in the listing of the estate agent " * 2)
     result = cm.mine(long, long.columns[:2], permutations=0)
     assert_fits(result.plot())
     assert_fits(result[0].plot())
+    shown = result.plot().axes[0].get_yticklabels()[0].get_text()
+    assert all(str(c).removeprefix(c.column) in shown for c in result[0].conditions)
     empty = cm.mine(houses, ("lotsize", "price"), depth=1, min_quality=1 - 1e-12)
     assert "No subgroup" in empty.plot().axes[0].texts[0].get_text()
 

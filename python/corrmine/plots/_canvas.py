@@ -13,7 +13,7 @@ from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
 from ..errors import InputError, InputTypeError
-from ..subgroups import Subgroup
+from ..subgroups import Condition, Subgroup
 
 Floats = NDArray[np.float64]
 
@@ -23,6 +23,7 @@ PANEL = (4.6, 3.9)
 """The width and height of one panel, in inches."""
 MOST_POINTS = 2000
 """The most points drawn of one group."""
+FEW_LEVELS = 12
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Without these, matplotlib would typeset a name such as ``$x$``."""
 
@@ -61,21 +62,36 @@ def fitted(text: str, width: int, lines: int = 1) -> str:
 
 
 def described(subgroup: Subgroup, width: int, lines: int) -> str:
-    """A description as ``fitted`` gives it, but broken between conditions where they fit."""
+    """A description within the limits of ``fitted``, broken between its conditions. If it is too
+    long, column names are shortened first, so that thresholds and levels stay."""
     rows: list[str] = []
-    for part in map(str, subgroup.conditions):
+    crowded = len(subgroup.description) > 0.8 * width * lines
+    share = width * lines // max(lines, len(subgroup.conditions)) - len("and ")
+    for condition in subgroup.conditions:
+        part = str(condition)
+        if crowded and isinstance(condition, Condition):
+            test = part.removeprefix(condition.column)
+            part = fitted(shortened(condition.column, max(12, share - len(test))) + test, width - 4)
         if rows and len(rows[-1]) + len(part) + 5 <= width:
             rows[-1] += f" and {part}"
         else:
             rows.append(f"and {part}" if rows else part)
     if len(rows) > lines or max(map(len, rows)) > width:
-        return fitted(subgroup.description, width, lines)
+        return fitted(" ".join(rows), width, lines)
     return "\n".join(fitted(row, width) for row in rows)
+
+
+def shortened(name: str, width: int) -> str:
+    """A name in ``width`` characters. Both ends stay, as like names differ at one or the other."""
+    tail = width // 3
+    return fitted(
+        name if len(name) <= width else f"{name[: width - tail - 1]}…{name[-tail:]}", width
+    )
 
 
 def label(ax: Axes, x: str = "", y: str = "") -> None:
     """Name the axes, and drop the frame's top and right."""
-    ax.set_xlabel(fitted(x, 48, 2), **PLAIN)
+    ax.set_xlabel(fitted(x, 44, 2), **PLAIN)
     ax.set_ylabel(fitted(y, 34, 2), **PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
 
@@ -117,10 +133,30 @@ def dots(count: int) -> dict[str, Any]:
     return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": True}
 
 
+def is_skewed(values: Floats) -> bool:
+    """Whether ``values`` are positive and spread over so many powers of ten that a plain axis
+    would squeeze most of them together."""
+    if not len(values) or values.min() <= 0:
+        return False
+    middle, high = np.quantile(values[sample(len(values))], [0.5, 0.99])
+    return bool(high > 20 * middle)
+
+
+def bulk(values: Floats) -> tuple[float, float] | None:
+    """The range of nearly all ``values``, if a few far ones would squeeze those together."""
+    if not len(values):
+        return None
+    low, high = np.quantile(values[sample(len(values), 50_000)], [0.01, 0.99], method="nearest")
+    if not 0 < 8 * (high - low) < np.ptp(values):
+        return None
+    reach = (high - low) / 4
+    return max(low - reach, values.min()), min(high + reach, values.max())
+
+
 def jittered(values: Floats, seed: int) -> Floats:
     """``values``, spread a little if they take so few levels that points would hide each other."""
     levels = np.unique(values)
-    if not 2 <= len(levels) <= min(12, len(values) / 4):
+    if not 2 <= len(levels) <= min(FEW_LEVELS, len(values) / 4):
         return values
     reach = 0.15 * np.diff(levels).min()
     return np.asarray(values + np.random.default_rng(seed).uniform(-reach, reach, len(values)))

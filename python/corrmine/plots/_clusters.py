@@ -23,11 +23,11 @@ from ._canvas import (
     PLAIN,
     Floats,
     dots,
-    fitted,
     label,
     legend,
     panels,
     sample,
+    shortened,
 )
 from ._points import scatter, trace
 
@@ -275,7 +275,7 @@ def _flat(ax: Any, points: Floats, spread: Floats, colour: str) -> None:
 
 def _label_space(ax: Any, names: list[str]) -> None:
     for axis, name in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, strict=True):
-        axis.set_label_text(fitted(name, 24), **PLAIN)
+        axis.set_label_text(shortened(name, 24), **PLAIN)
     ax.locator_params(nbins=4)
     ax.tick_params(labelsize="small")
     ax.set_box_aspect(None, zoom=0.88)

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..subgroups._display import both
-from ._canvas import PLAIN, Floats, fitted, label, message
+from ._canvas import PLAIN, Floats, label, message, shortened
 from ._points import explain, line, scatter, slices, trace
 from ._sides import Side, Sides
 
@@ -63,7 +63,7 @@ def coefficients(ax: Axes, sides: Sides) -> None:
     ax.hlines(rows, *effects[:, shown], color="lightgrey", linewidth=3)
     for side, effect in zip(sides.compared, effects, strict=True):
         ax.plot(effect[shown], rows, "o", color=side.colour)
-    ax.set_yticks(rows, [fitted(sides.names[place], 18) for place in shown], **PLAIN)
+    ax.set_yticks(rows, [shortened(sides.names[place], 18) for place in shown], **PLAIN)
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=5)
     response = ("log-odds of " if sides.subgroup.model == "logistic" else "") + sides.names[-1]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from .._frames import as_frame, require_numeric
 from ..errors import InputError
 from ..subgroups import Result, _display
-from ._canvas import PLAIN, Floats, fitted, message, panels
+from ._canvas import PLAIN, Floats, message, panels, shortened
 from ._overview import leading
 
 _MOST_NAMES = 40
@@ -112,7 +112,7 @@ def _heat(
     image = ax.imshow(values, cmap=colours, vmin=ends[0], vmax=ends[1], aspect="auto")
     ax.figure.colorbar(image, ax=ax, label=unit, shrink=0.75)
     places = range(0, len(names), -(-len(names) // _MOST_NAMES))
-    shown = [fitted(str(names[place]), 18) for place in places]
+    shown = [shortened(str(names[place]), 18) for place in places]
     style = {"fontsize": "small", **PLAIN}
     ax.set_xticks(places, shown, rotation=45, ha="right", rotation_mode="anchor", **style)
     ax.set_yticks(places, shown, **style)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from ..errors import InputTypeError
 from ..subgroups import Result, Subgroup, _display
 from ..subgroups._settings import whole
-from ._canvas import FAINT, OWN, PLAIN, described, fitted, label, legend, message, panels
+from ._canvas import FAINT, OWN, PLAIN, described, fitted, label, legend, message, panels, shortened
 
 MAX_FINDINGS = 200
 _WORDS = {"corr": "correlation", "mean": "mean", "rate": "rate", "slope": "slope"}
@@ -108,5 +108,5 @@ def draw(ax: Axes, result: Result, names: list[str]) -> None:
 def _name(subgroup: Subgroup, result: Result) -> str:
     if result.n_pairs is None:
         return described(subgroup, 46, 3)
-    pair = " and ".join(fitted(name, 20) for name in subgroup.targets)
+    pair = " and ".join(shortened(name, 20) for name in subgroup.targets)
     return f"{pair}, where\n{described(subgroup, 46, 2)}"

@@ -7,7 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from ._canvas import MOST_POINTS, OTHER, OWN, Floats, dots, jittered, label, legend, sample
+from ._canvas import (
+    FEW_LEVELS,
+    MOST_POINTS,
+    OTHER,
+    OWN,
+    Floats,
+    bulk,
+    dots,
+    is_skewed,
+    jittered,
+    label,
+    legend,
+    sample,
+    shortened,
+)
 from ._sides import Sides
 
 Points = tuple[Floats, Floats]
@@ -20,26 +34,36 @@ _TREND_ROWS = 50_000
 def values(ax: Axes, sides: Sides) -> None:
     """The two targets as they are."""
     straight = sides.subgroup.model in _STRAIGHT
-    scatter(ax, [_finite(*side.columns) for side in (sides.own, sides.rest)])
-    for side in sides.compared:
-        x, y = _finite(*side.columns)
-        trace(ax, line(x, y) if straight else medians(x, y), side.colour)
-    label(ax, sides.scale(ax.xaxis, 0), sides.scale(ax.yaxis, 1))
+    groups = [_finite(*side.columns) for side in (sides.own, sides.rest)]
+    drawn = scatter(ax, groups)
+    lines = _trends(ax, [_finite(*side.columns) for side in sides.compared], straight)
     if sides.dtypes[0].is_numeric():
         ax.locator_params(axis="x", nbins=5)
-    explain(ax, sides, "least squares" if straight else "running medians")
+    names = []
+    for target, axis in enumerate((ax.xaxis, ax.yaxis)):
+        names.append(sides.scale(axis, target))
+        # Far values decide a fit to the values themselves, and must show. To ranks they do not.
+        if sides.subgroup.spec.kind.reading != "rank":
+            continue
+        if sides.dtypes[target].is_numeric() and is_skewed(drawn[target]):
+            ax.set(**{f"{'xy'[target]}scale": "log"})
+            ax.set(**{f"{'xy'[target]}lim": (drawn[target].min() / 1.5, drawn[target].max() * 1.5)})
+        elif ends := bulk(drawn[target]):
+            ax.set(**{f"{'xy'[target]}lim": ends})
+            names[-1] += " (far values cut off)"
+    label(ax, *names)
+    explain(ax, sides, lines)
 
 
 def ranks(ax: Axes, sides: Sides) -> None:
     """Their midranks within each side, which is what the rank correlations see."""
     straight = sides.subgroup.model.startswith(_STRAIGHT + _MONOTONE)
-    own, other = (_percentiles(*side.columns) for side in sides.compared)
+    own, other = (_ranked(*side.columns) for side in sides.compared)
     scatter(ax, [own, other])
-    for points, colour in ((own, OWN), (other, OTHER)):
-        trace(ax, line(*points) if straight else medians(*points), colour)
+    lines = _trends(ax, [own, other], straight)
     ax.set(xlim=(-3, 103), ylim=(-3, 103))
-    label(ax, *(f"rank of {name} within its side (%)" for name in sides.names))
-    explain(ax, sides, "least squares" if straight else "running medians")
+    label(ax, *(f"percentile of {shortened(name, 50)} in its side" for name in sides.names))
+    explain(ax, sides, lines)
 
 
 def flat(ax: Axes, sides: Sides) -> None:
@@ -56,9 +80,9 @@ def flat(ax: Axes, sides: Sides) -> None:
     explain(ax, sides)
 
 
-def scatter(ax: Axes, groups: Sequence[Points], jitter: bool = True) -> None:
-    """A sample of the subgroup's points, over a sample of the others'."""
-    shown = [np.column_stack([v[sample(len(v))] for v in points]) for points in groups]
+def scatter(ax: Axes, groups: Sequence[Points], jitter: bool = True) -> Points:
+    """Draw a sample of the subgroup's points over a sample of the others', and return them."""
+    shown = list(map(_some, groups))
     x, y = np.concatenate(shown).T
     if jitter:
         x, y = jittered(x, 0), jittered(y, 1)
@@ -66,6 +90,7 @@ def scatter(ax: Axes, groups: Sequence[Points], jitter: bool = True) -> None:
     faded = dots(len(x))
     ax.scatter(x[own:], y[own:], color=OTHER, **faded | {"alpha": 0.7 * faded["alpha"]})
     ax.scatter(x[:own], y[:own], color=OWN, **dots(own))
+    return x, y
 
 
 def trace(ax: Axes, points: Points, colour: str) -> None:
@@ -96,10 +121,17 @@ def line(x: Floats, y: Floats) -> Points:
     return ends, y.mean() + slope * (ends - x.mean())
 
 
-def medians(x: Floats, y: Floats) -> Points:
-    """The medians of both in slices of ``x``."""
-    groups = [(np.median(a), np.median(b)) for a, b in slices(x, y)]
-    return np.array([a for a, _ in groups]), np.array([b for _, b in groups])
+def _trends(ax: Axes, groups: Sequence[Points], straight: bool) -> str:
+    """Draw the trend of the subgroup and of the others, and return what kind it is."""
+    # The median of a few levels moves in jumps, or not at all.
+    coarse = len(np.unique(np.concatenate([y[sample(len(y))] for _, y in groups]))) <= FEW_LEVELS
+    middle = np.mean if coarse else np.median
+    for points, colour in zip(groups, (OWN, OTHER), strict=True):
+        if straight:
+            trace(ax, line(*points), colour)
+        elif centres := [(np.median(x), middle(y)) for x, y in slices(*points)]:
+            trace(ax, tuple(np.array(centres).T), colour)
+    return "least squares" if straight else f"running {middle.__name__}s"
 
 
 def slices(x: Floats, y: Floats) -> list[Points]:
@@ -118,18 +150,34 @@ def slices(x: Floats, y: Floats) -> list[Points]:
     return [(x[place == group], y[place == group]) for group in groups]
 
 
+def _some(points: Points) -> Floats:
+    """A sample with the extremes in it, since one far point can make a whole correlation."""
+    chosen = sample(len(points[0]))
+    if len(chosen) < len(points[0]):
+        extremes = [find(column) for column in points for find in (np.argmin, np.argmax)]
+        chosen[: len(extremes)] = extremes
+    return np.column_stack([column[chosen] for column in points])
+
+
 def _finite(x: Floats, y: Floats) -> Points:
     finite = np.isfinite(x) & np.isfinite(y)
     return (x, y) if finite.all() else (x[finite], y[finite])
 
 
-def _percentiles(x: Floats, y: Floats) -> Points:
+def percentiles(ordered: Floats, some: Floats) -> Floats:
+    """The midranks of ``some`` among the sorted values, from 0 to 100."""
+    twice = np.searchsorted(ordered, some, "left") + np.searchsorted(ordered, some, "right")
+    return 50 * twice / len(ordered)
+
+
+def _ranked(x: Floats, y: Floats) -> Points:
     """The midranks of a sample of the points among all of them, from 0 to 100."""
     chosen = sample(len(x), _TREND_ROWS)
 
     def ranked(column: Floats) -> Floats:
         ordered, some = np.sort(column), column[chosen]
-        twice = np.searchsorted(ordered, some, "left") + np.searchsorted(ordered, some, "right")
-        return 50 * twice / len(column)
+        # Searching in order keeps to the cache.
+        levels, places = np.unique(some, return_inverse=True)
+        return percentiles(ordered, levels)[places]
 
     return ranked(x), ranked(y)

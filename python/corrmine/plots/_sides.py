@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from matplotlib import dates
 from matplotlib.axis import Axis
 
 from .._frames import Table, as_frame, get_column
@@ -15,9 +16,10 @@ from ..subgroups._descriptors import mask_of
 from ..subgroups._fitting import Fields, read_targets
 from ..subgroups._model import complete_rows
 from ..subgroups._result import refit
-from ._canvas import OTHER, OWN, PLAIN, Floats, fitted
+from ._canvas import OTHER, OWN, PLAIN, Floats, shortened
 
 _MOST_LEVELS = 12
+_CALENDAR = np.array(["0001-01-03", "9999-12-30"], "datetime64[D]").astype(float)
 
 
 class Side(NamedTuple):
@@ -91,8 +93,9 @@ class Sides:
         """Mark ``axis`` in the target's own terms, and return its label."""
         dtype, name = self.dtypes[target], self.names[target]
         if dtype in (pl.Date, pl.Datetime):
-            from matplotlib import dates
-
+            # The margin around a placeholder such as 9999-12-31 would leave the calendar.
+            limits = np.clip(axis.get_view_interval(), *_CALENDAR)
+            axis.axes.set(**{"xlim" if axis is axis.axes.xaxis else "ylim": limits})
             zone = getattr(dtype, "time_zone", None)
             locator = dates.AutoDateLocator(tz=zone, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set_major_locator(locator)
@@ -100,7 +103,7 @@ class Sides:
         elif dtype in (pl.Boolean, pl.Enum):
             levels = list(dtype.categories) if dtype == pl.Enum else ["false", "true"]
             places = range(0, len(levels), 1 + len(levels) // _MOST_LEVELS)
-            axis.set_ticks(places, [fitted(levels[place], 12) for place in places], **PLAIN)
+            axis.set_ticks(places, [shortened(levels[place], 12) for place in places], **PLAIN)
         return name + {pl.Time: " (hours)", pl.Duration: " (seconds)"}.get(dtype.base_type(), "")
 
 

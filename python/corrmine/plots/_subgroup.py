@@ -68,7 +68,7 @@ def subgroup(
     >>> import corrmine as cm
     >>> best = cm.mine(cm.datasets.housing(), ("lotsize", "price"), depth=1)[0]
     >>> [ax.get_xlabel() for ax in cm.plots.subgroup(best).axes]
-    ['lotsize', 'rank of lotsize within its side (%)']
+    ['lotsize', 'percentile of lotsize in its side']
     """
     names = views(subgroup)
     if view is not None and view not in names:

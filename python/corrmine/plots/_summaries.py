@@ -6,8 +6,8 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
 from ..subgroups._display import amount, both
-from ._canvas import PLAIN, fitted, label, sample
-from ._points import explain
+from ._canvas import PLAIN, bulk, fitted, is_skewed, label, shortened
+from ._points import explain, percentiles
 from ._sides import Sides
 
 _Z = 1.959964
@@ -18,16 +18,17 @@ def distribution(ax: Axes, sides: Sides) -> None:
     """A histogram of each side, in shares so that their sizes do not matter."""
     columns = [side.columns[0][np.isfinite(side.columns[0])] for side in sides.compared]
     pooled = np.concatenate(columns)
-    some = pooled[sample(len(pooled), 50_000)]
     count = int(np.clip(2 * min(map(len, columns)) ** (1 / 3), 10, 50))
-    # A few far values would squeeze all others into one bar; they are counted in the end bars.
-    low, high = np.quantile(some, [0.002, 0.998]) if len(some) else (0, 1)
-    cut = len(some) and 0 < 3 * (high - low) < np.ptp(pooled)
-    if len(some) and not cut:
-        low, high = pooled.min(), pooled.max()
-    if high - low <= 2 * count and np.array_equal(some, some.round()):
-        low, high, count = np.floor(low) - 0.5, np.ceil(high) + 0.5, int(high - low) + 1
-    edges = np.linspace(low, high, count + 1)
+    skewed = is_skewed(pooled)
+    cut = None if skewed else bulk(pooled)
+    low, high = cut or ((pooled.min(), pooled.max()) if len(pooled) else (0, 1))
+    if skewed:
+        ax.set_xscale("log")
+        edges = np.geomspace(low, high, count + 1)
+    elif high - low <= 2 * count and np.array_equal(pooled, pooled.round()):
+        edges = np.arange(np.floor(low) - 0.5, np.ceil(high) + 1)
+    else:
+        edges = np.linspace(low, high, count + 1)
     for side, column in zip(sides.compared[::-1], columns[::-1], strict=True):
         if len(column):
             shares = np.histogram(column.clip(low, high), edges)[0] / len(column)
@@ -35,7 +36,8 @@ def distribution(ax: Axes, sides: Sides) -> None:
             ax.stairs(shares, edges, color=side.colour)
             ax.axvline(column.mean(), color=side.colour, linewidth=2)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.locator_params(axis="x", nbins=5)
+    if not skewed:
+        ax.locator_params(axis="x", nbins=5)
     label(ax, sides.names[0] + " (far values are in the end bars)" * bool(cut), "share of rows")
     explain(ax, sides, "means", sampled=False)
 
@@ -69,10 +71,9 @@ def profile(ax: Axes, sides: Sides) -> None:
         ordered = np.sort(column)
         for side, shift in zip(sides.compared, (-0.15, 0.15), strict=True):
             quartiles = np.quantile(side.columns[row], [0.25, 0.5, 0.75], method="lower")
-            twice = sum(np.searchsorted(ordered, quartiles, end) for end in ("left", "right"))
-            places = 50 * np.asarray(twice) / len(ordered)
+            places = percentiles(ordered, quartiles)
             ax.plot(places, [row + shift] * 3, "o-", markevery=[1], color=side.colour)
-    ax.set_yticks(range(len(names)), [fitted(name, 18) for name in names], **PLAIN)
+    ax.set_yticks(range(len(names)), [shortened(name, 18) for name in names], **PLAIN)
     ax.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5))
     first = f"the first {len(names)} targets" if len(names) < len(sides.names) else ""
     label(ax, "percentile in the whole table", first)

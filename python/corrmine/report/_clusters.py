@@ -67,7 +67,8 @@ def clusters_report(fitted: Any, X: Any, path: Path, *, top: int = 20) -> None:
     findings = [_finding(found, number) for number in range(min(total, top))]
     subject = listing(found.names) if len(found.names) <= 6 else f"{len(found.names)} columns"
     title = f"Linear equations among {subject}"
-    Page(title, verdict, findings, [overview], notes, _GLOSSARY if total else {}).write(path)
+    glossary = _GLOSSARY if total else {}
+    Page(title, verdict, findings, [overview], notes, glossary, "Cluster {}:").write(path)
 
 
 def _finding(found: Clustering, number: int) -> Finding:
@@ -123,7 +124,7 @@ def _bands(model: Any, members: Floats) -> list[_Band]:
         sums = _weighted(members, weights)
         # The margin covers an engine that adds in another order.
         magnitude = float(_weighted(np.abs(members), {c: abs(w) for c, w in weights.items()}).max())
-        margin = max(0.005 * float(np.ptp(sums)), 1e-12 * magnitude, 1e-300)
+        margin = max(0.005 * float(np.ptp(sums)), 1e-5 * reach.max(), 1e-12 * magnitude, 1e-300)
         step = Decimal(1).scaleb(Decimal(margin).adjusted())
         low = Decimal(sums.min() - margin).quantize(step, ROUND_FLOOR)
         high = Decimal(sums.max() + margin).quantize(step, ROUND_CEILING)

@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import jinja2
 from matplotlib import style
@@ -50,7 +50,8 @@ class Page:
     findings: Sequence[Finding]
     pictures: Sequence[Picture]
     notes: Sequence[str]
-    glossary: dict[str, str] = field(default_factory=dict)
+    glossary: dict[str, str]
+    numbering: str = "{}."
 
     def write(self, path: Path) -> None:
         pages = jinja2.Environment(

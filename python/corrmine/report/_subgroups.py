@@ -10,8 +10,8 @@ from ..subgroups import Result, Subgroup, _display
 from ._page import Finding, Page, Picture, picture
 
 _GLOSSARY = {
-    "p_adjusted": "How often a search like this one would find so strong a subgroup in a table "
-    "with nothing to find. Below 0.05, a finding stands out from chance.",
+    "p_adjusted": "At most how often a search like this one would find so strong a subgroup in a "
+    "table with nothing to find. Below 0.05, a finding stands out from chance.",
     "Score": "The strength of the evidence, by which the findings are ordered. It grows with the "
     "difference and with the number of rows.",
     "What a finding means": "It describes these rows, and shows no cause. A search picks the "

@@ -99,9 +99,10 @@ def amount(name: str, value: float | None) -> str:
 
 def contrast(name: str, own: float | None, other: float | None) -> tuple[str, str]:
     """Both amounts, with more digits if they would otherwise read alike."""
-    texts, digits = (amount(name, own), amount(name, other)), 3
-    while texts[0] == texts[1] and own != other:
-        texts, digits = (f"{own:,.{digits}g}", f"{other:,.{digits}g}"), digits + 1
+    texts = amount(name, own), amount(name, other)
+    for digits in range(3, 18):
+        if texts[0] == texts[1] and own != other:
+            texts = f"{own:,.{digits}g}", f"{other:,.{digits}g}"
     return texts
 
 
@@ -150,6 +151,8 @@ def verdict(result: "Result") -> str:
     if not result:
         return "No subgroup was found within the limits of this search."
     found = len(result.significant)
+    if not found and result.correction == "bound":
+        return "Nothing stands out from chance by a cautious bound; shuffles give a sharper test."
     if not found:
         return "Nothing stands out from chance: a search of noise finds subgroups like these."
     verb = "stands" if found == 1 else "stand"
@@ -165,10 +168,8 @@ def remarks(result: "Result") -> list[str]:
         "bound": "a conservative bound over all descriptions",
         "holdout": f"the {result.settings.holdout or 0:.0%} of rows that the search did not see",
     }[result.correction]
-    lines = [
-        f"{result.n_rows:,} rows, {count(result.n_evaluated, 'candidate')} scored; "
-        f"p_adjusted comes from {source}."
-    ]
+    effort = f"{result.n_rows:,} rows, {count(result.n_evaluated, 'candidate')} scored"
+    lines = [f"{effort}; p_adjusted comes from {source}." if result else f"{effort}."]
     if result.n_dropped:
         lines.append(f"Left out {count(result.n_dropped, 'row')} with a missing target.")
     if result.skipped:
