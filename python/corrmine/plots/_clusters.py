@@ -27,7 +27,6 @@ from ._canvas import (
     legend,
     panels,
     sample,
-    shortened,
 )
 from ._points import scatter, trace
 
@@ -142,6 +141,8 @@ def draw_all(found: Clustering, columns: Sequence[str | int] | None, ax: Axes | 
         axes.scatter(*rows[:, shown].T, color=colour, **look)
         _flat(axes, _on_flat(model, rows)[:, shown], spread, colour)
         laws = "; ".join(model.equations_) or "no equations"
+        # Part of an equation would mislead.
+        laws = laws if len(laws) <= 80 else f"dimension {model.dim_}"
         entries.append((_dot(colour), f"{found.title(number)}: {laws}"))
     for mask, colour, name in (
         (found.labels >= len(coloured), "black", f"{len(found.models) - len(coloured):,} smaller"),
@@ -180,9 +181,9 @@ def draw_one(ax: Axes, found: Clustering, number: int) -> None:
         ends = np.quantile(along(groups[0]), [0, 1])
         ax.plot(ends, ends, color="black", linewidth=0.8)
     name = found.names[pivot]
-    label(
-        ax, f"{name} according to {model.equations_[0]}" if related else found.names[across], name
-    )
+    law = model.equations_[0] if related else ""
+    law = law if len(name + law) <= 64 else "the first equation"
+    label(ax, f"{name} according to {law}" if related else found.names[across], name)
     ax.locator_params(axis="x", nbins=5)
     entries = [(_dot(OWN), found.title(number)), (_dot(OTHER), count(len(others), "other row"))]
     legend(ax, entries[: 1 + bool(len(others))])
@@ -275,7 +276,7 @@ def _flat(ax: Any, points: Floats, spread: Floats, colour: str) -> None:
 
 def _label_space(ax: Any, names: list[str]) -> None:
     for axis, name in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, strict=True):
-        axis.set_label_text(shortened(name, 24), **PLAIN)
+        axis.set_label_text(fitted(name, 24, 2), fontsize="small", **PLAIN)
     ax.locator_params(nbins=4)
     ax.tick_params(labelsize="small")
     ax.set_box_aspect(None, zoom=0.88)

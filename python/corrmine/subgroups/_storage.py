@@ -113,7 +113,7 @@ def load(
         raise InputError(f"{os.fspath(path)!r} is damaged: {why.rstrip('.')}.") from error
     if model is None:
         return result
-    spec = Spec.of(model, result.spec.reference)
+    spec = Spec.of(model, result.spec.reference).promising(result.settings.min_size)
     if not spec.name == result.model == "function":
         raise InputError(f"model= takes back a function; this result's model is {result.model}.")
     return replace(result, spec=spec, subgroups=tuple(replace(s, spec=spec) for s in result))
