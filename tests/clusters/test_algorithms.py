@@ -35,6 +35,14 @@ def test_copac_finds_the_published_wage_equations(wages):
     ]
 
 
+def test_the_first_wage_cluster_as_a_line(wages):
+    labels = cm.COPAC(n_neighbors=11, eps=0.01, min_samples=12, scale=True).fit_predict(wages)
+    model = cm.CorrelationModel(dim=1).fit(wages.filter(labels == 0))
+    np.testing.assert_allclose(model.coefficients_[2], [0, 0, 1, -0.0654], atol=5e-5)
+    assert model.constants_[2] == pytest.approx(5.337, abs=5e-4)
+    assert model.equations_[2] == "wage - 0.065 age = 5.4"
+
+
 def test_eric_links_each_cluster_to_its_nearest_containers():
     rng = np.random.default_rng(0)
     parts = [

@@ -29,6 +29,11 @@ def test_it_prints_the_equations_and_names_skipped_columns(run):
     assert "occupation" in result.stderr
 
 
+def test_a_report_holds_the_equations(run, tmp_path):
+    assert run("gaps.csv --report out.html").exit_code == 0
+    assert "education + experience - age = -6" in (tmp_path / "out.html").read_text("utf-8")
+
+
 def test_settings_reach_the_algorithm(run):
     settings = "--set n_neighbors=11 eps=.01 min_samples=12 scale=True"
     result = run(f"wages.csv {COLUMNS} --method copac {settings} --format json")

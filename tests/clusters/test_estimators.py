@@ -102,6 +102,20 @@ def test_bad_values_name_their_column(estimator, kind, bad, cause):
         clone(estimator).fit(kind({"height": [1.0, 2, 3], "weight": column}), [0, 1, 0])
 
 
+@pytest.mark.parametrize(
+    "X",
+    [
+        [[1, "a"], [2, "b"]],
+        np.array([[1, "a"], [2, "b"]]),
+        np.ma.masked_array(np.ones((2, 2)), [[0, 0], [0, 1]]),
+        pd.DataFrame({"x1": [1, 2], "x2": pd.to_timedelta([1, 2], "D")}),
+    ],
+)
+def test_other_unusable_columns_are_named(X):
+    with pytest.raises(cm.CorrmineError, match="'x2'"):
+        cm.CorrelationModel().fit(X)
+
+
 @each_estimator
 def test_too_few_rows(estimator):
     with pytest.raises(cm.InputError, match="Too few rows"):
@@ -133,6 +147,11 @@ def test_bad_settings_are_named(clusterer, setting):
 def test_too_many_columns_are_refused():
     with pytest.raises(cm.LimitError, match="201 columns"):
         cm.CorrelationClustering().fit(np.zeros((5, 201)))
+
+
+def test_plot_takes_options(wages):
+    figure = cm.CorrelationClustering().fit(wages).plot(wages, columns=["age", "experience"])
+    assert figure.axes[0].get_xlabel() == "age"
 
 
 def test_pipeline_and_grid_search():

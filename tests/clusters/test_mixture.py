@@ -152,3 +152,12 @@ def test_a_rare_cluster_in_a_large_table_without_copying_it():
     assert found.n_clusters_ == 3
     assert (found.labels_[:450] == 2).mean() > 0.95
     assert peak < X.nbytes
+
+
+def test_a_whole_table_that_is_too_small_or_coarse_for_a_component():
+    x = np.array([1, 2, 4, 7, 8, 13.0])
+    found = fit(np.column_stack([2 * x, x]))
+    assert found.table_["equations"].to_list() == [["x1 - 2 x2 = 0"]]
+    assert found.predict([[40, 20], [40, 1]]).tolist() == [0, -1]
+    one_hot = np.eye(3)[np.random.default_rng(0).integers(3, size=500)]
+    assert fit(one_hot).table_["equations"].to_list() == [["x1 + x2 + x3 = 1"]]

@@ -6,7 +6,6 @@ import pytest
 from scipy.stats import special_ortho_group
 
 SLIDES_NOISE = [0.0173, 0.0346, 0.0520, 0.0693, 0.0866]
-WAGES = ["education", "experience", "wage", "age"]
 
 
 def slides_plane(sigma, seed=0, rows=10_000, isotropic=True):
@@ -169,12 +168,12 @@ def test_identical_rows_are_a_point():
     assert fit([[0.1, 0, -3]] * 4).equations_ == ["x1 = 0.1", "x2 = 0", "x3 = -3"]
 
 
-def test_one_stray_row_does_not_bend_a_robust_fit(reference_data):
-    wages = pl.read_csv(reference_data / "wages.csv").select(WAGES)
+def test_one_stray_row_does_not_bend_a_robust_fit(wages):
     model = fit(wages, robust=True)
     assert model.equations_ == ["education + experience - age = -6"]
     np.testing.assert_allclose(model.coefficients_, [[1, 1, 0, -1]], atol=1e-12)
     assert (~model.inliers_).sum() == 1
+    assert model.sigma_ == 0
     assert abs(fit(wages).coefficients_[0, 1] - 1) > 1e-4
 
 

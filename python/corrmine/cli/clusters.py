@@ -8,6 +8,7 @@ import polars as pl
 import typer
 
 from .._frames import get_column, require_numeric, stray_word, unique_names
+from .._writing import check_writable
 from ..errors import InputError, unknown
 from ._shared import Data, Format, FormatOption, JobsOption, emit, note
 
@@ -34,6 +35,7 @@ def command(
     labels: Annotated[
         bool, typer.Option("--labels", help="Print the rows, each with its cluster.")
     ] = False,
+    report: Annotated[str | None, typer.Option(help="Also write an HTML report here.")] = None,
     seed: Annotated[int, typer.Option(help="The seed of the random draws.")] = 0,
     output: FormatOption = Format.table,
     jobs: JobsOption = None,
@@ -43,8 +45,10 @@ def command(
     Examples:
       corrmine clusters wages.csv --columns education experience wage age
       corrmine clusters wages.csv --method copac --set eps=0.01 scale=true
-      corrmine clusters wages.csv --labels > labelled.csv
+      corrmine clusters wages.csv --labels --report wages.html > labelled.csv
     """
+    if report:
+        check_writable(report)
     clusterer = _clusterer(method, settings or [], seed).set_params(n_jobs=jobs)
     numbers = _numbers(data, columns)
     complete = numbers.select(pl.all_horizontal(pl.all().is_finite().fill_null(False))).to_series()
@@ -61,6 +65,8 @@ def command(
         emit(labelled, "", Format.csv if output is Format.table else output)
     else:
         emit(clusterer.table_, str(clusterer), output)
+    if report:
+        clusterer.to_html(report, rows)
 
 
 def _clusterer(method: Method, settings: list[str], seed: int) -> Any:

@@ -1,7 +1,8 @@
 """What every clusterer shares: the fitted attributes, prediction and printing."""
 
+import os
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,9 @@ from .._runtime import ProgressOption, Report, reporting, thread_count
 from ._input import Floats, Indices, new_rows, own_errors, training_rows
 from ._model import CorrelationModel
 from ._moments import Moments, blocks, by_block
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 NOISE = -1
 MAX_COLUMNS = 200
@@ -31,18 +35,7 @@ class Work(NamedTuple):
 
 
 class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """The base of the clusterers.
-
-    Attributes
-    ----------
-    labels_ : ndarray of shape (n_samples,)
-        Each row's cluster, the largest being 0. Noise is -1.
-    n_clusters_ : int
-    models_ : list of CorrelationModel
-        One for each cluster.
-    table_ : polars.DataFrame
-        One row a cluster: ``cluster``, ``size``, ``dim``, ``sigma`` and ``equations``.
-    """
+    """The base of the clusterers. `CorrelationClustering` lists the fitted attributes."""
 
     n_jobs: int | None
     progress: ProgressOption
@@ -89,6 +82,18 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def predict(self, X: Any) -> Indices:
         """The cluster under whose model each row is most likely, or -1 if it fits none."""
         return self._predict(new_rows(self, X))
+
+    def plot(self, X: Any, **options: Any) -> "Figure":
+        """Draw the rows of ``X`` with each cluster's flat; see `corrmine.plots.clusters`."""
+        from ..plots import clusters
+
+        return clusters(self, X, **options)
+
+    def to_html(self, path: str | os.PathLike[str], X: Any) -> None:
+        """Write a report on the clusters in ``X`` as one HTML file."""
+        from ..report import clusters_report
+
+        clusters_report(self, X, path)
 
     def _predict(self, rows: Floats) -> Indices:
         return np.concatenate([self._likeliest(block) for block in blocks(rows)])

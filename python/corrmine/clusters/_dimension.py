@@ -77,9 +77,9 @@ def choose(
         count = _strong_count(shared, moments, sample, table)
         scaled = (spread / scale)[varies]
         disparity = scaled.max() / scaled.min()
-        if count == dim and disparity <= 4:
+        if disparity <= 4 and (count == dim or not quiet[varies].any()):
             axes = shared
-        elif _is_one_noise_level(shared, count, moments, 3 if disparity <= 30 else 10) and (
+        if _is_one_noise_level(shared, count, moments, 3 if disparity <= 30 else 10) and (
             disparity <= 30 if count > dim else count < max(dim, varies.sum() - 1)
         ):
             axes, dim = shared, count

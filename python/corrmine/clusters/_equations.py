@@ -11,7 +11,10 @@ from ._input import Floats
 from ._moments import Moments
 
 _SIGNIFICANT = 4.0
-"""A term is real when it exceeds this many standard errors."""
+"""A pivot, or a constant, must exceed this many standard errors."""
+
+_PLAUSIBLE = 3.0
+"""A printed coefficient may be this many standard errors from the fitted one."""
 
 _NEGLIGIBLE = 1e-9
 _PRINTED = 1e-6
@@ -103,9 +106,9 @@ def _tidy(pivot: int, exact: Floats, errors: Floats, moments: Moments) -> tuple[
         if column == pivot:
             continue
         value, error = float(exact[column]), float(errors[column])
-        tolerance = max(min(3 * error, 0.01 * abs(value)), _PRINTED * abs(value))
+        tolerance = max(min(_PLAUSIBLE * error, 0.01 * abs(value)), _PRINTED * abs(value))
         options = [_shortest(value, tolerance), _shortest(value, _PRINTED * abs(value))]
-        if abs(value) <= _SIGNIFICANT * error or (
+        if abs(value) <= _PLAUSIBLE * error or (
             abs(value) * moments.spread[column] <= _NEGLIGIBLE * reach
         ):
             options.insert(0, 0.0)
@@ -119,7 +122,7 @@ def _tidy(pivot: int, exact: Floats, errors: Floats, moments: Moments) -> tuple[
     least = float(_PRINTED * reach + np.abs(short) @ moments.rounding)
     if abs(constant) <= max(min(_SIGNIFICANT * error, scatter / 2), least):
         return short, 0.0
-    return short, _shortest(constant, max(min(3 * error, 0.01 * abs(constant)), least))
+    return short, _shortest(constant, max(min(_PLAUSIBLE * error, 0.01 * abs(constant)), least))
 
 
 def _shortest(value: float, tolerance: float) -> float:

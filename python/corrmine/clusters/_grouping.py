@@ -82,7 +82,8 @@ def _is_cluster(
     found = sum(max(count * part.holds(real), part.size / 2) for part in parts)
     expected = count * sum(part.holds(shuffled) for part in parts)
     # The search has picked the best of many clumps, so an equation needs a wide margin.
-    return bool(found > _EXCESS * expected + (1 if first.is_cloud else 4) * expected**0.5)
+    margin = 1 if first.is_cloud or first.size == count else 4
+    return bool(found > _EXCESS * expected + margin * expected**0.5)
 
 
 def _share_flat(first: Moments, second: Moments, dim: int, table: Moments) -> bool:

@@ -64,16 +64,35 @@ def column_names(estimator: Any) -> list[str]:
 def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
     if hasattr(X, "iloc") and hasattr(X, "columns"):
         # scikit-learn reads a pandas frame itself, and knows numbered columns for unnamed ones.
-        _require_numbers(X.select_dtypes(exclude=["number", "bool"]))
+        _require_numbers(X.loc[:, [dtype.kind not in "biufc" for dtype in X.dtypes]])
     elif isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike) or hasattr(X, "schema"):
         X = X if issparse(X) else _require_numbers(X).cast(pl.Float64)
-    with own_errors():
+    elif isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
+    with own_errors(), _naming_text(X):
         rows: Floats = validate_data(
             estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False
         )
     if not (rows.min() > -_MAX_MAGNITUDE and rows.max() < _MAX_MAGNITUDE):
         raise _not_finite(rows, column_names(estimator))
     return rows if rows.flags.forc and rows.flags.aligned else rows.copy()
+
+
+@contextmanager
+def _naming_text(array: Any) -> Iterator[None]:
+    """If an array cannot be converted because of text, say in which column."""
+    try:
+        yield
+    except ValueError:
+        cells = np.asarray(array, dtype=object) if isinstance(array, list | np.ndarray) else None
+        if cells is not None and cells.ndim == 2:
+            for index, column in enumerate(cells.T):
+                if any(isinstance(cell, str) for cell in column):
+                    try:
+                        column.astype(np.float64)
+                    except ValueError:
+                        _require_numbers({f"x{index + 1}": column})
+        raise
 
 
 def _require_numbers(data: Table) -> pl.DataFrame:

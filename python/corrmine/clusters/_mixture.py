@@ -66,12 +66,22 @@ class CorrelationClustering(Clusterer):
     def _find(self, work: Work, table: Moments) -> Labels:
         most = whole("max_clusters", self.max_clusters, 1, 1000)
         nearest, self._forms, self._offsets = core.mixture(work, most, seed_from(self.random_state))
-        components = members_of(nearest - 1)
+        # The noise is component 0. If it is all there is, the rows may be too few or too coarse for
+        # a component to pay, and yet lie on a flat.
+        components = members_of(
+            np.where(nearest, nearest, NOISE) if self._has_components else nearest
+        )
         groups = group(work.rows, list(components.values()), table)
         self._group_of = np.full(len(self._forms), NOISE, dtype=np.int32)
-        self._group_of[[component + 1 for component in components]] = groups
+        self._group_of[list(components)] = groups
         return self._group_of[nearest]
 
+    @property
+    def _has_components(self) -> bool:
+        return len(self._forms) > 1
+
     def _predict(self, rows: Floats) -> Indices:
+        if not self._has_components:
+            return super()._predict(rows)
         work = Work(rows, thread_count(self.n_jobs), None)
         return self._cluster_of[self._group_of[core.nearest(work, self._forms, self._offsets)]]

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from ..errors import InputError
 from ._density import Density
-from ._dimension import Axes, choose
+from ._dimension import EXACT, Axes, choose
 from ._equations import Equations
 from ._input import Floats, Indices, column_names, new_rows, positive, training_rows, whole
 from ._moments import Moments, by_block, thinned
@@ -44,7 +44,7 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
     weak_ : ndarray of shape (n_features - dim_, n_features)
         Orthonormal directions across it.
     sigma_ : float
-        The root mean square distance of the fitted rows from the flat.
+        The root mean square distance of the fitted rows from the flat; 0 if only rounding error.
     coefficients_, constants_ : ndarray
         ``coefficients_ @ x == constants_`` in reduced row echelon form, in the columns' units.
     coefficient_errors_, constant_errors_ : ndarray
@@ -122,7 +122,9 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         self.dim_, self.mean_, self.n_samples_ = dim, moments.mean, moments.count
         self.strong_ = _principal(axes.vectors[:dim] * axes.scale, moments)
         self.weak_ = _principal(equations.coefficients, moments)
-        self.sigma_ = float(np.linalg.norm(moments.root @ self.weak_.T))
+        sigma = float(np.linalg.norm(moments.root @ self.weak_.T))
+        rounding = np.linalg.norm(np.abs(self.weak_) @ (moments.rounding + EXACT * moments.spread))
+        self.sigma_ = sigma if sigma > rounding else 0.0
         self.coefficients_, self.constants_ = equations.coefficients, equations.constants
         self.coefficient_errors_ = equations.coefficient_errors
         self.constant_errors_ = equations.constant_errors
