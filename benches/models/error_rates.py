@@ -11,6 +11,9 @@ import corrmine as cm
 from benches.harness import print_table
 from benches.models import cases
 
+# With 40 shuffles an exact test alarms in 2 tables of 41. The search is small, for speed.
+SHUFFLES = {"permutations": 40, "depth": 2, "beam_width": 3, "top": 3}
+
 
 def alarms(model, rows, tables, shape, **options):
     """In how many tables of noise a subgroup is called significant."""
@@ -26,7 +29,7 @@ def finds(model, rows, tables, shape):
     first = significant = 0
     for seed in range(tables):
         frame, targets, inside = cases.planted(model, rows, seed, shape=shape)
-        found = cm.mine(frame, targets, cases.option(model))
+        found = cm.mine(frame, targets, cases.option(model), permutations=0)
         if found and cases.overlap(frame, found[0], inside) >= 0.7:
             first += 1
             significant += found[0].p_adjusted < 0.05
@@ -35,8 +38,7 @@ def finds(model, rows, tables, shape):
 
 def main(kind, rows, tables, *models):
     rows, tables = int(rows), int(tables)
-    # 39 shuffles would allow only 2.5%; with 40, an exact test alarms in 2 tables of 41.
-    options = {"permutations": 0} if kind == "bound" else {"permutations": 40, "depth": 2}
+    options = {"permutations": 0} if kind == "bound" else SHUFFLES
     lines = []
     for model in models or cases.MODELS:
         start = time.perf_counter()

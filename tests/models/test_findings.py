@@ -113,6 +113,14 @@ def test_separated_classes_are_not_reported(diverse):
     assert cm.evaluate(frame, targets, split, "logistic").coefficients == [None] * 3
 
 
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [("regression", "skewed"), ("regression", "heavy tails"), ("bayes_net", "normal")],
+)
+def test_a_noisy_score_does_not_outrank_the_planted_subgroup(model, shape):
+    assert error_rates.finds(model, 2000, 3, shape) == "3, 3"
+
+
 def test_a_run_of_zeros_is_no_slope():
     rng = np.random.default_rng(0)
     x = rng.standard_normal(500)

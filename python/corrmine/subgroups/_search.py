@@ -81,6 +81,10 @@ class Search:
         keep = self._kept(targets)
         return [self.values[name][keep] for name in targets]
 
+    def rows(self, targets: Targets) -> int:
+        keep = self._kept(targets)
+        return len(self.values[targets[0]]) if isinstance(keep, slice) else int(keep.sum())
+
     def model(self, targets: Targets, threads: int) -> Model:
         def build() -> Model:
             arrays = self.complete(targets)
@@ -124,7 +128,7 @@ class Search:
         free = given.diverse and given.corr_range is None and given.min_conditions == 1
         if not (self.per_pair and free and self.spec.name in FISHER):
             return {}
-        rows = self._rows(group[0])
+        rows = self.rows(group[0])
         overall = np.array(
             [corr(self.values[x], self.values[y], self.spec.name, n_jobs=threads) for x, y in group]
         )
@@ -174,13 +178,9 @@ class Search:
             return slice(None)
         return self._latest("rows", gaps, lambda: complete_rows([self.values[n] for n in gaps]))
 
-    def _rows(self, targets: Targets) -> int:
-        keep = self._kept(targets)
-        return len(self.values[targets[0]]) if isinstance(keep, slice) else int(keep.sum())
-
     def _resolved(self, targets: Targets) -> Resolved:
         top = min(self.settings.top, self.per_pair or self.settings.top)
-        return replace(self.settings, top=top).resolve(self._rows(targets))
+        return replace(self.settings, top=top).resolve(self.rows(targets))
 
     def _table(self, targets: Targets, threads: int) -> Descriptors:
         def build() -> Descriptors:
@@ -188,7 +188,7 @@ class Search:
             columns = [
                 (c[0][keep], c[1]) if isinstance(c, tuple) else c[keep] for c in self.columns
             ]
-            return Descriptors(columns, self._rows(targets), threads)
+            return Descriptors(columns, self.rows(targets), threads)
 
         return self._latest("table", self.gaps(targets), build)  # type: ignore[no-any-return]
 

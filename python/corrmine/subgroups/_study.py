@@ -18,6 +18,7 @@ from ._model import Spec
 from ._result import Result, Subgroup, refit, retest
 from ._search import Found, Outcome, Search, Targets, Workload
 from ._settings import MAX_COLUMNS, MAX_ROWS, Settings
+from ._upstarts import upstarts
 from ._workers import Workers
 
 _MOST_EXHAUSTIVE_NANOS = 3600e9
@@ -111,6 +112,8 @@ class Study:
                 else _significance.by_bound(finding, p_value, search, work, len(live))
             )
             subgroups.append(subgroup)
+        unfit = upstarts(search, found, [s.p_adjusted < _significance.ALPHA for s in subgroups])
+        subgroups = [subgroup for place, subgroup in enumerate(subgroups) if place not in unfit]
         suspects = _notes.used_by(found) if scan else {sample: range(len(self.descriptors))}
         notes = [
             *list(exact.values())[:5],
@@ -118,7 +121,7 @@ class Study:
             *_notes.near_copies(search, self.descriptors, suspects),
             *_notes.stray_words(self.descriptors),
         ]
-        rows = self.frame.height if scan else len(search.complete(sample)[0])
+        rows = self.frame.height if scan else search.rows(sample)
         template = subgroups[0].fields if subgroups else self._blank_fields(sample, rows, scan)
         return Result(
             subgroups=_ranked(subgroups),

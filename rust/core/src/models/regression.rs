@@ -15,6 +15,8 @@ struct Line {
     coefficients: DVector<f64>,
     /// The inverse of X'X.
     inverse: DMatrix<f64>,
+    /// The share of the whole table's variance that is left in the residuals.
+    unexplained: f64,
 }
 
 pub struct Regression {
@@ -55,6 +57,11 @@ pub fn in_own_units(standard: &DVector<f64>, moments: &Moments, whole: &Side) ->
 }
 
 impl Line {
+    /// The residual variance on the side that it was fitted to.
+    fn noise(&self, side: &Side) -> f64 {
+        self.unexplained * side.rows / (side.rows - self.coefficients.len() as f64)
+    }
+
     fn of(side: &Side, whole: &Side) -> Option<Self> {
         let count = side.spreads.len() - 1;
         let ratio = |i: usize| side.spreads[i] / whole.spreads[i];
@@ -64,7 +71,9 @@ impl Line {
             scale => side.correlation(i, j) * scale,
         };
         let precision = invert(DMatrix::from_fn(count, count, covariance))?;
-        let slopes = &precision * DVector::from_fn(count, |i, _| covariance(i, count));
+        let with_response = DVector::from_fn(count, |i, _| covariance(i, count));
+        let slopes = &precision * &with_response;
+        let unexplained = covariance(count, count) - slopes.dot(&with_response);
         let means = DVector::from_fn(count, |i, _| shift(i));
         let lever = &precision * &means;
         let inverse = DMatrix::from_fn(count + 1, count + 1, |i, j| match (i, j) {
@@ -73,8 +82,11 @@ impl Line {
             _ => precision[(i - 1, j - 1)],
         }) / side.rows;
         let intercept = shift(count) - slopes.dot(&means);
-        (side.rows > count as f64 + 1.0)
-            .then(|| Self { coefficients: slopes.insert_row(0, intercept), inverse })
+        (side.rows > count as f64 + 1.0).then(|| Self {
+            coefficients: slopes.insert_row(0, intercept),
+            inverse,
+            unexplained,
+        })
     }
 }
 
@@ -86,10 +98,7 @@ impl Regression {
             Error::Invalid("The predictors depend linearly on each other: leave one out.".into())
         })?;
         let terms = targets.len();
-        let explained: f64 =
-            (1..terms).map(|i| line.coefficients[i] * whole.correlation(i - 1, terms - 1)).sum();
-        let unexplained = if 1.0 - explained < EXACT_FIT { f64::NAN } else { 1.0 - explained };
-        let noise = unexplained * whole.rows / (whole.rows - terms as f64);
+        let noise = if line.unexplained < EXACT_FIT { f64::NAN } else { line.noise(&whole) };
         // Only the span of the rows matters, and with every slope in it the intercept is the level.
         let mut chosen = DMatrix::identity(terms, terms);
         if !spec.coefficients.is_empty() {
@@ -104,6 +113,8 @@ impl Regression {
 
     fn cook(&self, side: &Side) -> Score {
         let Some(line) = Line::of(side, &self.whole) else { return Score::UNDEFINED };
+        // An outlier bends a small subgroup's fit, and shows in its residuals: that is no evidence.
+        let doubt = (line.noise(side) / self.noise).max(1.0);
         let shift = &self.chosen * (line.coefficients - &self.line.coefficients);
         let weigh = |covariance: &DMatrix<f64>| {
             quadratic(&shift, &self.chosen * covariance * self.chosen.transpose()) / self.noise
@@ -111,7 +122,7 @@ impl Regression {
         let count = self.chosen.nrows();
         Score::of_chi_squared(
             weigh(&self.line.inverse) / count as f64,
-            weigh(&(line.inverse - &self.line.inverse)),
+            weigh(&(line.inverse - &self.line.inverse)) / doubt,
             count,
         )
     }
