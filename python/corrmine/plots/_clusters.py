@@ -23,6 +23,7 @@ from ._canvas import (
     PLAIN,
     Floats,
     dots,
+    fitted,
     label,
     legend,
     panels,
