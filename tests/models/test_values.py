@@ -97,6 +97,20 @@ def test_logistic():
     assert found.p_value == pytest.approx(stats.chi2.sf(wald, 3), rel=1e-4, abs=0)
 
 
+def test_logistic_with_many_of_a_rare_class_tests_the_likelihood_ratio():
+    rng = np.random.default_rng(0)
+    x, inside = rng.standard_normal(3000), np.arange(3000) < 30
+    y = rng.random(3000) < np.where(inside, 0.5, 0.02)
+    own, rest, whole = (
+        sm.Logit(y[rows], sm.add_constant(x[rows])).fit(disp=0).llf
+        for rows in (inside, ~inside, slice(None))
+    )
+    found = cm.evaluate({"x": x, "y": y, "g": inside}, ("x", "y"), pl.col("g"), "logistic")
+    ratio = 2 * (own + rest - whole)
+    assert ratio < found.score
+    assert found.p_value == pytest.approx(stats.chi2.sf(ratio, 2), rel=1e-4, abs=0)
+
+
 def test_hyperplane():
     frame, targets, inside, rest = sides("hyperplane")
 

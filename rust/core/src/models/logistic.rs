@@ -71,6 +71,12 @@ impl Design {
         1.0 / (1.0 + (-logit).exp())
     }
 
+    /// Twice the negative log-likelihood of `cover`, under the fitted `chance` of each row.
+    fn deviance(&self, cover: &Cover, chance: impl Fn(usize) -> f64) -> f64 {
+        let likelihood = |row: usize| (1.0 - self.response[row] - chance(row)).abs();
+        -2.0 * cover.iter().map(|row| likelihood(row).max(f64::EPSILON).ln()).sum::<f64>()
+    }
+
     /// Newton's method. `None` where the predictors are dependent or separate the classes, as the
     /// steps then never shrink.
     fn fit(&self, rows: &[u32], job: &Job) -> Result<Option<Estimate>> {
@@ -171,17 +177,33 @@ impl Model for Logistic {
 
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
         let inside = self.design.fit(&cover.rows(), job)?;
-        let rest = self.design.fit(&cover.complement().rows(), job)?;
+        let others = cover.complement();
+        let rest = self.design.fit(&others.rows(), job)?;
         let score = inside.as_ref().zip(rest.as_ref()).map_or(f64::NAN, |(a, b)| {
             quadratic(&(&a.coefficients - &b.coefficients), &a.covariance + &b.covariance)
         });
+        // Where a small subgroup has many of a rare class, the Wald statistic overstates the
+        // evidence. The likelihood ratio does not, so the smaller of the two is tested.
+        let gain = |side: &Cover, fit: &Estimate| {
+            self.design.deviance(side, |row| self.chances[row])
+                - self.design.deviance(side, |row| self.design.chance(row, &fit.coefficients))
+        };
+        let ratio = match (&inside, &rest) {
+            (Some(inside), Some(rest)) => gain(cover, inside) + gain(&others, rest),
+            _ => f64::NAN,
+        };
         let terms = self.design.terms;
         let own = |estimate: Option<Estimate>| {
             let known = |e: Estimate| in_own_units(&e.coefficients, &self.moments, &self.whole);
             Value::Numbers(estimate.map_or(vec![f64::NAN; terms], known))
         };
         let values = vec![("coefficients", own(inside)), ("coefficients_complement", own(rest))];
-        Ok(Fit { score, values, p_value: chi_squared_tail(score, terms), interval: None })
+        Ok(Fit {
+            score,
+            values,
+            p_value: chi_squared_tail(score.min(ratio), terms),
+            interval: None,
+        })
     }
 
     fn admits(&self, cover: &Cover, variety: usize) -> bool {
