@@ -8,30 +8,12 @@ import pytest
 from scipy import stats
 
 import corrmine as cm
+from benches.search.false_alarms import jaccard, planted, quarter, table
 from benches.search.tables import DISTRIBUTIONS, TARGETS, descriptors, targets
 from tests.search.naive import MEASURES
 
 models = pytest.mark.parametrize("model", MEASURES)
 distributions = pytest.mark.parametrize("distribution", DISTRIBUTIONS)
-
-
-def table(seed, rows, rho=lambda t: 0.5, distribution="normal", numeric=3, nominal=2):
-    rng = np.random.default_rng(seed)
-    columns = descriptors(rng, rows, numeric, nominal)
-    return pl.DataFrame(columns | targets(rng, np.broadcast_to(rho(columns), rows), distribution))
-
-
-def quarter(t):
-    return (t["n0"] > 0.5) & (t["n1"] > 0.5)
-
-
-def planted(t):
-    return np.where(quarter(t), -0.2, 0.5)
-
-
-def jaccard(frame, subgroup, rows):
-    found, rows = frame.select(subgroup.expr).to_series().to_numpy(), np.asarray(rows)
-    return (found & rows).sum() / (found | rows).sum()
 
 
 @models

@@ -2,6 +2,8 @@
 
 mod call;
 mod clusters;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod measures;
 mod search;
 

@@ -1,11 +1,12 @@
 //! Means and correlations of several targets on both sides of every cut.
 
+use fearless_simd::dispatch;
 use nalgebra::DMatrix;
 
 use super::sums::{self, Features};
 use super::{Score, Targets};
 use crate::search::{Cover, Parent, Split};
-use crate::{Job, Result};
+use crate::{Job, Result, simd};
 
 /// Below this share of the raw sum of squares, the centred one has lost too many digits.
 const CANCELLATION: f64 = 1e-5;
@@ -95,18 +96,19 @@ impl Scaled {
 /// unit, and whether any deviation is tiny in it without being zero.
 pub fn rescale(values: &mut [f64], centre: f64) -> (f64, bool) {
     // Halves, as the difference of two huge values can overflow.
-    let widest = values
-        .iter()
-        .map(|v| (0.5 * v - 0.5 * centre).abs())
-        .fold(0.0, |a, b| if b > a { b } else { a });
+    let half = |value: f64| (0.5 * value - 0.5 * centre).abs().to_bits();
+    // Bits order as magnitudes do, and whole numbers let the compiler use vectors.
+    let widest =
+        dispatch!(simd::level(), _s => values.iter().fold(0, |most, &v| half(v).max(most)));
+    let widest = f64::from_bits(widest);
     let exponent = if widest > 0.0 { libm::ilogb(widest).clamp(-1000, 1000) } else { 0 };
     let scale = libm::scalbn(2.0, -exponent);
     let mut tiny = false;
-    for value in values {
+    dispatch!(simd::level(), _s => for value in values {
         let deviation = 0.5 * *value - 0.5 * centre;
         *value = deviation * scale;
         tiny |= (deviation != 0.0) & (value.abs() < TINY);
-    }
+    });
     (libm::scalbn(1.0, exponent), tiny)
 }
 

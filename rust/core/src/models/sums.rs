@@ -1,5 +1,7 @@
 //! Sums of per-row features over every cut: the kernel of all additive models.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, f64x2, f64x8, prelude::*};
 
 use crate::search::{Cut, Split};
@@ -8,6 +10,9 @@ use crate::{Job, Result, simd};
 /// Features are expanded this many numbers at a time, and stay in cache for several columns.
 const BLOCK: usize = 2048;
 const COLUMNS_PER_TASK: usize = 10;
+/// The most slots and cells of a split that is summed jointly with another.
+const JOINT_SLOTS: usize = 24;
+const JOINT_CELLS: usize = 512;
 
 /// Numbers that belong to each row of a table.
 pub trait Features: Sync {
@@ -85,7 +90,9 @@ pub fn each_cut<State, T: Send>(
 ) -> Result<Vec<T>> {
     let (count, stride) = (features.count(), stride(features));
     let tasks = if job.is_parallel() { splits.len().div_ceil(COLUMNS_PER_TASK) } else { 1 };
-    let groups: Vec<_> = splits.chunks(splits.len().div_ceil(tasks.max(1)).max(1)).collect();
+    // Groups of even size, so that the pairs, and with them the rounding, ignore the thread count.
+    let groups: Vec<_> =
+        splits.chunks(splits.len().div_ceil(tasks.max(1)).max(1).next_multiple_of(2)).collect();
     let visited = job.map(groups.len(), |group| {
         let splits = groups[group];
         let sums = dispatch!(simd::level(), s => match stride {
@@ -112,6 +119,90 @@ pub fn each_cut<State, T: Send>(
     Ok(visited.into_iter().flatten().collect())
 }
 
+/// Sums by the slots of two splits at once: one addition then serves both, and successive rows
+/// seldom wait on the same sum.
+struct Joint<'a> {
+    splits: [&'a Split; 2],
+    /// For each split and cell, its share of the index of a sum.
+    places: [[u16; JOINT_CELLS]; 2],
+    sums: Aligned,
+}
+
+impl<'a> Joint<'a> {
+    fn fits(split: &Split) -> bool {
+        split.sizes.len() <= JOINT_SLOTS && split.slot_of.len() <= JOINT_CELLS
+    }
+
+    fn new(splits: [&'a Split; 2], stride: usize) -> Self {
+        // Rows gather in the even slots; an odd step spreads those over the cache.
+        let steps = [splits[1].sizes.len() as u16 | 1, 1];
+        let place = |side: usize, cell: usize| {
+            splits[side].slot_of.get(cell).map_or(0, |slot| slot * steps[side])
+        };
+        let places = [0, 1].map(|side| std::array::from_fn(|cell| place(side, cell)));
+        Self {
+            splits,
+            places,
+            sums: Aligned::zeros(splits[0].sizes.len() * usize::from(steps[0]) * stride),
+        }
+    }
+
+    #[inline(always)]
+    fn add<S: Simd, V: SimdFloat<S, Element = f64>>(
+        &mut self,
+        s: S,
+        rows: Range<usize>,
+        block: &[f64],
+        stride: usize,
+    ) {
+        let (sums, [first, second]) = (self.sums.get(), &self.places);
+        let cells = self.splits[0].cells[rows.clone()].iter().zip(&self.splits[1].cells[rows]);
+        let places = cells.map(|(&a, &b)| {
+            usize::from(first[usize::from(a) % JOINT_CELLS])
+                + usize::from(second[usize::from(b) % JOINT_CELLS])
+        });
+        add_rows::<S, V>(s, sums, places, block, stride);
+    }
+
+    /// The sums of each split's own slots.
+    fn margins(&mut self, stride: usize, count: usize) -> [Vec<f64>; 2] {
+        let mut margins = self.splits.map(|split| vec![0.0; split.sizes.len() * count]);
+        let [first, second] = &mut margins;
+        let lines = self.sums.get().chunks_exact((self.splits[1].sizes.len() | 1) * stride);
+        for (first, line) in first.chunks_exact_mut(count).zip(lines) {
+            for (second, sums) in second.chunks_exact_mut(count).zip(line.chunks_exact(stride)) {
+                add(first, sums);
+                add(second, sums);
+            }
+        }
+        margins
+    }
+}
+
+/// Adds each row of `block` to the row of `sums` at its place.
+#[inline(always)]
+fn add_rows<S: Simd, V: SimdFloat<S, Element = f64>>(
+    s: S,
+    sums: &mut [f64],
+    places: impl Iterator<Item = usize>,
+    block: &[f64],
+    stride: usize,
+) {
+    if stride == V::LEN {
+        for (place, term) in places.zip(block.chunks_exact(V::LEN)) {
+            let sum = &mut sums[place * V::LEN..][..V::LEN];
+            (V::from_slice(s, sum) + V::from_slice(s, term)).store_slice(sum);
+        }
+        return;
+    }
+    for (place, terms) in places.zip(block.chunks_exact(stride)) {
+        let sums = sums[place * stride..][..stride].chunks_exact_mut(V::LEN);
+        for (sum, term) in sums.zip(terms.chunks_exact(V::LEN)) {
+            (V::from_slice(s, sum) + V::from_slice(s, term)).store_slice(sum);
+        }
+    }
+}
+
 /// For each split, the features summed over each slot.
 #[inline(always)]
 fn slot_sums<S: Simd, V: SimdFloat<S, Element = f64>>(
@@ -121,53 +212,52 @@ fn slot_sums<S: Simd, V: SimdFloat<S, Element = f64>>(
     splits: &[&Split],
     job: &Job,
 ) -> Result<Vec<Vec<f64>>> {
-    // Successive rows add to different copies of a slot, so that they do not wait on each other.
-    const COPIES: usize = 4;
     let (count, stride) = (features.count(), stride(features));
-    let copies = if stride == V::LEN && rows.len() > 2048 { COPIES } else { 1 };
-    let block_rows = (BLOCK / stride).next_multiple_of(COPIES).max(COPIES);
+    let block_rows = (BLOCK / stride).max(1);
     let mut block = Aligned::zeros(block_rows.min(rows.len()) * stride);
     let block = block.get();
-    let slot_stride = copies * stride;
-    let mut all: Vec<_> =
-        splits.iter().map(|p| Aligned::zeros(p.sizes.len() * slot_stride)).collect();
+    let joins = |pair: &[&Split]| {
+        rows.len() > 2048
+            && stride <= 32
+            && pair.len() == 2
+            && pair.iter().all(|split| Joint::fits(split))
+    };
+    let mut joints: Vec<Joint> = splits
+        .chunks(2)
+        .filter(|pair| joins(pair))
+        .map(|pair| Joint::new([pair[0], pair[1]], stride))
+        .collect();
+    let alone = splits.chunks(2).filter(|pair| !joins(pair)).flatten();
+    let mut alone: Vec<_> =
+        alone.map(|split| (split, Aligned::zeros(split.sizes.len() * stride))).collect();
     for (index, rows) in rows.chunks(block_rows).enumerate() {
         job.check()?;
         features.write(rows, stride, block);
-        for (split, sums) in splits.iter().zip(&mut all) {
-            let (sums, slot_of) = (sums.get(), &split.slot_of[..]);
-            let mut cells = &split.cells[index * block_rows..][..rows.len()];
-            let mut terms = &block[..];
-            if copies == COPIES {
-                let quads;
-                (quads, cells) = cells.as_chunks::<COPIES>();
-                let width = COPIES * V::LEN;
-                for (quad, terms) in quads.iter().zip(terms.chunks_exact(width)) {
-                    for (copy, &cell) in quad.iter().enumerate() {
-                        let start = usize::from(slot_of[usize::from(cell)]) * width + copy * V::LEN;
-                        let term = V::from_slice(s, &terms[copy * V::LEN..][..V::LEN]);
-                        let sum = &mut sums[start..start + V::LEN];
-                        (V::from_slice(s, sum) + term).store_slice(sum);
-                    }
-                }
-                terms = &terms[quads.len() * width..];
-            }
-            for (&cell, terms) in cells.iter().zip(terms.chunks_exact(stride)) {
-                let sums =
-                    &mut sums[usize::from(slot_of[usize::from(cell)]) * slot_stride..][..stride];
-                for (sum, term) in sums.chunks_exact_mut(V::LEN).zip(terms.chunks_exact(V::LEN)) {
-                    (V::from_slice(s, sum) + V::from_slice(s, term)).store_slice(sum);
-                }
-            }
+        let range = index * block_rows..index * block_rows + rows.len();
+        for joint in &mut joints {
+            joint.add::<S, V>(s, range.clone(), block, stride);
+        }
+        for (split, sums) in &mut alone {
+            let slot_of = &split.slot_of[..];
+            let slots =
+                split.cells[range.clone()].iter().map(|&cell| slot_of[usize::from(cell)].into());
+            add_rows::<S, V>(s, sums.get(), slots, block, stride);
         }
     }
-    let merge = |sums: &mut Aligned| {
-        let sums = sums.get();
-        let mut merged = vec![0.0; sums.len() / slot_stride * count];
-        for (merged, slot) in merged.chunks_exact_mut(count).zip(sums.chunks_exact(slot_stride)) {
-            slot.chunks_exact(stride).for_each(|copy| add(merged, copy));
+    let (mut joints, mut alone) = (joints.iter_mut(), alone.iter_mut());
+    let mut all = Vec::with_capacity(splits.len());
+    for pair in splits.chunks(2) {
+        if joins(pair) {
+            all.extend(joints.next().into_iter().flat_map(|joint| joint.margins(stride, count)));
+        } else {
+            all.extend(alone.by_ref().take(pair.len()).map(|(_, sums)| {
+                let mut packed = Vec::with_capacity(sums.0.len());
+                sums.get()
+                    .chunks_exact(stride)
+                    .for_each(|slot| packed.extend_from_slice(&slot[..count]));
+                packed
+            }));
         }
-        merged
-    };
-    Ok(all.iter_mut().map(merge).collect())
+    }
+    Ok(all)
 }

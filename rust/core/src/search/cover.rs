@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 
 use crate::simd;
 
@@ -76,20 +76,27 @@ impl Cover {
     }
 
     pub fn rows(&self) -> Vec<u32> {
-        let mut rows = Vec::with_capacity(self.size);
-        for (index, &word) in self.words.iter().enumerate() {
-            rows.extend(bits(word, index * 64).map(|row| row as u32));
-        }
+        let mut rows = vec![0; self.size + 16];
+        dispatch!(simd::level(), s => {
+            let mut filled = 0;
+            let mut next = u32x16::from_fn(s, |lane| lane as u32);
+            for &word in &self.words {
+                for shift in [0, 16, 32, 48] {
+                    let wanted = (word >> shift) as u16;
+                    let packed = next.compress(mask32x16::from_bitmask(s, wanted.into()));
+                    packed.store_slice(&mut rows[filled..filled + 16]);
+                    filled += wanted.count_ones() as usize;
+                    next += 16;
+                }
+            }
+        });
+        rows.truncate(self.size);
         rows
     }
 
     /// The values of these rows.
     pub fn gather<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        let mut gathered = Vec::with_capacity(self.size);
-        for (&word, values) in self.words.iter().zip(values.chunks(64)) {
-            gathered.extend(bits(word, 0).map(|offset| values[offset]));
-        }
-        gathered
+        self.rows().into_iter().map(|row| values[row as usize]).collect()
     }
 
     /// A hash that stands for the set when repeats are dropped.

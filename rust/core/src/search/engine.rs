@@ -26,6 +26,10 @@ use crate::{Job, Result};
 const COLUMNS_AT_ONCE: usize = 32;
 /// Lists of candidates are cut back when they pass this length.
 const LONG_LIST: usize = 1 << 18;
+/// In a table of more rows than this, several threads share a parent, as each parent in progress
+/// takes about as much memory as the table.
+const LONG_TABLE: usize = 500_000;
+const THREADS_PER_LONG_PARENT: usize = 4;
 /// Units of progress for one level.
 const LEVEL_UNITS: u64 = 1 << 30;
 
@@ -67,7 +71,11 @@ pub fn search(
     let splitter = Splitter { table, settings, fixed };
     let mut runs: Vec<Run> = tasks.iter().map(|&task| Run::new(table, task, settings)).collect();
     let choices = runs.iter().map(|run| run.context.choices).sum::<f64>();
-    let parents_at_once = (4 * LONG_LIST / (choices as usize + 1)).max(64);
+    let parents_at_once = if table.rows > LONG_TABLE && runs.len() == 1 {
+        job.threads().div_ceil(THREADS_PER_LONG_PARENT)
+    } else {
+        (4 * LONG_LIST / (choices as usize + 1)).max(64)
+    };
     job.plan(LEVEL_UNITS * settings.depth as u64);
     for level in 1..=settings.depth {
         let last = level == settings.depth;
@@ -155,7 +163,13 @@ impl Splitter<'_> {
                             Some(Column::Uncut(levels)) => {
                                 let pulls = levels.needs_influence(sets).then(|| {
                                     influence.get_or_init(|| {
-                                        run.influence().map(|all| parent.cover.gather(all))
+                                        Some(
+                                            run.influence()
+                                                .map(|all| {
+                                                    parent.rows.iter().map(|&row| all[row as usize])
+                                                })?
+                                                .collect::<Vec<_>>(),
+                                        )
                                     })
                                 });
                                 Some(Cow::Owned(levels.promising(

@@ -144,9 +144,12 @@ impl<'a> Opened<'a> {
         }
         let mut members = vec![Member::default(); total];
         if total > 0 {
-            for local in dispatch!(simd::level(), s => find(s, cells, buckets, total)) {
+            let locals = dispatch!(simd::level(), s => find(s, cells, buckets, total));
+            // The values lie far apart. In a loop of their own, many are fetched at once.
+            let values: Vec<f64> = locals.iter().map(|&local| value_of(local as usize)).collect();
+            for (&local, value) in locals.iter().zip(values) {
                 let end = &mut ends[usize::from(index_of[usize::from(cells[local as usize])])];
-                members[*end] = Member { value: value_of(local as usize), local };
+                members[*end] = Member { value, local };
                 *end += 1;
             }
         }

@@ -1,6 +1,6 @@
 //! Counting inversions: for 32 subsets of one sequence at once, or for each element.
 
-use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32, u32x16};
+use fearless_simd::{dispatch, mask16x32, mask32x16, prelude::*, u16x32, u32x16};
 
 use super::lanes::LANES;
 use crate::{Job, Result, simd};
@@ -11,6 +11,8 @@ const MOST_DIGITS: u32 = 4;
 const CHUNK: usize = u16::MAX as usize;
 /// A node has a counter for each digit, then zeros, so that "all higher digits" is three loads.
 const NODE: usize = 7;
+/// The mask of the row this many places on is fetched early, as it may be far from the cache.
+const AHEAD: usize = 48;
 
 /// One group of digits of the keys. It finds the inversions that the higher digits leave tied.
 struct Pass {
@@ -103,7 +105,7 @@ impl Pass {
         let mut earlier = Vec::new();
         // Even and odd lanes. A chunk's worth of rows cannot overflow them.
         let (mut sums, mut summed) = ([u32x16::splat(s, 0); 2], 0);
-        let mut start = 0;
+        let (mut start, mut done) = (0, 0);
         for &end in &self.ends {
             let run = std::mem::replace(&mut start, end as usize)..end as usize;
             let long = run.len() > CHUNK;
@@ -119,7 +121,10 @@ impl Pass {
                     summed = 0;
                 }
                 summed += locals.len();
-                for (&local, &part) in locals.iter().zip(parts) {
+                for (index, (&local, &part)) in locals.iter().zip(parts).enumerate() {
+                    if let Some(&ahead) = self.locals.get(done + index + AHEAD) {
+                        simd::prefetch(masks, ahead as usize);
+                    }
                     let member = mask16x32::from_bitmask(s, masks[local as usize].into());
                     let mut greater = u16x32::splat(s, 0);
                     for level in 0..DIGITS {
@@ -134,6 +139,7 @@ impl Pass {
                     let pairs: u32x16<S> = member.select(greater, u16x32::splat(s, 0)).bitcast();
                     sums = [sums[0] + (pairs & 0xffff), sums[1] + (pairs >> 16)];
                 }
+                done += locals.len();
                 if long {
                     across_chunks(tree, DIGITS, &mut earlier, totals);
                 }
@@ -199,7 +205,8 @@ pub fn per_element(permutation: &[u32], job: &Job) -> Result<Vec<u32>> {
                 for level in &mut levels {
                     let node = &mut level[place / 16];
                     smaller += node[place % 16];
-                    *node = super::lanes::count(s, u32x16::load_array_ref(s, node), 0xfffe << (place % 16)).to_array();
+                    let counts = u32x16::load_array_ref(s, node);
+                    *node = mask32x16::from_bitmask(s, 0xfffe << (place % 16)).select(counts + 1, counts).to_array();
                     place /= 16;
                 }
                 *inversions = (position - smaller) + (value - smaller);

@@ -50,9 +50,10 @@ impl Batch {
         Self { sizes: cuts.iter().map(|(_, cut)| cut.size).collect(), masks }
     }
 
-    /// The masks of the rows with these local numbers.
-    pub fn in_order(&self, locals: &[u32]) -> Vec<u32> {
-        locals.iter().map(|&local| self.masks[local as usize]).collect()
+    /// Fills `masks` with those of the rows with these local numbers.
+    pub fn in_order(&self, locals: &[u32], masks: &mut Vec<u32>) {
+        masks.clear();
+        masks.extend(locals.iter().map(|&local| self.masks[local as usize]));
     }
 }
 
@@ -70,10 +71,16 @@ pub fn each_batch<T: Send>(
     Ok(scored.into_iter().flatten().collect())
 }
 
-/// `counts` with one more in each lane of the low 16 bits of `mask`.
+/// A number for each lane.
+pub type Lanes<S> = [u32x16<S>; 2];
+
+/// `counts` with one more in each lane of `mask`.
 #[inline(always)]
-pub fn count<S: Simd>(s: S, counts: u32x16<S>, mask: u32) -> u32x16<S> {
-    mask32x16::from_bitmask(s, mask.into()).select(counts + 1, counts)
+pub fn count<S: Simd>(s: S, [low, high]: Lanes<S>, mask: u32) -> Lanes<S> {
+    [
+        mask32x16::from_bitmask(s, mask.into()).select(low + 1, low),
+        mask32x16::from_bitmask(s, (mask >> 16).into()).select(high + 1, high),
+    ]
 }
 
 /// The runs of equal values of one order, as they meet a parent.
@@ -109,8 +116,7 @@ impl<const CUBIC: bool> Ties<CUBIC> {
         dispatch!(simd::level(), s => for (run, whole) in &self.touched {
             let mut counts = [u32x16::splat(s, 0); 2];
             for position in run.clone() {
-                let mask = mask_at(position as usize);
-                counts = [count(s, counts[0], mask), count(s, counts[1], mask >> 16)];
+                counts = count(s, counts, mask_at(position as usize));
             }
             let counts = [counts[0].to_array(), counts[1].to_array()];
             for (lane, &count) in counts.as_flattened().iter().enumerate() {

@@ -137,6 +137,17 @@ impl View {
         Self { locals, before }
     }
 
+    /// For each position in the whole order, the row's local number; one past the last for a row
+    /// outside the view.
+    pub fn locals_everywhere(&self) -> Vec<u32> {
+        let size = self.locals.len() as u32;
+        let local = |before: &[u32]| {
+            let local = self.locals.get(before[0] as usize).copied().unwrap_or(size);
+            std::hint::select_unpredictable(before[1] > before[0], local, size)
+        };
+        self.before.windows(2).map(local).collect()
+    }
+
     /// The positions in this view of a run of the whole order.
     #[inline(always)]
     pub fn within(&self, tie: &Tie) -> Range<usize> {

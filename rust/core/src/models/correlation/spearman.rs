@@ -5,9 +5,12 @@
 //! less the cut's. So one pass in `y` order and one in `x` order serve both sides of all lanes, in
 //! exact integers.
 
-use fearless_simd::{dispatch, mask8x16, mask32x16, prelude::*, u8x16, u32x16, u64x8};
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
-use super::lanes::{self, Batch, count};
+use fearless_simd::{dispatch, mask8x32, mask32x16, prelude::*, u8x32, u32x16, u64x8};
+
+use super::lanes::{self, Batch, LANES, Lanes, count};
 use super::orders::{Orders, Tie, View};
 use super::{Jackknife, Kernel, ratio};
 use crate::measures::Method;
@@ -17,10 +20,11 @@ use crate::{Job, Result, simd};
 
 type Ties = lanes::Ties<true>;
 
-/// The lanes of one pass.
-const WIDTH: usize = 16;
+const HALF: usize = LANES / 2;
 /// Running counts are stored as a byte each, on top of a full count this many positions apart.
 const STRIDE: usize = 256;
+/// The counts of the row this many places on are fetched early, as they may be far from the cache.
+const AHEAD: usize = 48;
 
 pub struct Spearman {
     orders: Orders,
@@ -29,13 +33,12 @@ pub struct Spearman {
 }
 
 /// One row of the table, as a parent sees it.
+#[derive(Clone, Default)]
 struct Row {
     /// The parent's rows before the row's run in `y`, and up to that run's end.
     y_run: [u32; 2],
     /// The same two counts for the whole table, added.
     y_rank: u32,
-    /// The row's local number; one past the last if it is not in the parent.
-    local: u32,
 }
 
 impl Spearman {
@@ -54,164 +57,191 @@ impl Spearman {
         })
     }
 
-    fn rows(&self, [x, y]: &[View; 2]) -> Vec<Row> {
-        let size = x.locals.len() as u32;
-        let row = |(run, before): (&Tie, &[u32])| {
-            let local = x.locals.get(before[0] as usize).copied().unwrap_or(size);
-            Row {
-                y_run: [y.before[run.start as usize], y.before[run.end as usize]],
-                y_rank: run.start + run.end,
-                local: std::hint::select_unpredictable(before[1] > before[0], local, size),
-            }
+    /// The rows in `x` order, and [`AHEAD`] blank ones.
+    fn rows(&self, y: &View) -> Vec<Row> {
+        let row = |run: &Tie| Row {
+            y_run: [y.before[run.start as usize], y.before[run.end as usize]],
+            y_rank: run.start + run.end,
         };
-        self.y_runs.iter().zip(x.before.windows(2)).map(row).collect()
+        let mut rows = Vec::with_capacity(self.y_runs.len() + AHEAD);
+        rows.extend(self.y_runs.iter().map(row));
+        rows.resize(rows.len() + AHEAD, Row::default());
+        rows
     }
 }
 
 /// For each position in the parent's `y` order, how many rows of each lane come before.
+#[derive(Default)]
 struct Counts {
-    bases: Vec<[u32; WIDTH]>,
-    offsets: Vec<[u8; WIDTH]>,
+    bases: Vec<Base>,
+    offsets: Vec<Offset>,
 }
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Base([u32; LANES]);
+
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Offset([u8; LANES]);
 
 impl Counts {
     #[inline(always)]
-    fn new<S: Simd>(s: S, masks: &[u32], shift: usize) -> Self {
-        let mut offsets = vec![[0; WIDTH]; masks.len() + 1];
-        let mut bases = Vec::with_capacity(masks.len() / STRIDE + 1);
-        let mut base = u32x16::splat(s, 0);
-        for (block, offsets) in offsets.chunks_mut(STRIDE).enumerate() {
-            bases.push(base.to_array());
-            let masks = &masks[block * STRIDE..];
-            let mut running = u8x16::splat(s, 0);
-            for (offset, &mask) in offsets[1..].iter_mut().zip(masks) {
-                running =
-                    mask8x16::from_bitmask(s, (mask >> shift).into()).select(running + 1, running);
-                *offset = running.to_array();
+    fn fill<S: Simd>(&mut self, s: S, masks: &[u32]) {
+        let Self { bases, offsets } = self;
+        bases.clear();
+        offsets.clear();
+        offsets.reserve(masks.len() + 1);
+        let mut base = [0; LANES];
+        let mut block = [Offset([0; LANES]); STRIDE];
+        for start in (0..=masks.len()).step_by(STRIDE) {
+            bases.push(Base(base));
+            let masks = &masks[start..];
+            let mut running = u8x32::splat(s, 0);
+            for (offset, &mask) in block[1..].iter_mut().zip(masks) {
+                running = mask8x32::from_bitmask(s, mask.into()).select(running + 1, running);
+                offset.0 = running.to_array();
             }
-            base = count(
-                s,
-                base + widen(s, running.as_array()),
-                masks.get(STRIDE - 1).map_or(0, |m| m >> shift),
-            );
+            offsets.extend_from_slice(&block[..STRIDE.min(masks.len() + 1)]);
+            let last = masks.get(STRIDE - 1).copied().unwrap_or(0);
+            for (lane, (base, &more)) in base.iter_mut().zip(running.as_array()).enumerate() {
+                *base += u32::from(more) + (last >> lane & 1);
+            }
         }
-        Self { bases, offsets }
+    }
+
+    /// The doubled ranks of a row within the lanes.
+    #[inline(always)]
+    fn ranks<S: Simd>(&self, s: S, row: &Row) -> Lanes<S> {
+        let mut ranks = [u32x16::splat(s, 0); 2];
+        for position in row.y_run {
+            let base = self.bases[position as usize / STRIDE].0.as_chunks::<HALF>().0;
+            let offset = self.offsets[position as usize].0.as_chunks::<HALF>().0;
+            for half in 0..2 {
+                ranks[half] += u32x16::load_array_ref(s, &base[half])
+                    + u32x16::load_array(s, offset[half].map(u32::from));
+            }
+        }
+        ranks
     }
 
     #[inline(always)]
-    fn at<S: Simd>(&self, s: S, position: u32) -> u32x16<S> {
-        let position = position as usize;
-        u32x16::load_array_ref(s, &self.bases[position / STRIDE])
-            + widen(s, &self.offsets[position])
+    fn prefetch(&self, row: &Row) {
+        let position = row.y_run[0] as usize;
+        simd::prefetch(&self.offsets, position);
+        simd::prefetch(&self.offsets, row.y_run[1] as usize);
+        if self.offsets.len() > 1 << 17 {
+            let bases: &[[u32; HALF]] = self.bases[position / STRIDE].0.as_chunks().0;
+            simd::prefetch(bases, 0);
+            simd::prefetch(bases, 1);
+        }
     }
 }
 
-#[inline(always)]
-fn widen<S: Simd>(s: S, bytes: &[u8; WIDTH]) -> u32x16<S> {
-    u32x16::load_array(s, bytes.map(u32::from))
-}
-
-/// Sums of products of doubled ranks, for the lanes and for their rests.
-struct Products<S: Simd> {
-    /// By side, then by even and odd lanes.
-    partial: [[u64x8<S>; 2]; 2],
-}
+/// Sums of products of doubled ranks: by half of the lanes, by side, and by even and odd lanes.
+struct Products<S: Simd>([[[u64x8<S>; 2]; 2]; 2]);
 
 impl<S: Simd> Products<S> {
-    /// Adds one row, whose doubled rank in `x` is `inside` or `outside`, by lane.
+    /// Adds one row. Its doubled ranks in `x` within the lanes and within their rests are `x`, and
+    /// those in `y` within the lanes are `y`.
     #[inline(always)]
-    fn add(
-        &mut self,
-        s: S,
-        counts: &Counts,
-        row: &Row,
-        mask: u32,
-        inside: u32x16<S>,
-        outside: u32x16<S>,
-    ) {
-        let member = mask32x16::from_bitmask(s, mask.into());
+    fn add(&mut self, s: S, row: &Row, mask: u32, x: [Lanes<S>; 2], y: Lanes<S>) {
         let zero = u32x16::splat(s, 0);
-        let y_inside = counts.at(s, row.y_run[0]) + counts.at(s, row.y_run[1]);
-        let y_outside = u32x16::splat(s, row.y_rank) - y_inside;
-        let factors =
-            [(member.select(inside, zero), y_inside), (member.select(zero, outside), y_outside)];
-        for (sums, (x, y)) in self.partial.iter_mut().zip(factors) {
-            let (x, y): (u64x8<S>, u64x8<S>) = (x.bitcast(), y.bitcast());
-            sums[0] += (x & 0xffff_ffff) * (y & 0xffff_ffff);
-            sums[1] += (x >> 32) * (y >> 32);
+        for half in 0..2 {
+            let member = mask32x16::from_bitmask(s, (mask >> (HALF * half)).into());
+            let factors = [
+                (member.select(x[0][half], zero), y[half]),
+                (member.select(zero, x[1][half]), u32x16::splat(s, row.y_rank) - y[half]),
+            ];
+            for (sums, (x, y)) in self.0[half].iter_mut().zip(factors) {
+                let (x, y): (u64x8<S>, u64x8<S>) = (x.bitcast(), y.bitcast());
+                sums[0] += (x & 0xffff_ffff) * (y & 0xffff_ffff);
+                sums[1] += (x >> 32) * (y >> 32);
+            }
         }
     }
 
     #[inline(always)]
-    fn drain(&mut self, s: S, totals: &mut [[u128; WIDTH]; 2]) {
-        for (sums, totals) in self.partial.iter_mut().zip(totals) {
-            let arrays = [sums[0].to_array(), sums[1].to_array()];
-            totals
-                .iter_mut()
-                .enumerate()
-                .for_each(|(lane, total)| *total += u128::from(arrays[lane % 2][lane / 2]));
-            *sums = [u64x8::splat(s, 0); 2];
+    fn add_to(self, totals: &mut [[u128; LANES]; 2]) {
+        for (half, sides) in self.0.into_iter().enumerate() {
+            for (sums, totals) in sides.into_iter().zip(&mut *totals) {
+                let arrays = [sums[0].to_array(), sums[1].to_array()];
+                for lane in 0..HALF {
+                    totals[half * HALF + lane] += u128::from(arrays[lane % 2][lane / 2]);
+                }
+            }
         }
     }
 }
 
-/// The sums of products for the 16 lanes from `shift` on.
+/// Twice the ranks within the lanes and within their rests, of a run that `before` rows of the
+/// lanes precede and `after` rows end, and whose doubled rank in the whole table is `whole`.
+#[inline(always)]
+fn x_ranks<S: Simd>(s: S, before: Lanes<S>, after: Lanes<S>, whole: usize) -> [Lanes<S>; 2] {
+    let inside = [before[0] + after[0], before[1] + after[1]];
+    let whole = u32x16::splat(s, whole as u32);
+    [inside, [whole - inside[0], whole - inside[1]]]
+}
+
+/// The sums of products for each side and lane. `masks` are those of `rows`.
 #[inline(always)]
 fn products<S: Simd>(
     s: S,
     rows: &[Row],
     x_ties: &[Tie],
     masks: &[u32],
-    y_masks: &[u32],
-    shift: usize,
+    counts: &Counts,
     job: &Job,
-) -> Result<[[u128; WIDTH]; 2]> {
-    let counts = Counts::new(s, y_masks, shift);
-    let mask_of = |row: &Row| masks[row.local as usize] >> shift;
+) -> Result<[[u128; LANES]; 2]> {
+    let stretch = |range: Range<usize>| {
+        let ahead = &rows[range.start + AHEAD..range.end + AHEAD];
+        rows[range.clone()].iter().zip(&masks[range]).zip(ahead)
+    };
     // A product is below (2n)², so this many fit in 64 bits.
-    let span = (u64::MAX / (2 * rows.len() as u64 + 1).pow(2)).min(1 << 16) as usize;
-    let mut totals = [[0; WIDTH]; 2];
-    let mut products = Products { partial: [[u64x8::splat(s, 0); 2]; 2] };
-    // Twice the rows of each lane that came before.
-    let mut twice = u32x16::splat(s, 0);
+    let span = (u64::MAX / (2 * masks.len() as u64 + 1).pow(2)).min(1 << 16) as usize;
+    let mut totals = [[0; LANES]; 2];
+    // The rows of each lane so far.
+    let mut seen = [u32x16::splat(s, 0); 2];
     let mut ties = x_ties.iter().map(|tie| tie.start as usize..tie.end as usize).peekable();
-    let mut tied_ranks = [twice; 2];
+    let mut tied_ranks = [seen; 2];
     let (mut position, mut tied_until) = (0, 0);
-    while position < rows.len() {
+    while position < masks.len() {
         job.check()?;
-        let stop = rows.len().min(position + span);
+        let mut products = Products([[[u64x8::splat(s, 0); 2]; 2]; 2]);
+        let stop = masks.len().min(position + span);
         while position < stop {
             if let Some(tie) = ties.next_if(|tie| tie.start == position) {
-                let mut members = u32x16::splat(s, 0);
-                for row in &rows[tie.clone()] {
-                    members = count(s, members, mask_of(row));
+                let before = seen;
+                for &mask in &masks[tie.clone()] {
+                    seen = count(s, seen, mask);
                 }
-                tied_ranks = [
-                    twice + members,
-                    u32x16::splat(s, (tie.start + tie.end) as u32) - twice - members,
-                ];
-                twice += members + members;
-                tied_until = tie.end;
+                (tied_ranks, tied_until) = (x_ranks(s, before, seen, tie.start + tie.end), tie.end);
             }
             if position < tied_until {
                 let end = stop.min(tied_until);
-                for row in &rows[position..end] {
-                    products.add(s, &counts, row, mask_of(row), tied_ranks[0], tied_ranks[1]);
+                for ((row, &mask), ahead) in stretch(position..end) {
+                    counts.prefetch(ahead);
+                    products.add(s, row, mask, tied_ranks, counts.ranks(s, row));
                 }
                 position = end;
             } else {
                 let end = ties.peek().map_or(stop, |tie| stop.min(tie.start));
-                let mut rank = u32x16::splat(s, 2 * position as u32 + 1);
-                for row in &rows[position..end] {
-                    let mask = mask_of(row);
-                    products.add(s, &counts, row, mask, twice + 1, rank - twice);
-                    twice = mask32x16::from_bitmask(s, mask.into()).select(twice + 2, twice);
-                    rank += 2;
+                for ((row, &mask), ahead) in stretch(position..end) {
+                    counts.prefetch(ahead);
+                    let before = seen;
+                    seen = count(s, seen, mask);
+                    products.add(
+                        s,
+                        row,
+                        mask,
+                        x_ranks(s, before, seen, 2 * position + 1),
+                        counts.ranks(s, row),
+                    );
+                    position += 1;
                 }
-                position = end;
             }
         }
-        products.drain(s, &mut totals);
+        products.add_to(&mut totals);
     }
     Ok(totals)
 }
@@ -235,31 +265,32 @@ impl Kernel for Spearman {
         score: impl Fn(usize, f64, f64) -> Score + Sync,
     ) -> Result<Vec<Score>> {
         let views = self.orders.views(&parent.cover, job)?;
-        let rows = self.rows(&views);
+        let (rows, x_everywhere) =
+            job.join(|| self.rows(&views[1]), || views[0].locals_everywhere());
+        // A batch leaves its memory to the next, which spares the system clearing fresh pages.
+        let spare = Mutex::new(Vec::new());
+        let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
         let ties =
             [Ties::new(&self.orders.x.ties, &views[0]), Ties::new(&self.orders.y.ties, &views[1])];
         let [x_locals, y_locals] = views.map(|view| view.locals);
         lanes::each_batch(splits, job, |_, batch: &Batch| {
-            let y_masks = batch.in_order(&y_locals);
+            let (mut masks, mut counts): (Vec<u32>, Counts) = spare().pop().unwrap_or_default();
+            batch.in_order(&y_locals, &mut masks);
             let x_terms = ties[0].sums(|position| batch.masks[x_locals[position] as usize]);
-            let y_terms = ties[1].sums(|position| y_masks[position]);
-            let mut scores = Vec::with_capacity(batch.sizes.len());
-            for sizes in batch.sizes.chunks(WIDTH) {
-                let shift = scores.len();
-                let sums = dispatch!(simd::level(), s => products(s, &rows, &self.orders.x.ties, &batch.masks, &y_masks, shift, job))?;
-                for (lane, &size) in sizes.iter().enumerate() {
-                    let [inside, rest] = [(0, size), (1, rows.len() - size)].map(|(side, size)| {
-                        rho(
-                            size,
-                            sums[side][lane],
-                            x_terms[side][shift + lane],
-                            y_terms[side][shift + lane],
-                        )
+            let y_terms = ties[1].sums(|position| masks[position]);
+            dispatch!(simd::level(), s => counts.fill(s, &masks));
+            job.check()?;
+            batch.in_order(&x_everywhere, &mut masks);
+            let sums = dispatch!(simd::level(), s => products(s, &rows, &self.orders.x.ties, &masks, &counts, job))?;
+            spare().push((masks, counts));
+            let lane = |(lane, &size): (usize, &usize)| {
+                let [inside, rest] =
+                    [(0, size), (1, x_everywhere.len() - size)].map(|(side, size)| {
+                        rho(size, sums[side][lane], x_terms[side][lane], y_terms[side][lane])
                     });
-                    scores.push(score(size, inside, rest));
-                }
-            }
-            Ok(scores)
+                score(size, inside, rest)
+            };
+            Ok(batch.sizes.iter().enumerate().map(lane).collect())
         })
     }
 
