@@ -141,7 +141,7 @@ proptest! {
         expected.sort();
         expected.dedup();
 
-        let found = findings("mean", &[column(rng, rows, 1000, 0.0)], &[values.clone()], &settings(1, bins));
+        let found = findings("mean", &[column(rng, rows, 1000, 0.0)], std::slice::from_ref(&values), &settings(1, bins));
         for finding in &found {
             if let Test::AtMost(at) = finding.description.conditions()[0].test {
                 prop_assert_eq!(finding.cover.rows(), rows_with(&|v| v <= at.0));
@@ -157,8 +157,8 @@ proptest! {
 #[test]
 fn scores_hold_on_long_tables() {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
-    for distinct in [5, 2000, 1 << 30] {
-        let targets = [column(rng, 200_000, 1 << 30, 0.0), column(rng, 200_000, distinct, 0.0)];
+    for (other, distinct) in [(1 << 30, 5), (1 << 30, 2000), (1 << 30, 1 << 30), (30, 7)] {
+        let targets = [column(rng, 200_000, other, 0.0), column(rng, 200_000, distinct, 0.0)];
         let columns = [column(rng, 200_000, 1 << 30, 0.0), targets[0].clone()];
         for model in MODELS {
             let found = findings(model, &targets, &columns, &Settings { top: 6, ..settings(2, 4) });

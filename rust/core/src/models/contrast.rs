@@ -5,6 +5,13 @@ use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 /// The standard normal quantile of a two-sided 95% interval.
 pub const Z_95: f64 = 1.959_963_984_540_054;
 
+/// The sum of `term` over `values`, in several parts that do not wait on each other.
+fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (blocks, tail) = values.as_chunks::<8>();
+    let add = |sums: [f64; 8], block: &[f64; 8]| std::array::from_fn(|i| sums[i] + term(block[i]));
+    blocks.iter().fold([0.0; 8], add).into_iter().chain(tail.iter().map(|&value| term(value))).sum()
+}
+
 /// The variance of an estimate, and the degrees of freedom with which that is known.
 #[derive(Clone, Copy, Debug)]
 pub struct Spread {
@@ -17,9 +24,9 @@ impl Spread {
     /// few rows make most of it, the degrees of freedom are few (Satterthwaite 1946).
     pub fn jackknife(changes: &[f64]) -> Self {
         let rows = changes.len() as f64;
-        let mean = changes.iter().sum::<f64>() / rows;
-        let squares = changes.iter().map(|change| (change - mean).powi(2));
-        let (second, fourth) = squares.fold((0.0, 0.0), |sums, s| (sums.0 + s, sums.1 + s * s));
+        let mean = sum(changes, |change| change) / rows;
+        let second = sum(changes, |change| (change - mean).powi(2));
+        let fourth = sum(changes, |change| (change - mean).powi(4));
         let freedom = 2.0 / (fourth / (second * second) - 1.0 / rows).max(0.0);
         Self { variance: second * (rows - 1.0) / rows, freedom: freedom.min(rows - 1.0).max(1.0) }
     }

@@ -44,9 +44,9 @@ pub struct Spec {
 
 pub fn build(spec: &Spec, targets: &Targets, job: &Job) -> Result<Box<dyn Model>> {
     Ok(match spec.name.as_str() {
-        "pearson" => Box::new(correlation::pearson(targets)),
-        "spearman" => Box::new(correlation::spearman(targets, job)?),
-        "kendall" => Box::new(correlation::kendall(targets, job)?),
+        "pearson" => correlation::pearson(targets),
+        "spearman" => correlation::ranked(Method::Spearman, targets, job)?,
+        "kendall" => correlation::ranked(Method::Kendall, targets, job)?,
         "mean" => Box::new(mean::Mean::new(targets, mean::Goal::Mean, spec)),
         "rate" => Box::new(mean::Mean::new(targets, mean::Goal::Rate, spec)),
         "rule" => Box::new(mean::Mean::new(targets, mean::Goal::Rule, spec)),

@@ -8,7 +8,7 @@ use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32};
 use super::cover::bits;
 use super::descriptor::histogram;
 use super::{Cover, Test};
-use crate::simd;
+use crate::{Job, Result, simd};
 
 /// The rows being refined.
 pub struct Parent {
@@ -175,6 +175,35 @@ impl Split {
     pub(super) fn proper(&self, sizes: &Range<usize>) -> Range<usize> {
         let present = self.cells.len() - self.sizes[self.sizes.len() - 1] as usize;
         sizes.start..sizes.end.min(present)
+    }
+
+    /// `visit(cut, counts)` for each cut, with how often each class below `span` occurs in it.
+    /// `classes` are those of the parent's rows.
+    pub fn each_tally<T>(
+        &self,
+        classes: &[u32],
+        span: usize,
+        job: &Job,
+        mut visit: impl FnMut(&Cut, &[u32]) -> T,
+    ) -> Result<Vec<T>> {
+        let starts: Vec<usize> =
+            self.slot_of.iter().map(|&slot| usize::from(slot) * span).collect();
+        let mut by_slot = vec![0u32; self.sizes.len() * span];
+        for (&cell, &class) in self.cells.iter().zip(classes) {
+            by_slot[starts[usize::from(cell)] + class as usize] += 1;
+        }
+        let mut counts = vec![0; span];
+        let tally = |cut: &Cut| {
+            job.check()?;
+            counts.fill(0);
+            for (_, more) in
+                by_slot.chunks_exact(span).enumerate().filter(|(slot, _)| cut.slots.contains(*slot))
+            {
+                counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+            }
+            Ok(visit(cut, &counts))
+        };
+        self.cuts.iter().map(tally).collect()
     }
 
     /// The rows of one cut.

@@ -9,7 +9,7 @@ use super::lanes;
 use super::orders::{Orders, View};
 use super::{Jackknife, Kernel, ratio};
 use crate::measures::Method;
-use crate::models::{Score, Targets, Traits, sums};
+use crate::models::{Score, Traits, sums};
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
@@ -39,9 +39,8 @@ fn per_row(orders: &Orders, views: &[View; 2], job: &Job) -> Result<Vec<[f64; 3]
 }
 
 impl Kendall {
-    pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
-        let orders = Orders::new(targets, job)?;
-        let views = orders.views(&Cover::all(targets[0].len()), job)?;
+    pub fn new(orders: Orders, job: &Job) -> Result<Self> {
+        let views = orders.views(&Cover::all(orders.cross.len()), job)?;
         let by_x: Vec<f64> = per_row(&orders, &views, job)?.iter().map(|row| row[0]).collect();
         Ok(Self { concordance: views[0].by_row(&by_x), total: by_x.iter().sum(), orders })
     }

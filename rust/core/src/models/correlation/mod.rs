@@ -6,12 +6,19 @@ mod lanes;
 mod orders;
 mod pearson;
 mod spearman;
+mod tabular;
 
 use std::sync::OnceLock;
+
+use kendall::Kendall;
+use orders::Orders;
+use spearman::Spearman;
+use tabular::Tabular;
 
 use super::contrast::{Contrast, Spread, Z_95};
 use super::{Fit, Model, Score, Targets, Traits, variety};
 use crate::measures::{Method, fisher};
+use crate::rank::Levels;
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
@@ -19,7 +26,7 @@ use crate::{Job, Result};
 const ROUNDING: f64 = 1e-12;
 
 /// One measure of correlation, computed many subgroups at a time.
-pub trait Kernel: Send + Sync {
+pub trait Kernel: Send + Sync + 'static {
     const METHOD: Method;
     const TRAITS: Traits;
 
@@ -47,13 +54,15 @@ impl Jackknife {
     /// For `r = a / sqrt(b c)`, from `[a, b, c]` and what leaving out each row takes from them.
     fn of([a, b, c]: [f64; 3], shares: impl Iterator<Item = [f64; 3]>) -> Self {
         let r = ratio(a, b, c);
-        // A row without which a target is constant takes the whole correlation with it.
-        let change = |[da, db, dc]: [f64; 3]| {
-            let without = ratio(a - da, b - db, c - dc);
-            if without.is_nan() { r } else { r - without }
-        };
-        Self { r, changes: shares.map(change).collect() }
+        Self { r, changes: shares.map(|share| change(r, [a, b, c], share)).collect() }
     }
+}
+
+#[inline(always)]
+fn change(r: f64, [a, b, c]: [f64; 3], [da, db, dc]: [f64; 3]) -> f64 {
+    let without = ratio(a - da, b - db, c - dc);
+    // A row without which a target is constant takes the whole correlation with it.
+    if without.is_nan() { r } else { r - without }
 }
 
 #[inline(always)]
@@ -64,20 +73,26 @@ fn ratio(a: f64, b: f64, c: f64) -> f64 {
 pub struct Correlation<K> {
     kernel: K,
     targets: Targets,
-    /// The jackknife of the whole table, and its spread on Fisher's scale.
-    whole: OnceLock<(Jackknife, Spread)>,
+    /// The spread of the whole table's correlation, on Fisher's scale.
+    whole: OnceLock<Spread>,
 }
 
-pub fn pearson(targets: &Targets) -> impl Model + use<> {
-    Correlation::new(pearson::Pearson::new(targets), targets)
+pub fn pearson(targets: &Targets) -> Box<dyn Model> {
+    Correlation::boxed(pearson::Pearson::new(targets), targets)
 }
 
-pub fn spearman(targets: &Targets, job: &Job) -> Result<impl Model + use<>> {
-    Ok(Correlation::new(spearman::Spearman::new(targets, job)?, targets))
-}
-
-pub fn kendall(targets: &Targets, job: &Job) -> Result<impl Model + use<>> {
-    Ok(Correlation::new(kendall::Kendall::new(targets, job)?, targets))
+/// Spearman's or Kendall's measure, on the kernel that suits the targets.
+pub fn ranked(method: Method, targets: &Targets, job: &Job) -> Result<Box<dyn Model>> {
+    let (x, y) = job.join(|| Levels::of(&targets[0], job), || Levels::of(&targets[1], job));
+    let levels = [x?, y?];
+    Ok(match (method, tabular::suits(&levels)) {
+        (Method::Kendall, true) => Correlation::boxed(Tabular::<true>::new(&levels), targets),
+        (_, true) => Correlation::boxed(Tabular::<false>::new(&levels), targets),
+        (Method::Kendall, false) => {
+            Correlation::boxed(Kendall::new(Orders::new(levels, job)?, job)?, targets)
+        }
+        (_, false) => Correlation::boxed(Spearman::new(Orders::new(levels, job)?), targets),
+    })
 }
 
 fn is_perfect(r: f64) -> bool {
@@ -85,8 +100,8 @@ fn is_perfect(r: f64) -> bool {
 }
 
 impl<K: Kernel> Correlation<K> {
-    fn new(kernel: K, targets: &Targets) -> Self {
-        Self { kernel, targets: targets.clone(), whole: OnceLock::new() }
+    fn boxed(kernel: K, targets: &Targets) -> Box<dyn Model> {
+        Box::new(Self { kernel, targets: targets.clone(), whole: OnceLock::new() })
     }
 
     fn variance(rows: usize) -> f64 {
@@ -132,13 +147,12 @@ impl<K: Kernel> Correlation<K> {
         Spread::jackknife(&jackknife.changes).scaled(slope).at_least(Self::variance(rows))
     }
 
-    fn whole(&self, job: &Job) -> Result<&(Jackknife, Spread)> {
-        if let Some(whole) = self.whole.get() {
-            return Ok(whole);
+    fn whole(&self, job: &Job) -> Result<Spread> {
+        if let Some(&spread) = self.whole.get() {
+            return Ok(spread);
         }
         let jackknife = self.kernel.jackknife(&Cover::all(self.targets[0].len()), job)?;
-        let spread = Self::spread(&jackknife);
-        Ok(self.whole.get_or_init(|| (jackknife, spread)))
+        Ok(*self.whole.get_or_init(|| Self::spread(&jackknife)))
     }
 }
 
@@ -166,7 +180,7 @@ impl<K: Kernel> Model for Correlation<K> {
         let score = self.compare(cover.size(), inside.0, outside.0);
         let difference =
             if score.score.is_nan() { f64::NAN } else { inside.1.atanh() - outside.1.atanh() };
-        let pooled = self.whole(job)?.1.pooled(cover.size(), rest.size());
+        let pooled = self.whole(job)?.pooled(cover.size(), rest.size());
         let Contrast { p_value, margin } = Contrast::of(difference, [inside.2, outside.2], pooled);
         // Zou's interval, with both variances raised to the caution of the test.
         let caution = (margin / Z_95).powi(2) / (inside.2.variance + outside.2.variance);
@@ -187,6 +201,9 @@ impl<K: Kernel> Model for Correlation<K> {
     }
 
     fn influence(&self) -> Option<Vec<f64>> {
-        Some(self.whole(&Job::serial()).ok()?.0.changes.clone())
+        let jackknife =
+            self.kernel.jackknife(&Cover::all(self.targets[0].len()), &Job::serial()).ok()?;
+        self.whole.get_or_init(|| Self::spread(&jackknife));
+        Some(jackknife.changes)
     }
 }

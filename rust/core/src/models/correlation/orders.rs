@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use fearless_simd::dispatch;
 
-use crate::models::Targets;
 use crate::rank::Levels;
 use crate::search::Cover;
 use crate::{Job, Result, simd};
@@ -56,9 +55,7 @@ fn ties_of(rows: &[u32], rankings: &[&Levels]) -> Vec<Tie> {
 }
 
 impl Orders {
-    pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
-        let (x, y) = job.join(|| Levels::of(&targets[0], job), || Levels::of(&targets[1], job));
-        let (mut x, mut y) = (x?, y?);
+    pub fn new([mut x, mut y]: [Levels; 2], job: &Job) -> Result<Self> {
         if y.distinct() > x.distinct() {
             std::mem::swap(&mut x, &mut y);
         }
@@ -154,17 +151,28 @@ impl View {
         self.before[tie.start as usize] as usize..self.before[tie.end as usize] as usize
     }
 
-    /// For each position in this view, `value` of the positions that share its run.
+    /// Visits every run of equal values in this view in order, those of one row too.
+    #[inline(always)]
+    pub fn each_run(&self, ties: &[Tie], mut visit: impl FnMut(Range<usize>)) {
+        let (size, mut done) = (self.locals.len(), 0);
+        let runs = ties.iter().map(|tie| self.within(tie)).filter(|run| run.len() > 1);
+        for run in runs.chain(std::iter::once(size..size)) {
+            (done..run.start).for_each(|place| visit(place..place + 1));
+            done = run.end;
+            if !run.is_empty() {
+                visit(run);
+            }
+        }
+    }
+
+    /// For each position in this view, `value` of its run.
     pub fn per_position<T: Clone>(
         &self,
         ties: &[Tie],
         value: impl Fn(Range<usize>) -> T,
     ) -> Vec<T> {
-        let mut values: Vec<T> =
-            (0..self.locals.len()).map(|place| value(place..place + 1)).collect();
-        for run in ties.iter().map(|tie| self.within(tie)).filter(|run| run.len() > 1) {
-            values[run.clone()].fill(value(run));
-        }
+        let mut values = Vec::with_capacity(self.locals.len());
+        self.each_run(ties, |run| values.resize(run.end, value(run)));
         values
     }
 

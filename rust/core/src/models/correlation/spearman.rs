@@ -12,9 +12,9 @@ use fearless_simd::{dispatch, mask8x32, mask32x16, prelude::*, u8x32, u32x16, u6
 
 use super::lanes::{self, Batch, LANES, Lanes, count};
 use super::orders::{Orders, Tie, View};
-use super::{Jackknife, Kernel, ratio};
+use super::{Jackknife, Kernel, change, ratio};
 use crate::measures::Method;
-use crate::models::{Score, Targets, Traits};
+use crate::models::{Score, Traits};
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result, simd};
 
@@ -42,8 +42,7 @@ struct Row {
 }
 
 impl Spearman {
-    pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
-        let orders = Orders::new(targets, job)?;
+    pub fn new(orders: Orders) -> Self {
         let mut runs: Vec<Tie> =
             (0..orders.cross.len() as u32).map(|place| place..place + 1).collect();
         orders
@@ -51,10 +50,10 @@ impl Spearman {
             .ties
             .iter()
             .for_each(|tie| runs[tie.start as usize..tie.end as usize].fill(tie.clone()));
-        Ok(Self {
+        Self {
             y_runs: orders.cross.iter().map(|&place| runs[place as usize].clone()).collect(),
             orders,
-        })
+        }
     }
 
     /// The rows in `x` order, and [`AHEAD`] blank ones.
@@ -294,36 +293,67 @@ impl Kernel for Spearman {
         })
     }
 
+    /// To first order, which is all that a variance needs. Leaving out a row moves the centred
+    /// ranks above it down and those below it up, so the sum of products loses the row's own and
+    /// the other target's ranks above the row less those below. A sum of squares loses `n² - t²`
+    /// for a row in a run of `t`.
     fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife> {
+        #[derive(Clone, Copy, Default)]
+        struct InY {
+            rank: i32,
+            run: u32,
+            /// First the row's rank in `x`; then those above it in `y` less those below.
+            moved: f64,
+        }
         let views = self.orders.views(cover, job)?;
         let cross = self.orders.cross_within(&views);
-        let rows = cover.size() as f64;
-        let ties = [&self.orders.x.ties, &self.orders.y.ties];
-        let [u, v] = [0, 1].map(|axis| {
-            views[axis].per_position(ties[axis], |run| (run.start + run.end) as f64 - rows)
-        });
-        let v_by_x: Vec<f64> = cross.iter().map(|&place| v[place as usize]).collect();
-        let mut u_by_y = vec![0.0; u.len()];
-        cross.iter().zip(&u).for_each(|(&place, &rank)| u_by_y[place as usize] = rank);
-        job.check()?;
-        // Leaving out a row moves every rank above it down and, as ranks are centred, every rank
-        // below it up: each sum changes by what lies above the row less what lies below.
-        let above_less_below = |axis: usize, values: &[f64]| {
-            let mut before = vec![0.0; values.len() + 1];
-            (0..values.len()).for_each(|place| before[place + 1] = before[place] + values[place]);
-            views[axis].per_position(ties[axis], |run| -(before[run.start] + before[run.end]))
+        let ([x, y], Orders { x: x_order, y: y_order, .. }) = (views, &self.orders);
+        let rows = cover.size();
+        let rank = |run: &Range<usize>| (run.start + run.end) as i32 - rows as i32;
+        let squares = |run: usize| (rows - run) as f64 * (rows + run) as f64;
+        let spread = |view: &View, ties: &[Tie]| {
+            let tied: f64 = ties.iter().map(|tie| Ties::term(view.within(tie).len() as f64)).sum();
+            (Ties::term(rows as f64) - tied) / 3.0
         };
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let totals = [dot(&u, &v_by_x), dot(&u, &u), dot(&v, &v)];
-        let (uv, uu) = (above_less_below(0, &v_by_x), above_less_below(0, &u));
-        let (vu, vv) = (above_less_below(1, &u_by_y), above_less_below(1, &v));
-        job.check()?;
-        // To first order, which is all that a variance needs.
-        let shares = cross.iter().enumerate().map(|(i, &j)| {
-            let j = j as usize;
-            [u[i] * v[j] + uv[i] + vu[j], u[i] * u[i] + 2.0 * uu[i], v[j] * v[j] + 2.0 * vv[j]]
+        let (spreads, mut products) = ([spread(&x, &x_order.ties), spread(&y, &y_order.ties)], 0);
+
+        let mut by_y = vec![InY::default(); rows];
+        x.each_run(&x_order.ties, |run| {
+            cross[run.clone()]
+                .iter()
+                .for_each(|&place| by_y[place as usize].moved = rank(&run).into());
         });
-        let jackknife = Jackknife::of(totals, shares);
-        Ok(Jackknife { changes: views[0].by_row(&jackknife.changes), ..jackknife })
+        job.check()?;
+        let mut below = 0.0;
+        y.each_run(&y_order.ties, |run| {
+            let own: f64 = by_y[run.clone()].iter().map(|row| row.moved).sum();
+            products += i128::from(own as i64) * i128::from(rank(&run));
+            by_y[run.clone()].fill(InY {
+                rank: rank(&run),
+                run: run.len() as u32,
+                moved: -2.0 * below - own,
+            });
+            below += own;
+        });
+        drop(y);
+        let by_x: Vec<InY> = cross.into_iter().map(|place| by_y[place as usize]).collect();
+        drop(by_y);
+        job.check()?;
+
+        let totals = [products as f64, spreads[0], spreads[1]];
+        let r = ratio(totals[0], totals[1], totals[2]);
+        let mut changes = vec![0.0; rows];
+        let mut below = 0.0;
+        x.each_run(&x_order.ties, |run| {
+            let own: f64 = by_x[run.clone()].iter().map(|row| f64::from(row.rank)).sum();
+            for (row, &local) in by_x[run.clone()].iter().zip(&x.locals[run.clone()]) {
+                let products =
+                    f64::from(rank(&run)) * f64::from(row.rank) + row.moved - 2.0 * below - own;
+                changes[local as usize] =
+                    change(r, totals, [products, squares(run.len()), squares(row.run as usize)]);
+            }
+            below += own;
+        });
+        Ok(Jackknife { r, changes })
     }
 }
