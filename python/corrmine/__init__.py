@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from . import expr as expr
     from . import models as models
     from . import plots as plots
+    from . import report as report
     from .clusters import *  # noqa: F403
     from .io import *  # noqa: F403
     from .measures import *  # noqa: F403
@@ -28,7 +29,7 @@ _PARTS = {
     "subgroups": "Result Subgroup describe evaluate load mine scan",
 }
 _HOMES = {name: part for part, names in _PARTS.items() for name in names.split()}
-_MODULES = ("datasets", "expr", "models", "plots")
+_MODULES = ("datasets", "expr", "models", "plots", "report")
 
 if not TYPE_CHECKING:
     __all__ = [*_HOMES, *_MODULES]

@@ -84,6 +84,12 @@ pub trait Model: Send + Sync {
         true
     }
 
+    /// Whether rows where two effects merely add up are reported as those two effects. For a mean
+    /// they are not, as "large and new" is the very answer that is wanted.
+    fn separates_effects(&self) -> bool {
+        false
+    }
+
     /// How far each row pulls the signed strength of a subgroup, on any scale.
     fn influence(&self) -> Option<Vec<f64>> {
         None

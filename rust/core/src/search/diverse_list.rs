@@ -1,5 +1,7 @@
 //! The diverse result list: each finding says something that the others do not.
 
+use std::cmp::Ordering;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::candidate::{Candidate, Context, Queue};
@@ -17,6 +19,16 @@ const SLACK: f64 = 0.3;
 struct Entry {
     candidate: Candidate,
     cover: Cover,
+}
+
+impl Entry {
+    fn strength(&self) -> f64 {
+        self.candidate.score.strength
+    }
+
+    fn could_be_result(&self, context: &Context) -> bool {
+        context.reports(&self.candidate) && context.admits(&self.candidate, &self.cover)
+    }
 }
 
 /// Up to `top` findings out of `pool`, taken by falling score.
@@ -47,8 +59,10 @@ pub fn choose(context: &Context, mut pool: Vec<Candidate>, job: &Job) -> Result<
         if explained(context, &entry, &list) || !context.admits(&entry.candidate, &entry.cover) {
             continue;
         }
-        if let Some(simpler) = without_idle_condition(context, &entry.candidate, job)? {
-            if seen.insert((simpler.conditions, context.cover(&simpler, job)?.fingerprint().1)) {
+        if let Some(Entry { candidate: simpler, cover }) =
+            without_idle_condition(context, &entry, job)?
+        {
+            if seen.insert((simpler.conditions, cover.fingerprint().1)) {
                 queue.push(pool.len(), &simpler, rank(&simpler));
                 pool.push(simpler);
             }
@@ -73,83 +87,108 @@ fn near_copies(a: &Cover, b: &Cover) -> bool {
     close(shared, small, large) || close(small - shared, small, rows - large)
 }
 
-/// Whether `others` account for a finding, up to chance.
+/// What some subgroups say about the strength of another.
 ///
 /// To first order a strength is a standardised sum over the subgroup's rows. So two strengths
 /// correlate as their subgroups' indicators do, and regressing one on the others needs nothing but
 /// the sizes of the overlaps.
-fn explained(context: &Context, entry: &Entry, others: &[Entry]) -> bool {
-    let count = others.len();
-    let related = |a: &Cover, b: &Cover| {
-        let [rows, shared, a, b] =
-            [a.table_rows(), a.overlap(b), a.size(), b.size()].map(|n| n as f64);
-        (rows * shared - a * b) / (a * (rows - a) * b * (rows - b)).sqrt()
-    };
-    let links = DVector::from_fn(count, |i, _| related(&entry.cover, &others[i].cover));
-    // Only the closest few can matter, which keeps a long list cheap.
-    let mut closest: Vec<usize> = (0..count).collect();
-    let pull = |i: usize| (links[i] * others[i].candidate.score.strength).abs();
-    closest.sort_by(|&a, &b| pull(b).total_cmp(&pull(a)));
-    closest.truncate(6);
-    let count = closest.len();
-    let among = DMatrix::from_fn(count, count, |i, j| match i.cmp(&j) {
-        std::cmp::Ordering::Greater => {
-            related(&others[closest[i]].cover, &others[closest[j]].cover)
-        }
-        std::cmp::Ordering::Equal => 1.0 + 1e-6,
-        std::cmp::Ordering::Less => 0.0,
-    });
-    let links = links.select_rows(&closest);
-    let Some(factor) = among.cholesky() else { return true };
-    let weights = factor.solve(&links);
-    let parts = closest.iter().zip(&weights).map(|(&i, w)| w * others[i].candidate.score.strength);
-    let strength = entry.candidate.score.strength;
-    let explained = if context.model.traits().signed {
-        parts.sum::<f64>() * strength.signum()
-    } else {
-        parts.map(|part| part * part).sum::<f64>().sqrt()
-    };
-    let left = strength.abs() - explained;
-    let spread = (1.0 - weights.dot(&links)).max(0.02).sqrt();
-    let significant =
-        left >= chance(context, &entry.candidate) * spread && left >= SLACK * explained;
-    !significant && explained > NEGLIGIBLE * strength.abs()
+struct Account {
+    /// The part of the strength that the others predict.
+    explained: f64,
+    /// The share of the indicator's variance that they leave open.
+    open: f64,
 }
 
-/// The descriptions that could be results, scored.
-fn scored(context: &Context, descriptions: &[Description], job: &Job) -> Result<Vec<Candidate>> {
+impl Account {
+    fn of(context: &Context, entry: &Entry, others: &[&Entry]) -> Option<Self> {
+        let related = |a: &Entry, b: &Entry| {
+            let (a, b) = (&a.cover, &b.cover);
+            let [rows, shared, a, b] =
+                [a.table_rows(), a.overlap(b), a.size(), b.size()].map(|n| n as f64);
+            (rows * shared - a * b) / (a * (rows - a) * b * (rows - b)).sqrt()
+        };
+        // Only the closest few can matter, which keeps a long list cheap.
+        let mut closest: Vec<(f64, &Entry)> =
+            others.iter().map(|&other| (related(entry, other), other)).collect();
+        let pull = |(link, other): &(f64, &Entry)| (link * other.strength()).abs();
+        closest.sort_by(|a, b| pull(b).total_cmp(&pull(a)));
+        closest.truncate(6);
+        let count = closest.len();
+        let among = DMatrix::from_fn(count, count, |i, j| match i.cmp(&j) {
+            Ordering::Greater => related(closest[i].1, closest[j].1),
+            Ordering::Equal => 1.0 + 1e-6,
+            Ordering::Less => 0.0,
+        });
+        let links = DVector::from_fn(count, |i, _| closest[i].0);
+        let weights = among.cholesky()?.solve(&links);
+        let parts =
+            closest.iter().zip(&weights).map(|((_, other), weight)| weight * other.strength());
+        let explained = if context.model.traits().signed {
+            parts.sum::<f64>() * entry.strength().signum()
+        } else {
+            parts.map(|part| part * part).sum::<f64>().sqrt()
+        };
+        Some(Self { explained, open: (1.0 - weights.dot(&links)).max(0.02) })
+    }
+}
+
+/// Whether `others` account for a finding, up to chance.
+fn explained(context: &Context, entry: &Entry, others: &[Entry]) -> bool {
+    Account::of(context, entry, &others.iter().collect::<Vec<_>>()).is_none_or(|account| {
+        let strength = entry.strength().abs();
+        let left = strength - account.explained;
+        let needed = chance(context, &entry.candidate) * account.open.sqrt();
+        left < needed.max(SLACK * account.explained) && account.explained > NEGLIGIBLE * strength
+    })
+}
+
+/// Whether a finding is just where two separate effects meet. Were it one effect, its two parts
+/// would leave the open share of its strength unexplained; as a sum, they leave nothing.
+fn is_sum(context: &Context, entry: &Entry, parts: [&Entry; 2]) -> bool {
+    Account::of(context, entry, &parts).is_some_and(|Account { explained, open }| {
+        let strength = entry.strength().abs();
+        let (left, as_one) = (strength - explained, open * strength);
+        left < as_one / 2.0 && left < as_one - 3.0 * open.sqrt()
+    })
+}
+
+fn scored(context: &Context, descriptions: &[Description], job: &Job) -> Result<Vec<Entry>> {
     let covers: Vec<Cover> = descriptions.iter().map(|d| context.table.cover(d)).collect();
     let splits: Vec<Split> = covers.iter().map(Split::of_cover).collect();
     let everything = Parent::new(Cover::all(context.table.rows));
     let scores = context.model.score(&everything, &splits.iter().collect::<Vec<_>>(), job)?;
-    let candidates =
-        descriptions.iter().zip(&covers).zip(scores).filter_map(|((d, cover), score)| {
-            let candidate = Candidate::of(d, score, cover.size());
-            (context.reports(&candidate) && context.admits(&candidate, cover)).then_some(candidate)
-        });
-    Ok(candidates.collect())
+    let entry = |((description, cover), score): ((_, Cover), _)| Entry {
+        candidate: Candidate::of(description, score, cover.size()),
+        cover,
+    };
+    Ok(descriptions.iter().zip(covers).zip(scores).map(entry).collect())
 }
 
-/// The candidate less the condition that adds least, if that adds no more than chance would.
-fn without_idle_condition(
-    context: &Context,
-    candidate: &Candidate,
-    job: &Job,
-) -> Result<Option<Candidate>> {
-    if candidate.conditions == 1 {
+/// The finding less one condition, if that adds no more than chance would, or only another effect.
+fn without_idle_condition(context: &Context, entry: &Entry, job: &Job) -> Result<Option<Entry>> {
+    let description = entry.candidate.description();
+    let count = description.conditions().len();
+    if count == 1 {
         return Ok(None);
     }
-    let description = candidate.description();
-    let simpler: Vec<_> =
-        (0..candidate.conditions).map(|index| description.without(index)).collect();
-    let strength = candidate.score.strength;
-    let gain = |simpler: &Candidate| strength.powi(2) - simpler.score.strength.powi(2);
-    let idle = |simpler: &Candidate| {
-        simpler.score.strength * strength >= 0.0
-            && gain(simpler) < context.chance_gain(candidate.conditions)
+    let mut parts: Vec<_> = (0..count).map(|index| description.without(index)).collect();
+    if context.model.separates_effects() {
+        parts
+            .extend(description.conditions().iter().map(|alone| Description::default().and(alone)));
+    }
+    let mut parts = scored(context, &parts, job)?;
+    let gain = |index: usize| entry.strength().powi(2) - parts[index].strength().powi(2);
+    let idle = |&index: &usize| {
+        let simpler = &parts[index];
+        simpler.strength() * entry.strength() >= 0.0
+            && (gain(index) < context.chance_gain(count)
+                || parts
+                    .get(count + index)
+                    .is_some_and(|alone| is_sum(context, entry, [simpler, alone])))
+            && simpler.could_be_result(context)
     };
-    let scored = scored(context, &simpler, job)?.into_iter();
-    Ok(scored.filter(idle).min_by(|a, b| gain(a).total_cmp(&gain(b))))
+    let least = (0..count).filter(idle).min_by(|&a, &b| gain(a).total_cmp(&gain(b)));
+    Ok(least.map(|index| parts.swap_remove(index)))
 }
 
 /// The mirror image of a finding that covers most of the table, where that is as good a result.
@@ -159,10 +198,11 @@ fn smaller_side(context: &Context, entry: Entry, job: &Job) -> Result<Entry> {
         && 2 * entry.cover.size() > context.table.rows
         && let Some(test) = context.table.columns[*column].opposite(test)
         && let mirror = Description::default().and(&Condition { column: *column, test })
-        && let Some(candidate) = scored(context, &[mirror], job)?.pop()
-        && candidate.score.score >= 0.99 * entry.candidate.score.score
+        && let Some(mirror) = scored(context, &[mirror], job)?.pop()
+        && mirror.could_be_result(context)
+        && mirror.candidate.score.score >= 0.99 * entry.candidate.score.score
     {
-        return Ok(Entry { candidate, cover: entry.cover.complement() });
+        return Ok(mirror);
     }
     Ok(entry)
 }

@@ -200,6 +200,10 @@ impl<K: Kernel> Model for Correlation<K> {
         variety::on_both_sides(&self.targets, cover, variety)
     }
 
+    fn separates_effects(&self) -> bool {
+        true
+    }
+
     fn influence(&self) -> Option<Vec<f64>> {
         let jackknife =
             self.kernel.jackknife(&Cover::all(self.targets[0].len()), &Job::serial()).ok()?;
