@@ -3,7 +3,7 @@
 import datetime as dt
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ._runtime import one_interrupt, require_polars
 from .errors import CorrmineError, InputError, InputTypeError, unknown
 
 Table = Any
@@ -22,21 +23,23 @@ _SAMPLE = 1000
 
 def as_frame(data: Table) -> pl.DataFrame:
     """``data`` as an eager Polars frame. A pandas index is left out."""
+    require_polars()
     if isinstance(data, pl.DataFrame):
         return data
     if isinstance(data, pl.LazyFrame):
-        return data.collect()
+        with one_interrupt():
+            return data.collect()
     if isinstance(data, str | os.PathLike):
         from .io import read
 
         return read(data)
-    if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
+    if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return _from_columns(list(data.items()))
-    if _is(data, "pyarrow", "Table", "RecordBatch"):
+    if is_instance(data, "pyarrow", "Table", "RecordBatch"):
         return _from_columns(list(zip(data.column_names, data.columns, strict=True)))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_columns([(name, data[name]) for name in data.dtype.names])
-    one_column = isinstance(data, pl.Series) or _is(data, "pandas", "Series")
+    one_column = isinstance(data, pl.Series) or is_instance(data, "pandas", "Series")
     if hasattr(data, "__arrow_c_stream__") and not one_column:
         return pl.DataFrame(data)
     raise InputTypeError(
@@ -66,6 +69,39 @@ def get_column(frame: pl.DataFrame, name: str) -> pl.Series:
     if column is None:
         raise unknown("column", name, frame.columns)
     return column
+
+
+def select(table: Table, names: Any, option: str) -> list[str]:
+    """The columns that ``names`` stands for: names, Polars selectors, or a list of both.
+
+    ``table`` is a Polars frame, or a dict of columns, which only a selector makes into a frame.
+    """
+    known = dict.fromkeys(table.columns) if isinstance(table, pl.DataFrame) else table
+    if isinstance(names, str | pl.Expr) or not isinstance(names, Iterable):
+        names = [names]
+    chosen: list[str] = []
+    for name in names:
+        if not isinstance(name, pl.Expr):
+            chosen.append(known_name(known, name))
+        elif not name.meta.is_column_selection():
+            raise InputTypeError(f"{option} takes column names or selectors; got {name}.")
+        else:
+            for root in name.meta.root_names():
+                known_name(known, root)
+            try:
+                chosen += as_frame(table).lazy().select(name).collect_schema().names()
+            except pl.exceptions.ColumnNotFoundError as error:
+                raise InputError(str(error).splitlines()[0]) from error
+    return chosen
+
+
+def known_name(known: Collection[str], name: object) -> str:
+    """``name``, if it is ``known``. A whole number stands for its text, as pandas labels do."""
+    if not isinstance(name, str | Integral):
+        raise InputTypeError(f"Expected the name of a column; got {type(name).__name__}.")
+    if str(name) not in known:
+        raise unknown("column", name, known)
+    return str(name)
 
 
 def col(name: str) -> pl.Expr:
@@ -141,7 +177,7 @@ def _look_numeric(text: pl.Series) -> pl.Series:
     )
 
 
-def _is(value: object, module: str, *classes: str) -> bool:
+def is_instance(value: object, module: str, *classes: str) -> bool:
     """``isinstance`` for the classes of a library that corrmine must not import itself."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, c) for c in classes))
@@ -162,11 +198,11 @@ def _from_columns(items: Sequence[tuple[object, Any]]) -> pl.DataFrame:
 def _convert(values: Any, name: str) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
-    if _is(values, "pandas", "Series", "Index") or _is(
+    if is_instance(values, "pandas", "Series", "Index") or is_instance(
         values, "pandas.api.extensions", "ExtensionArray"
     ):
         return _from_pandas(sys.modules["pandas"].Series(values, copy=False), name)
-    if _is(values, "pyarrow", "Array", "ChunkedArray"):
+    if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow(values)
     if isinstance(values, np.ndarray):
         return _from_numpy(values, name)
@@ -219,7 +255,7 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
         filled = values.to_numpy(dtype.numpy_dtype, na_value=0)
         return _from_numpy(np.ma.masked_array(filled, values.isna().to_numpy()), name)
     if dtype.kind == "O":
-        return _from_objects(values.to_numpy(object).tolist())
+        return _from_objects(values.to_numpy(object, na_value=None).tolist())
     series = _from_numpy(values.to_numpy(), name)
     return series.fill_nan(None) if dtype.kind == "f" and values.hasnans else series
 

@@ -2,18 +2,22 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from numbers import Integral
 
-from .errors import InputError, LimitError
+from .errors import CorrmineError, InputError, LimitError
 
 Report = Callable[[int, int], object]
 ProgressOption = bool | Report | None
 
 MAX_THREADS = 1024
 _QUIET_SECONDS = 0.5
+_PROBE_SECONDS = 3.0
+_FIRST_PROCESS = os.getpid()
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -27,6 +31,44 @@ def thread_count(n_jobs: int | None) -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     return max(1, cores + 1 + int(n_jobs or -1))
+
+
+def require_polars() -> None:
+    """Raise in a forked child where a Polars query would wait for ever for the parent's threads."""
+    if os.getpid() != _FIRST_PROCESS and not _probe(os.getpid()).wait(_PROBE_SECONDS):
+        raise CorrmineError(
+            "Polars cannot run in this process, which was forked after Polars had been used. "
+            'Start workers with multiprocessing.get_context("spawn"), or with joblib.'
+        )
+
+
+@cache
+def _probe(process: int) -> threading.Event:
+    """An event that is set once a tiny query has finished in this process."""
+    import polars as pl
+
+    def query() -> None:
+        table = pl.DataFrame({"key": [1, 2]})
+        table.group_by("key").len()
+        table.lazy().group_by("key").len().collect()
+        finished.set()
+
+    finished = threading.Event()
+    threading.Thread(target=query, daemon=True).start()
+    return finished
+
+
+@contextmanager
+def one_interrupt() -> Iterator[None]:
+    """Around a Polars query, or as a decorator: one Ctrl-C gives one ``KeyboardInterrupt``.
+
+    Polars raises its own and leaves Python's pending, to strike inside the caller's handler.
+    """
+    try:
+        yield
+    except KeyboardInterrupt:
+        time.sleep(0)  # Python delivers a pending signal by the end of this call.
+        raise
 
 
 @contextmanager

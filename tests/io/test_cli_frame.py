@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 import typer
 from corrmine._frames import get_column
+from corrmine.cli import corr
 from corrmine.cli._app import build
 from corrmine.cli._shared import Data, Format, FormatOption, emit, spreadsheet_csv
 from typer.testing import CliRunner
@@ -127,3 +128,13 @@ def test_standard_input_with_a_note(run):
     result = run("show - --format csv", input="1;2\n3;4\n")
     assert result.stdout == "column_1,column_2\n1,2\n3,4\n"
     assert result.stderr.startswith("Note: The first row looks like data")
+
+
+@pytest.mark.parametrize(("columns", "kind"), [("x y", "Error: "), ("x z", "Note: ")])
+def test_a_word_among_numbers_is_told_once(columns, kind):
+    rows = "".join(f"{i},{'oops' if i == 7 else i},{i % 5}\n" for i in range(30))
+    app = build({"corr": corr.command})
+    result = CliRunner().invoke(app, f"corr - --columns {columns}", input="x,y,z\n" + rows)
+    [line] = result.stderr.splitlines()
+    assert line.startswith(kind)
+    assert "Data row 8 has 'oops'" in line

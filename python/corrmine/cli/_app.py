@@ -140,8 +140,7 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
     reader = _READER if table else ()
 
     def run(**values: Any) -> None:
-        with _exit_codes(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+        with _exit_codes(), _notes():
             if table:
                 from ..io import read
 
@@ -154,6 +153,29 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature([*parameters, *reader])  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in (*parameters, *reader)}
     return run
+
+
+@contextmanager
+def _notes() -> Iterator[None]:
+    """Warnings as notes. One about a word among numbers waits, as an error may repeat it."""
+    waiting: dict[str, str] = {}
+
+    def show(message: object, *_: object, **__: object) -> None:
+        if reason := str(message).partition(" was read as text. ")[2]:
+            waiting[f"Note: {message}"] = reason
+        else:
+            note(f"Note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        try:
+            yield
+        except CorrmineError as error:
+            waiting = {text: why for text, why in waiting.items() if why not in str(error)}
+            raise
+        finally:
+            for text in waiting:
+                note(text)
 
 
 @contextmanager

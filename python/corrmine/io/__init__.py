@@ -8,6 +8,7 @@ from typing import IO, Literal
 import polars as pl
 
 from .._frames import get_column
+from .._runtime import one_interrupt, require_polars
 from ..errors import InputError
 from ._arff import read_arff
 from ._delimited import read_delimited
@@ -100,11 +101,13 @@ def read(
     options = Options(
         na_values, text_columns, separator, decimal, date_order, encoding, skip_rows, header, sheet
     )
+    require_polars()
     source = Source(path, encoding)
     try:
         if sheet is not None and source.format != "excel":
             raise InputError("It is not a workbook, so it has no sheet to choose.")
-        frame = _READERS[source.format](source, options)
+        with one_interrupt():
+            frame = _READERS[source.format](source, options)
         if frame.is_empty():
             raise InputError("It has no rows of data.")
     except InputError as error:

@@ -1,6 +1,5 @@
 """Any column as floats for the core, with no digit lost."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._frames import Table, as_frame, as_series, require_numeric, unique_names
+from .._frames import Table, as_frame, as_series, is_instance, require_numeric, unique_names
 from ..errors import InputError
 
 Floats = NDArray[np.float64]
@@ -36,7 +35,7 @@ def as_numbers(values: Any, name: str) -> Numbers:
         if values.dtype != pl.Object:
             return _from_series(values, name)
         values = values.to_list()
-    if is_pandas(values, "Series") and isinstance(values.dtype, np.dtype):
+    if is_instance(values, "pandas", "Series") and isinstance(values.dtype, np.dtype):
         values = values.to_numpy()
     if isinstance(values, np.ndarray) and values.ndim == 1:
         if values.dtype.kind in "biufmM":
@@ -51,13 +50,9 @@ def as_numbers(values: Any, name: str) -> Numbers:
 
 def named_columns(data: Table) -> dict[str, Any]:
     """The columns of a table, each still in the type that the user gave it."""
-    if isinstance(data, Mapping) or is_pandas(data, "DataFrame"):
+    if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return dict(zip(unique_names(data.keys()), (v for _, v in data.items()), strict=True))
     return as_frame(data).to_dict()
-
-
-def is_pandas(value: object, kind: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
 
 
 def contiguous(values: NDArray[Any]) -> Floats:
@@ -71,7 +66,7 @@ def _from_series(series: pl.Series, name: str) -> Numbers:
     if series.dtype in _NUMPY_INTEGERS and not series.has_nulls():
         return _from_array(series.to_numpy(), None)
     require_numeric(series.alias(name), ordered=True)
-    whole = series.to_physical()
+    whole = series.alias("").to_physical()
     narrow = whole if whole.dtype == pl.UInt64 else whole.cast(pl.Int64, strict=False)
     if narrow.null_count() > whole.null_count():
         return _from_objects(whole.to_list(), name)

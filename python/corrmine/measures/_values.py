@@ -1,18 +1,25 @@
 """A measure for one pair of columns, for all pairs, and for each group of rows."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .._core.measures import Measure
-from .._frames import Table, as_frame, as_series, unique_names
-from .._runtime import ProgressOption, Report, reporting, thread_count
-from ..errors import InputError, InputTypeError, unknown
+from .._frames import Table, as_series, is_instance, known_name, select, unique_names
+from .._runtime import (
+    ProgressOption,
+    Report,
+    one_interrupt,
+    reporting,
+    require_polars,
+    thread_count,
+)
+from ..errors import InputError, InputTypeError
 from ._methods import measure_of
-from ._numbers import Floats, as_numbers, contiguous, fits_floats, is_pandas, named_columns
+from ._numbers import Floats, as_numbers, contiguous, fits_floats, named_columns
 
 Names = str | Iterable[str] | pl.Expr
 
@@ -92,18 +99,19 @@ def corr_matrix(
                 raise InputError("An array has no column names. Slice it instead of using columns.")
             return _array_matrix(data, measure, threads, report)
         table = named_columns(data)
-        names = list(table) if columns is None else _select(table, columns)
+        names = list(dict.fromkeys(table if columns is None else select(table, columns, "columns")))
         if not names:
             raise InputError("There are no columns to correlate.")
         numbers = [as_numbers(table[name], name) for name in names]
         matrix = measure.matrix(numbers, threads, report).reshape(len(names), len(names))
-    if is_pandas(data, "DataFrame"):
+    if is_instance(data, "pandas", "DataFrame"):
         places = {name: place for place, name in enumerate(table)}
         labels = data.columns[[places[name] for name in names]]
         return sys.modules["pandas"].DataFrame(matrix, index=labels, columns=labels, copy=False)
     return pl.DataFrame(dict(zip(names, matrix.T, strict=True)))
 
 
+@one_interrupt()
 def corr_by(
     data: Table,
     x: str,
@@ -141,11 +149,12 @@ def corr_by(
     [('a', 3, 1.0), ('b', 3, -1.0)]
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
+    require_polars()
     table = named_columns(data)
-    keys = _select(table, by)
+    keys = list(dict.fromkeys(select(table, by, "by")))
     if not keys:
         raise InputError("by must name at least one column.")
-    x, y = _known(table, x), _known(table, y)
+    x, y = known_name(table, x), known_name(table, y)
     pair = as_numbers(table[x], x), as_numbers(table[y], y)
     series = [as_series(table[key], key) for key in keys]
     for key in series:
@@ -170,8 +179,9 @@ def corr_by(
 
 def flatten(lists: pl.Series) -> tuple[pl.Series, Any]:
     """The items of all lists in one column, and the length of each list."""
-    sizes = lists.list.len().fill_null(0).cast(pl.UInt32).to_numpy()
-    return lists.explode(empty_as_null=False, keep_nulls=False), sizes
+    plain = lists.alias("")
+    sizes = plain.list.len().fill_null(0).cast(pl.UInt32).to_numpy()
+    return plain.explode(empty_as_null=False, keep_nulls=False).alias(lists.name), sizes
 
 
 def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | None) -> Floats:
@@ -190,28 +200,3 @@ def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | No
         numbers = [as_numbers(column, str(place)) for place, column in enumerate(array.T)]
         flat = measure.matrix(numbers, threads, report)
     return flat.reshape(width, width)
-
-
-def _select(table: Mapping[str, Any], names: Names) -> list[str]:
-    if isinstance(names, pl.Expr | str) or not isinstance(names, Iterable):
-        names = [names]  # type: ignore[list-item]
-    chosen: list[str] = []
-    for name in names:
-        if not isinstance(name, pl.Expr):
-            chosen.append(_known(table, name))
-        elif name.meta.is_column_selection():
-            try:
-                chosen += as_frame(table).lazy().select(name).collect_schema().names()
-            except pl.exceptions.ColumnNotFoundError as error:
-                raise InputError(str(error).splitlines()[0]) from error
-        else:
-            raise InputTypeError(f"Expected column names or a selector; got the expression {name}.")
-    return list(dict.fromkeys(chosen))
-
-
-def _known(table: Mapping[str, Any], name: object) -> str:
-    if not isinstance(name, str | int | np.integer):
-        raise InputTypeError(f"Expected the name of a column; got {type(name).__name__}.")
-    if str(name) not in table:
-        raise unknown("column", name, table)
-    return str(name)

@@ -1,7 +1,7 @@
 //! The one wrapper around every call into the core.
 
 use corrmine_core::{Error, Job};
-use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -43,6 +43,7 @@ pub fn to_python(error: Error) -> PyErr {
     match error {
         Error::Invalid(message) => InputError::new_err(message),
         Error::Limit(message) => LimitError::new_err(message),
+        Error::Memory(message) => PyMemoryError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         Error::Callback(error) => match error.downcast::<PyErr>() {
             Ok(raised) => *raised,

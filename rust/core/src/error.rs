@@ -15,7 +15,10 @@ pub enum Error {
     /// A function supplied by the caller failed; its error travels back untouched.
     #[error("{0}")]
     Callback(Box<dyn std::error::Error + Send + Sync>),
-    /// A fault in corrmine itself, or a resource that the system refused.
+    /// The system refused memory, for data or for the stacks of threads.
+    #[error("{0}")]
+    Memory(String),
+    /// A fault in corrmine itself.
     #[error("internal error: {0}")]
     Internal(String),
 }

@@ -1,4 +1,4 @@
-//! The threading policy, cancellation and progress.
+//! The threading policy, cancellation, progress and memory.
 //!
 //! Rayon's global pool hangs in a forked child, so nothing here touches it: a [`Job`] is either
 //! serial or runs inside a pool that belongs to this process.
@@ -6,7 +6,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -15,6 +15,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// Idle pools that are kept for later calls.
+const MOST_IDLE_POOLS: usize = 8;
 
 #[derive(Default)]
 struct Signals {
@@ -149,18 +151,43 @@ impl Job {
     }
 }
 
+/// Fails unless the system would grant `bytes` more of memory.
+///
+/// Rust aborts the process when an allocation fails, so work that grows with its input asks here
+/// first, with an estimate of its peak. The memory is given back untouched.
+pub fn reserve(bytes: f64) -> Result<()> {
+    const MIB: f64 = (1 << 20) as f64;
+    // The allocator takes address space for a thread in steps of this size.
+    const SLACK: f64 = 64.0 * MIB;
+    if bytes < 8.0 * MIB {
+        return Ok(());
+    }
+    let mut room = Vec::<u8>::new();
+    let granted = room.try_reserve_exact((bytes + SLACK) as usize);
+    std::hint::black_box(&mut room);
+    granted.map_err(|_| {
+        Error::Memory(format!(
+            "This job needs about {:.0} MiB more memory, which the system refuses. \
+             Use fewer rows or columns.",
+            (bytes + SLACK) / MIB
+        ))
+    })
+}
+
 /// An idle pool of this process with `threads` threads, so that concurrent callers never queue
 /// behind each other's work.
 fn pool(threads: usize) -> Result<Arc<ThreadPool>> {
+    // Never waited for: in a forked child, a lock that another thread held stays held for ever.
     static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
     let process = std::process::id();
-    let pools = || POOLS.lock().unwrap_or_else(PoisonError::into_inner);
     // Pools inherited through a fork have no threads. They stay listed, as dropping one would
     // signal those threads through locks that may have been held at the fork.
-    let idle = |(owner, pool): &&(u32, Arc<ThreadPool>)| {
-        *owner == process && pool.current_num_threads() == threads && Arc::strong_count(pool) == 1
-    };
-    if let Some((_, pool)) = pools().iter().find(idle) {
+    let idle =
+        |(owner, pool): &(u32, Arc<ThreadPool>)| *owner == process && Arc::strong_count(pool) == 1;
+    if let Ok(pools) = POOLS.try_lock()
+        && let Some((_, pool)) =
+            pools.iter().find(|entry| idle(entry) && entry.1.current_num_threads() == threads)
+    {
         return Ok(pool.clone());
     }
     let built = ThreadPoolBuilder::new()
@@ -168,9 +195,18 @@ fn pool(threads: usize) -> Result<Arc<ThreadPool>> {
         .stack_size(8 << 20)
         .thread_name(|index| format!("corrmine-{index}"))
         .build()
-        .map_err(|error| Error::Internal(format!("cannot start {threads} threads: {error}")))?;
+        .map_err(|error| {
+            Error::Memory(format!("Cannot start {threads} threads: {error}. Lower n_jobs."))
+        })?;
     let pool = Arc::new(built);
-    pools().push((process, pool.clone()));
+    if let Ok(mut pools) = POOLS.try_lock() {
+        while let Some(old) =
+            (0..pools.len()).rev().filter(|&i| idle(&pools[i])).nth(MOST_IDLE_POOLS - 1)
+        {
+            pools.remove(old);
+        }
+        pools.push((process, pool.clone()));
+    }
     Ok(pool)
 }
 
@@ -194,6 +230,12 @@ mod tests {
             }
         };
         assert!(matches!(Job::supervise(2, forever, |_, _| false), Err(Error::Cancelled)));
+    }
+
+    #[test]
+    fn memory_that_no_machine_has_is_refused() {
+        assert!(reserve(1e7).is_ok());
+        assert!(matches!(reserve(1e18), Err(Error::Memory(_))));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::pearson::pivot;
 use super::{Measure, check_lengths, keep_complete};
 use crate::rank::Levels;
+use crate::runtime::reserve;
 use crate::{Job, Result};
 
 /// Values with NaN for missing ones.
@@ -76,12 +77,15 @@ impl Measure {
         job: &Job,
     ) -> Result<[Cow<'a, [f64]>; 2]> {
         check_lengths(columns[0].rows(), columns[1].rows())?;
+        let is_plain = columns.iter().all(Column::is_plain);
+        let copied = rows.map_or(if is_plain { 0 } else { columns[0].rows() }, <[u32]>::len);
+        reserve(copied as f64 * if is_plain { 16.0 } else { 128.0 })?;
         let pick = |column: Column<'a>| match rows {
             Some(rows) => rows.iter().map(|&row| column.get(row as usize)).collect(),
             None => column.values(),
         };
         let values = columns.map(pick);
-        if columns.iter().all(Column::is_plain) {
+        if is_plain {
             return Ok(values);
         }
         let narrow = |side: usize| -> Result<Cow<[f64]>> {

@@ -8,6 +8,7 @@ use fearless_simd::dispatch;
 use super::pearson::pivot;
 use super::{Column, Measure, Method, Side, check_lengths, gram, has_nan, keep_complete};
 use crate::rank::{Levels, map_parts};
+use crate::runtime::reserve;
 use crate::{Error, Job, Result, simd};
 
 const MOST_COLUMNS: usize = 30_000;
@@ -52,10 +53,10 @@ impl<'a> Ranked<'a> {
     }
 }
 
-/// Refuses more columns than a matrix takes, before its memory is asked for.
+/// Refuses more columns than a matrix takes or than memory holds, before the matrix is made.
 pub fn check_width(width: usize) -> Result<()> {
     if width <= MOST_COLUMNS {
-        return Ok(());
+        return reserve(8.0 * width.pow(2) as f64);
     }
     Err(Error::Limit(format!("A matrix takes at most {MOST_COLUMNS} columns, and got {width}.")))
 }
@@ -71,6 +72,10 @@ pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job)
     }
     let part = &measure.job_for_part(rows, job);
     let to_rank = if method == Method::Pearson { 0 } else { width };
+    if to_rank > 0 {
+        let at_once = job.threads().min(width) as f64;
+        reserve(20.0 * (width * rows) as f64 + at_once * measure.bytes(rows))?;
+    }
     let ranked = job.map(to_rank, |i| Ranked::of(&columns[i], method, part))?;
 
     let has_products = matches!(method, Method::Pearson | Method::Spearman);

@@ -132,6 +132,16 @@ impl Measure {
         }
     }
 
+    /// A generous estimate of the memory for one pair of columns, with their ranks.
+    pub fn bytes(&self, rows: usize) -> f64 {
+        let per_row = match self.method {
+            Method::Distance | Method::Hoeffding | Method::Rdc => 160.0,
+            Method::Mic | Method::Hsic => 256.0,
+            _ => 64.0,
+        };
+        per_row * rows as f64
+    }
+
     /// Whether x and y may change places.
     pub fn is_symmetric(&self) -> bool {
         match self.method {

@@ -31,6 +31,7 @@ pub use matrix::{check_width, matrix};
 pub use method::{Measure, Method};
 
 use crate::rank::Levels;
+use crate::runtime::reserve;
 use crate::{Error, Job, Result};
 
 /// Rows in one parallel task of a linear pass.
@@ -62,6 +63,7 @@ impl Measure {
     /// Both columns ranked, without the rows where either is NaN.
     fn sides<'a>(&self, x: &'a [f64], y: &'a [f64], job: &Job) -> Result<[Side<'a>; 2]> {
         check_lengths(x.len(), y.len())?;
+        reserve(self.bytes(x.len()))?;
         let [x, y] = match job.join(|| has_nan(x), || has_nan(y)) {
             (false, false) => [x.into(), y.into()],
             _ => [x, y].map(|values| Cow::from(keep_complete(values, x, y))),

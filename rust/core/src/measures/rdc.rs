@@ -11,6 +11,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Measure, joint};
 use crate::rank::{Levels, map_parts};
+use crate::runtime::reserve;
 use crate::{Job, Result};
 
 /// A feature adds nothing if the earlier ones leave less than this share of its norm. The features
@@ -75,6 +76,8 @@ fn basis(levels: &Levels, waves: &[(f64, f64)], job: &Job) -> Result<Vec<Vec<f64
         // Gram-Schmidt needs a second round to be orthogonal to working precision.
         if remove(&mut feature, &basis[1..], job)? > TOLERANCE * whole {
             let norm = remove(&mut feature, &basis, job)?;
+            // The size of a basis shows only as it grows, and the other column's grows beside it.
+            reserve(64.0 * feature.len() as f64)?;
             basis.push(feature.iter().map(|value| value / norm).collect());
         }
         if basis.len() == roots.len() {

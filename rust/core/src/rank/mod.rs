@@ -11,37 +11,17 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use crate::runtime::reserve;
 use crate::{Job, Result};
+
+/// The memory that ranking takes at its peak.
+const BYTES_PER_ROW: f64 = 32.0;
 
 /// A key whose unsigned order is the numeric order of `value`. Both zeros get one key.
 #[inline(always)]
 pub fn key_of(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits();
     bits ^ (((bits as i64 >> 63) as u64) | 1 << 63)
-}
-
-/// The order of one column.
-#[derive(Clone, Debug, Default)]
-pub struct Ranking {
-    /// Row numbers by ascending value; equal values keep their row order.
-    pub order: Vec<u32>,
-    /// For each row, the number of distinct smaller values.
-    pub dense: Vec<u32>,
-    /// The number of distinct values.
-    pub distinct: usize,
-}
-
-impl Ranking {
-    /// Ranks `values`, which hold no NaN. Goes parallel above 65,536 rows.
-    ///
-    /// A cancelled job, whose result nobody reads, gets the ranking of a constant column.
-    pub fn of(values: &[f64], job: &Job) -> Self {
-        let levels = Levels::of(values, job)
-            .unwrap_or_else(|_| Levels::from_codes(vec![0; values.len()], 1));
-        levels.order();
-        let distinct = levels.distinct();
-        Self { order: levels.order.into_inner().unwrap_or_default(), dense: levels.dense, distinct }
-    }
 }
 
 /// A column as levels: its distinct values, numbered upwards from 0.
@@ -61,6 +41,7 @@ impl Levels {
         if values.len() <= short::MOST_ROWS {
             return Ok(short::rank(values));
         }
+        reserve(BYTES_PER_ROW * values.len() as f64)?;
         let sample = sorted_sample(values);
         if sample.windows(2).any(|pair| pair[0] == pair[1])
             && let Some(levels) = few::rank(values, job)?
