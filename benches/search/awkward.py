@@ -5,10 +5,9 @@ import sys
 import time
 from pathlib import Path
 
+import corrmine as cm
 import numpy as np
 import polars as pl
-
-import corrmine as cm
 
 from ..harness import print_table
 from .speed import MODELS

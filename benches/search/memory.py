@@ -7,9 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-import polars as pl
-
 import corrmine as cm
+import polars as pl
 
 from .tables import REFERENCE, TARGETS, reference
 

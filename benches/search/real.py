@@ -3,9 +3,8 @@
 import subprocess
 import tempfile
 
-import polars as pl
-
 import corrmine as cm
+import polars as pl
 
 from ..harness import print_table
 from .run_peer import peers_python, run_peer

@@ -1,10 +1,9 @@
 import io
 import json
 
+import corrmine as cm
 import polars as pl
 import pytest
-
-import corrmine as cm
 from corrmine.cli import main
 
 

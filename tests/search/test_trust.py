@@ -2,12 +2,12 @@
 
 import itertools
 
+import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
 
-import corrmine as cm
 from benches.search.false_alarms import jaccard, planted, quarter, table
 from benches.search.tables import DISTRIBUTIONS, TARGETS, descriptors, targets
 from tests.search.naive import MEASURES
@@ -55,7 +55,9 @@ def test_on_normal_targets_the_test_agrees_with_normal_theory(model):
 @pytest.mark.parametrize(("rows", "decimals"), [(300, 8), (300, 0), (2600, -1)])
 def test_the_p_value_is_that_of_a_jackknife_by_brute_force(model, rows, decimals):
     frame = table(0, rows, lambda t: np.where(t["n0"] < 0.3, 0.3, 0.6), "80% zeros")
-    frame = frame.with_columns(pl.col(TARGETS).ceil() if decimals < 0 else pl.col(TARGETS).round(decimals))
+    frame = frame.with_columns(
+        pl.col(TARGETS).ceil() if decimals < 0 else pl.col(TARGETS).round(decimals)
+    )
     subgroup = cm.evaluate(frame, TARGETS, pl.col("n0") < 0.3, model)
     measure, factor, lost = MEASURES[model]
 
@@ -63,9 +65,13 @@ def test_the_p_value_is_that_of_a_jackknife_by_brute_force(model, rows, decimals
         _, first, which = np.unique(part.select(TARGETS), True, True, axis=0)
         x, y = part.select(TARGETS).to_numpy().T
         r, n = measure(x, y).statistic, len(x)
-        left_out = np.array([measure(np.delete(x, i), np.delete(y, i)).statistic for i in first])[which]
+        left_out = np.array([measure(np.delete(x, i), np.delete(y, i)).statistic for i in first])[
+            which
+        ]
         variance = (n - 1) * left_out.var() / (1 - r**2) ** 2
-        return max(variance, factor / (n - lost)), min(n - 1, 2 * n / (stats.kurtosis(left_out) + 2))
+        return max(variance, factor / (n - lost)), min(
+            n - 1, 2 * n / (stats.kurtosis(left_out) + 2)
+        )
 
     (v1, f1), (v2, f2) = (jackknife(frame.filter(e)) for e in (subgroup.expr, subgroup.rest_expr))
     gap = abs(np.arctanh(subgroup.corr) - np.arctanh(subgroup.corr_complement))
@@ -73,7 +79,9 @@ def test_the_p_value_is_that_of_a_jackknife_by_brute_force(model, rows, decimals
     pooled = jackknife(frame)[0] * rows**2 / (subgroup.size * (rows - subgroup.size))
     expected = max(welch, 2 * stats.norm.sf(gap / np.sqrt(pooled)))
     # Spearman's is a first-order approximation.
-    assert np.log(subgroup.p_value) == pytest.approx(np.log(expected), rel=0.03 if model == "spearman" else 1e-6)
+    assert np.log(subgroup.p_value) == pytest.approx(
+        np.log(expected), rel=0.03 if model == "spearman" else 1e-6
+    )
 
 
 @models
