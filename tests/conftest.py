@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,9 @@ def reference_data():
     if not folder:
         pytest.skip("CORRMINE_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c():
+    """A shell starts background jobs with Ctrl-C ignored, and Python and its children obey."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
