@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._frames import Table, as_frame, require_numeric
+from .._runtime import one_interrupt
 from ..errors import CorrmineError, InputError, InputTypeError, LimitError
 
 Floats = NDArray[np.float64]
@@ -62,20 +63,45 @@ def column_names(estimator: Any) -> list[str]:
 
 
 def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
+    named = False
     if hasattr(X, "iloc") and hasattr(X, "columns"):
         # scikit-learn reads a pandas frame itself, and knows numbered columns for unnamed ones.
         _require_numbers(X.loc[:, [dtype.kind not in "biufc" for dtype in X.dtypes]])
     elif isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike) or hasattr(X, "schema"):
-        X = X if issparse(X) else _require_numbers(X).cast(pl.Float64)
+        if named := not issparse(X):
+            frame = _require_numbers(X)
+            _track_names(estimator, frame.columns, reset)
+            with one_interrupt():
+                X = frame.cast(pl.Float64).to_numpy()
     elif isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
+    as_floats = {"dtype": np.float64, "ensure_all_finite": False}
     with own_errors(), _naming_text(X):
-        rows: Floats = validate_data(
-            estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False
+        rows: Floats = (
+            check_array(X, estimator=estimator, **as_floats)
+            if named
+            else validate_data(estimator, X, reset=reset, **as_floats)
         )
     if not (rows.min() > -_MAX_MAGNITUDE and rows.max() < _MAX_MAGNITUDE):
         raise _not_finite(rows, column_names(estimator))
     return rows if rows.flags.forc and rows.flags.aligned else rows.copy()
+
+
+def _track_names(estimator: Any, names: list[str], reset: bool) -> None:
+    """Record a frame's columns, or compare them with those recorded.
+
+    scikit-learn before 1.9 finds names through the interchange protocol, which Polars 2 lacks.
+    """
+    if reset:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+        estimator.n_features_in_ = len(names)
+    elif len(names) != estimator.n_features_in_ or names != list(
+        getattr(estimator, "feature_names_in_", names)
+    ):
+        raise InputError(
+            "The feature names should match those that were passed during fit, in their order: "
+            f"expected {column_names(estimator)}, and got {names}."
+        )
 
 
 @contextmanager
