@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use corrmine_core::Error;
 use corrmine_core::models::{self, Function, Problem, Spec, Value};
+use corrmine_core::runtime::reserve;
 use corrmine_core::search::{
     self, Coded, Condition, Cover, Descriptor, Direction, Settings, Strategy, Table, Task, Test,
     Threshold, Workload,
 };
 use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::call::call;
+use crate::call::{call, to_python};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Descriptors>()?;
@@ -69,7 +70,11 @@ impl From<Options> for Settings {
 
 /// A model class fitted to the targets of one table.
 #[pyclass(frozen, module = "corrmine._core.search")]
-struct Model(Problem);
+struct Model {
+    problem: Problem,
+    /// An estimate of the memory that it takes to build the model, or to fit it once.
+    bytes: f64,
+}
 
 /// `function(inside, outside)`, each a matrix with one column a target.
 fn callback(function: Py<PyAny>) -> Function {
@@ -106,9 +111,12 @@ impl Model {
             function: function.map(callback),
             seed,
         };
+        let values = targets.iter().map(|target| target.len()).sum::<usize>() as f64;
+        let bytes = values * (32.0 + 32.0 / targets.len() as f64);
+        reserve(bytes).map_err(to_python)?;
         let targets = targets.iter().map(|target| target.to_vec()).collect::<Result<_, _>>()?;
         call(name.py(), f64::INFINITY, threads, None, |job| Problem::new(spec, targets, job))
-            .map(Self)
+            .map(|problem| Self { problem, bytes })
     }
 
     /// The fitted values of each set of rows, given as little-endian bits.
@@ -119,10 +127,11 @@ impl Model {
         threads: usize,
     ) -> PyResult<Vec<Bound<'py, PyDict>>> {
         let covers =
-            covers.iter().map(|words| Ok(Cover::from_words(words.to_vec()?, self.0.rows())));
+            covers.iter().map(|words| Ok(Cover::from_words(words.to_vec()?, self.problem.rows())));
         let covers = covers.collect::<PyResult<Vec<_>>>()?;
         let fits = call(py, f64::INFINITY, threads, None, |job| {
-            job.map(covers.len(), |index| self.0.model.fit(&covers[index], &job.task()))
+            reserve(self.bytes * threads.min(covers.len()) as f64)?;
+            job.map(covers.len(), |index| self.problem.model.fit(&covers[index], &job.task()))
         })?;
         let record = |(fit, cover): (models::Fit, &Cover)| {
             let record = PyDict::new(py);
@@ -185,6 +194,11 @@ fn term(table: &Table, Condition { column, test }: &Condition) -> Term {
 }
 
 impl Descriptors {
+    /// An estimate of the memory that it takes to refine one parent.
+    fn parent_bytes(&self) -> f64 {
+        (self.rows * (90 + 2 * self.coded.len().min(32))) as f64
+    }
+
     fn with_table<T>(
         &self,
         py: Python<'_>,
@@ -220,6 +234,7 @@ impl Descriptors {
             }
         }
         let coded = call(py, 20.0 * (rows * slices.len()) as f64, threads, None, |job| {
+            reserve(2.0 * (rows * slices.len()) as f64)?;
             job.map(slices.len(), |index| match slices[index] {
                 (_, Some((levels, order))) => Ok(Coded::nominal(levels, order)),
                 (values, None) => Ok(Coded::ordered(values)),
@@ -237,7 +252,8 @@ impl Descriptors {
         settings: Options,
     ) -> PyResult<(f64, f64, f64)> {
         self.with_table(py, |table| {
-            let work = Workload::of(table, &excluded, &model.0.model.traits(), &settings.into());
+            let work =
+                Workload::of(table, &excluded, &model.problem.model.traits(), &settings.into());
             Ok((work.choices, work.candidates, work.nanos))
         })
     }
@@ -253,10 +269,12 @@ impl Descriptors {
     ) -> PyResult<Vec<(Vec<Found<'py>>, u64)>> {
         let tasks: Vec<_> = tasks
             .iter()
-            .map(|(model, excluded)| Task { model: model.get().0.model.as_ref(), excluded })
+            .map(|(model, excluded)| Task { model: model.get().problem.model.as_ref(), excluded })
             .collect();
         self.with_table(py, |table| {
             let (outcomes, terms) = call(py, f64::INFINITY, threads, progress.as_ref(), |job| {
+                // Several threads share each parent of a long table.
+                reserve(self.parent_bytes() * threads.div_ceil(4) as f64)?;
                 let outcomes = search::search(table, &tasks, &settings.into(), job)?;
                 let findings: Vec<_> =
                     outcomes.iter().flat_map(|outcome| &outcome.findings).collect();
@@ -293,9 +311,12 @@ impl Descriptors {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Vec<f64>> {
         let problems: Vec<_> =
-            tasks.iter().map(|(model, excluded)| (&model.get().0, &excluded[..])).collect();
+            tasks.iter().map(|(model, excluded)| (&model.get().problem, &excluded[..])).collect();
+        let models: f64 = tasks.iter().map(|(model, _)| model.get().bytes).sum();
+        let at_once = (shuffles.1 - shuffles.0).min(threads as u64) as f64;
         self.with_table(py, |table| {
             call(py, f64::INFINITY, threads, progress.as_ref(), |job| {
+                reserve((models + self.parent_bytes()) * at_once)?;
                 models::shuffled_maxima(
                     table,
                     &problems,

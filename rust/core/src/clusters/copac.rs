@@ -137,7 +137,13 @@ impl Neighbourhood for Flats<'_> {
 pub fn copac(job: &Job, table: Table, settings: &Settings) -> Result<Found> {
     job.plan(3 * table.rows as u64);
     let whole = Tree::new(job, table, (0..table.rows).collect())?;
-    let mut locals = whole.map(job, |at| (whole.order[at], Local::at(&whole, at, settings)))?;
+    // ERiC copies each flat, and its strong vectors.
+    let copies = 1 + usize::from(settings.tilt.is_some());
+    let floats = |(_, local): &(usize, Local)| {
+        copies * (table.width + local.flat.axes.len() + local.strong.len())
+    };
+    let mut locals =
+        whole.map_large(job, floats, |at| (whole.order[at], Local::at(&whole, at, settings)))?;
     drop(whole);
     locals.sort_unstable_by_key(|&(row, _)| row);
     let locals: Vec<Local> = locals.into_iter().map(|(_, local)| local).collect();

@@ -49,7 +49,8 @@ pub fn four_c(job: &Job, table: Table, settings: &Settings) -> Result<(Vec<i32>,
     let tree = Tree::new(job, table, (0..table.rows).collect())?;
     let eps = settings.eps.map_or_else(|| typical_radius(job, &tree, settings), Ok)?;
     let limit = eps * eps;
-    let rows = tree.map(job, |position| {
+    let floats = |(distance, _): &(Quadratic, bool)| table.width + distance.axes.len();
+    let rows = tree.map_large(job, floats, |position| {
         let axes = tree.moments_within(position, limit).axes();
         let dim = strong_count(&axes.variances, settings.delta);
         let distance =

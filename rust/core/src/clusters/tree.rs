@@ -6,6 +6,7 @@ use super::kernels::evaluate;
 use super::moments::{Moments, Sums};
 use super::quadratic::Quadratic;
 use super::table::{LANES, Lanes, Table, Tiles, lanes_of};
+use crate::runtime::reserve;
 use crate::{Job, Result};
 
 /// A subtree: its place in preorder, and the tiles under it.
@@ -167,6 +168,23 @@ impl Tree {
             results
         })?;
         Ok(tiles.into_iter().flatten().collect())
+    }
+
+    /// As [`Tree::map`], for results that each lead to `floats(result)` numbers on the heap. A few
+    /// of them show first whether there is memory for all.
+    pub fn map_large<T: Send>(
+        &self,
+        job: &Job,
+        floats: impl Fn(&T) -> usize + Sync,
+        task: impl Fn(usize) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        const PROBES: usize = 16;
+        let rows = self.order.len();
+        let probed = job.map(PROBES, |probe| Ok(floats(&task(probe * rows / PROBES))))?;
+        let heap = 8 * probed.iter().sum::<usize>() / PROBES;
+        // Gathering the results into one list copies them, as that list grows.
+        reserve(rows as f64 * (64 + 3 * size_of::<T>() + heap) as f64)?;
+        self.map(job, task)
     }
 }
 

@@ -168,25 +168,7 @@ impl Model for BayesNet {
         let count = self.patterns.count();
         let patterns = parent.cover.gather(&self.pattern_of);
         let scores = job.map(splits.len(), |index| {
-            let split = splits[index];
-            let slot = |cell: u16| u32::from(split.slot_of[usize::from(cell)]);
-            let places = split
-                .cells
-                .iter()
-                .zip(&patterns)
-                .map(|(&cell, pattern)| slot(cell) * count as u32 + pattern);
-            let by_slot = tally(places, split.sizes.len() * count);
-            job.task().map(split.cuts.len(), |cut| {
-                let mut counts = vec![0; count];
-                for (_, more) in by_slot
-                    .chunks_exact(count)
-                    .enumerate()
-                    .filter(|(slot, _)| split.cuts[cut].slots.contains(*slot))
-                {
-                    counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
-                }
-                Ok(self.judge(&counts).for_search())
-            })
+            splits[index].each_tally(&patterns, count, job, |_, c| self.judge(c).for_search())
         })?;
         Ok(scores.concat())
     }
