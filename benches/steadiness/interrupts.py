@@ -20,7 +20,7 @@ import psutil
 
 from benches.harness import print_table
 
-MOMENTS = (0.02, 0.1, 0.25, 0.5, 1.0, 2.0)
+MOMENTS = (0.05, 0.3, 0.9, 2.0)
 CALLS = 10_000
 
 
@@ -30,8 +30,14 @@ def table(rows, width=6):
     columns = {name: rng.random(rows) for name in ["x", "y", *map("n{}".format, range(width - 2))]}
     return pl.DataFrame(columns).with_columns(
         y=pl.col("y") + pl.col("x") * (pl.col("n0") > 0.5),
+        yes=pl.col("y") > 0.5,
+        level=(pl.col("x") * 5).floor(),
         key=(pl.col("n1") * 1000).cast(pl.Int32).cast(pl.String),
     )
+
+
+def numbers(rows, width=6):
+    return table(rows, width).drop("key", "yes", "level")
 
 
 def cases(folder):
@@ -45,10 +51,13 @@ def cases(folder):
         return lambda: partial(function, table(rows), *args, **options)
 
     def fit(kind, rows, **options):
-        return lambda: partial(kind(**options).fit, table(rows).drop("key").to_numpy())
+        return lambda: partial(kind(**options).fit, numbers(rows).to_numpy())
 
     def matrix(rows, width, method):
-        return lambda: partial(cm.corr_matrix, table(rows, width).drop("key"), method)
+        return lambda: partial(cm.corr_matrix, numbers(rows, width), method)
+
+    def validate(rows):
+        return lambda: partial(cm.mine(table(2000), xy, permutations=0).validate, table(rows))
 
     def read(name, rows, write):
         return lambda: write(table(rows), folder / name) or partial(cm.read, folder / name)
@@ -61,13 +70,32 @@ def cases(folder):
     yield "corr_matrix, pearson, 5k x 8k", matrix(5000, 8000, "pearson")
     yield "corr_matrix, kendall, 5k x 8k", matrix(5000, 8000, "kendall")
     yield "corr_by, kendall, 10M groups", on(10 * million, cm.corr_by, *xy, "n0", "kendall")
-    for model in ("pearson", "spearman", "kendall", "regression", "distance"):
+    for model in (
+        "pearson",
+        "spearman",
+        "kendall",
+        "slope",
+        "regression",
+        "hyperplane",
+        "distance",
+    ):
         yield f"mine, {model}, 10M rows", on(10 * million, cm.mine, xy, model)
-    yield "mine, mic, 100k rows", on(100_000, cm.mine, xy, "mic")
-    exhaustive = {"strategy": "exhaustive", "bins": 32, "exclude": "key"}
+    for model, targets in (
+        ("mean", "y"),
+        ("rate", "yes"),
+        ("logistic", ("x", "yes")),
+        ("bayes_net", ("yes", "level")),
+    ):
+        yield f"mine, {model}, 10M rows", on(10 * million, cm.mine, targets, model)
+    for model in ("hoeffding", "xi", "rdc"):
+        yield f"mine, {model}, 1M rows", on(million, cm.mine, xy, model)
+    for model in ("mic", "hsic"):
+        yield f"mine, {model}, 100k rows", on(100_000, cm.mine, xy, model)
+    exhaustive = {"strategy": "exhaustive", "bins": 32, "exclude": ("key", "yes", "level")}
     yield "mine, exhaustive, 100k rows", on(100_000, cm.mine, xy, **exhaustive)
     yield "mine, shuffles, 10k rows", on(10_000, cm.mine, xy, permutations=100_000)
     yield "evaluate, 10M rows", on(10 * million, cm.evaluate, xy, pl.col("n0") > 0.5, "kendall")
+    yield "validate, 10M rows", validate(10 * million)
     yield "scan, 1M rows", on(million, cm.scan)
     yield "describe, 1M rows", lambda: partial(cm.describe, table(million), table(million)["key"])
     yield "fit CorrelationModel, 10M rows", fit(cm.CorrelationModel, 10 * million, robust=True)

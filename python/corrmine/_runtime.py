@@ -15,6 +15,7 @@ Report = Callable[[int, int], object]
 ProgressOption = bool | Report | None
 
 MAX_THREADS = 1024
+_BAR_UNITS = 10_000
 _QUIET_SECONDS = 0.5
 _PROBE_SECONDS = 3.0
 _FIRST_PROCESS = os.getpid()
@@ -26,7 +27,7 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}.")
     if n_jobs is not None and n_jobs > 0:
         if n_jobs > MAX_THREADS:
-            raise LimitError(f"n_jobs={n_jobs} is past the limit of {MAX_THREADS}.")
+            raise LimitError(f"n_jobs={n_jobs} is past the limit of {MAX_THREADS:,}.")
         return int(n_jobs)
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
@@ -96,6 +97,15 @@ def reporting(progress: ProgressOption, label: str) -> Iterator[Report | None]:
                 draw(done, total)
 
         yield report
+
+
+def share_of(report: Report | None, start: float, share: float) -> Report | None:
+    """The report function for a part of the work that moves the bar from ``start`` by ``share``."""
+    if report is None:
+        return None
+    return lambda done, total: report(
+        int(_BAR_UNITS * (start + share * done / max(total, 1))), _BAR_UNITS
+    )
 
 
 @contextmanager

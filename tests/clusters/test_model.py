@@ -194,5 +194,5 @@ def test_equations_use_the_column_names(kind):
 
 @pytest.mark.parametrize("dim", ["all", -1, 4, 1.5, 0.0, None, True])
 def test_a_bad_dim_is_refused(dim):
-    with pytest.raises(cm.InputError, match="dim"):
+    with pytest.raises((cm.InputError, cm.InputTypeError), match="dim"):
         fit(slides_plane(0.01, rows=20), dim=dim)

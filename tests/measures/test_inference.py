@@ -175,5 +175,5 @@ def test_compare_at_the_edges():
     ],
 )
 def test_bad_settings_are_named(call, message):
-    with pytest.raises(cm.InputError, match=message):
+    with pytest.raises((cm.InputError, cm.InputTypeError), match=message):
         call()

@@ -150,7 +150,7 @@ def test_bad_columns_are_named(x, message):
     ],
 )
 def test_bad_settings_are_named(method, options, message):
-    with pytest.raises(cm.InputError, match=message):
+    with pytest.raises((cm.InputError, cm.InputTypeError), match=message):
         cm.corr(X, Y, method, **options)
 
 

@@ -103,3 +103,23 @@ def test_the_filters_of_a_search_agree(dtype):
         assert by_duckdb(frame, subgroup.sql) == rows
         assert by_polars(frame, pl.sql_expr(subgroup.sql)) == rows
         assert by_source(frame, subgroup.code) == rows
+
+
+A, B = pl.col("a"), pl.col("b")
+
+
+@pytest.mark.parametrize(
+    ("where", "text"),
+    [
+        (A >= 2, "a >= 2"),
+        ((A >= 2) & (pl.col("c") == "yes") & (B < 7.5), "a >= 2 and c = 'yes' and b < 7.5"),
+        (((A < 2) | (A > 9)) & B.is_not_null(), "(a < 2 or a > 9) and b is not null"),
+        (A - (B - 1) > (A + B) * 0.1, "a - (b - 1) > (a + b) * 0.1"),
+        (~A.is_in([1, 2]), "not (a in {1, 2})"),
+        ((A - B).abs().is_between(1, 5), "abs(a - b) is between 1 and 5"),
+        ((A >= 2).alias("large"), "large"),
+    ],
+)
+def test_an_expression_reads_as_a_description(where, text):
+    data = {"a": range(20), "b": [7 * i % 20 for i in range(20)], "c": ["yes", "no"] * 10}
+    assert cm.evaluate(data, ("a", "b"), where).description == text

@@ -163,16 +163,12 @@ def scan(rng):
 def describe(rng):
     data = table(rng)
     labels = pick(rng, column(rng, data.height), rng.integers(-1, 3, data.height))
-    if isinstance(labels, pl.Series) and labels.dtype.is_decimal():
-        labels = labels.cast(pl.Float64)  # describe does not yet take decimal labels.
     cm.describe(data, labels, **some(rng, depth=(1, 32), bins=(2, 1000), beam_width=(1,)))
 
 
 def clusters(rng):
     rows = row_count(rng)
     columns = [floats(rng, rows) for _ in range(pick(rng, 1, 2, 2, 3, 3, 7))]
-    # The clusterers do not yet refuse a column whose squares underflow.
-    columns = [c * (np.abs(c) > 1e-100) for c in columns]
     points = np.column_stack([*columns, *columns[: rng.integers(2)]])
     sizes, reals, shares = (1, 2, 3, 10**6), (1e-300, 0.5, 1e300), (1e-9, 0.5, 1 - 1e-9)
     kind, choices = pick(

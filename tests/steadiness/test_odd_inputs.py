@@ -30,3 +30,22 @@ def test_a_name_like_a_pattern_on_any_type(name, dtype):
     data = pl.DataFrame({name: pl.Series([0, 0, None, 1, 1]).cast(dtype), "y": [1, 1, 9, 2, 2]})
     assert cm.corr(data[name], data["y"]) == pytest.approx(1)
     assert data.select(r=cm.expr.corr(name, "y")).item() == pytest.approx(1)
+
+
+def test_decimal_labels_name_clusters():
+    labels = pl.Series([-1, 1, 2] * 10).cast(pl.Decimal(5, 1))
+    rules = cm.describe({"kind": list("abc") * 10}, labels)
+    assert rules.select("cluster", "description").rows() == [(1, "kind = b"), (2, "kind = c")]
+
+
+def test_clusters_are_described_alike_in_any_batches(monkeypatch):
+    flowers = cm.datasets.iris()
+    expected = cm.describe(flowers, "species")
+    monkeypatch.setattr("corrmine.subgroups._describe._MOST_MEMBERSHIPS", 300)
+    assert cm.describe(flowers, "species").equals(expected)
+
+
+def test_one_wild_row_makes_no_near_copy():
+    data = {"x": [*range(59), 10**6], "y": [7 * i % 60 for i in range(60)]}
+    data["kind"] = [*("ab" * 30)[:59], "c"]
+    assert cm.mine(data, ("x", "y"), permutations=0).notes == ()

@@ -62,6 +62,9 @@ ENDLESS = {
     "corr_by": lambda: cm.corr_by(table(200_000) | {"k": np.zeros(200_000)}, *XY, "k", "mic"),
     "mine": lambda: cm.mine(table(20_000), XY, permutations=10**6),
     "scan": lambda: cm.scan(table(20_000), permutations=10**6),
+    "exhaustive": lambda: cm.mine(table(20_000, 12), XY, strategy="exhaustive", bins=24),
+    "describe": lambda: cm.describe(table(200_000), np.arange(200_000) % 1000, beam_width=1000),
+    "COPAC": lambda: cm.COPAC(20_000).fit(pl.DataFrame(table(200_000))),
     "ORCLUS": lambda: cm.ORCLUS(20, n_init=10_000).fit(pl.DataFrame(table(50_000))),
 }
 
@@ -81,17 +84,28 @@ def test_ctrl_c_stops_a_call_and_the_next_one_works(name):
 
 
 @linux
-def test_ctrl_c_inside_polars_is_raised_once():
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda data, test: as_frame(data.lazy().filter(test)),
+        lambda data, test: cm.mine(data, XY, conditions=test),
+        lambda data, test: cm.scan(data, conditions=test),
+        lambda data, test: cm.evaluate(data, XY, test),
+        lambda data, test: cm.describe(data, data["0"] > 0.5, conditions=test),
+    ],
+    ids=["intake", "mine", "scan", "evaluate", "describe"],
+)
+def test_ctrl_c_inside_polars_is_raised_once(call):
     def interrupt(column):
         os.kill(os.getpid(), signal.SIGINT)
         time.sleep(0.1)
         return column
 
-    query = pl.LazyFrame(table(10)).select(pl.col("x").map_batches(interrupt, pl.Float64), "y")
+    test = pl.col("1").map_batches(interrupt, pl.Float64) > 0.5
     caught = 0
     try:
         try:
-            as_frame(query)
+            call(pl.DataFrame(table(100)), test)
         except KeyboardInterrupt:
             caught += 1
             time.sleep(0.01)
@@ -156,11 +170,16 @@ def test_memory_is_flat_over_ten_thousand_calls():
 CAPPED = """
 import os, resource
 import numpy as np
+import polars as pl
 import corrmine as cm
 
 rows = np.random.default_rng(0).random((8_000_000, 2))
 x, y = rows.T.copy()
 small = cm.corr(x[:50_000], y[:50_000], "kendall", n_jobs=2)
+wide = np.random.default_rng(0).random((100_000, 40))
+frame = pl.DataFrame({"x": x, "y": y, "a": x}).head(3_000_000)
+cm.mine(frame.head(1000), ("x", "y"), permutations=0, n_jobs=2)
+cm.COPAC(n_jobs=2).fit(wide[:200])
 used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGESIZE")
 resource.setrlimit(resource.RLIMIT_AS, (used + (150 << 20),) * 2)
 for call in (
@@ -169,6 +188,10 @@ for call in (
     lambda: cm.corr_matrix(rows, "kendall", n_jobs=2),
     lambda: cm.corr_matrix(rows.reshape(-1, 20_000), n_jobs=2),
     lambda: cm.corr(x[:50_000], y[:50_000], "kendall", n_jobs=1000),
+    lambda: cm.mine(frame, ("x", "y"), "pearson", n_jobs=2),
+    lambda: cm.mine(frame.head(600_000), ("x", "y"), "kendall", permutations=2, n_jobs=2),
+    lambda: cm.LMCLUS(n_jobs=2).fit(rows),
+    lambda: cm.ERiC(n_jobs=2).fit(wide),
 ):
     try:
         call()
@@ -181,4 +204,4 @@ print(cm.corr(x[:50_000], y[:50_000], "kendall", n_jobs=2) == small)
 @linux
 def test_a_memory_cap_gives_an_error_and_the_next_call_works():
     child = subprocess.run([sys.executable, "-c", CAPPED], capture_output=True, text=True)
-    assert child.stdout.split() == ["refused"] * 5 + ["True"], child.stderr
+    assert child.stdout.split() == ["refused"] * 9 + ["True"], child.stderr

@@ -157,25 +157,19 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def _notes() -> Iterator[None]:
-    """Warnings as notes. One about a word among numbers waits, as an error may repeat it."""
-    waiting: dict[str, str] = {}
-
-    def show(message: object, *_: object, **__: object) -> None:
-        if reason := str(message).partition(" was read as text. ")[2]:
-            waiting[f"Note: {message}"] = reason
-        else:
-            note(f"Note: {message}")
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show
+    """Warnings as notes, once the command has ended, as its error may give the same advice."""
+    failure = ""
+    with warnings.catch_warnings(record=True) as caught:
         try:
             yield
         except CorrmineError as error:
-            waiting = {text: why for text, why in waiting.items() if why not in str(error)}
+            failure = str(error)
             raise
         finally:
-            for text in waiting:
-                note(text)
+            for text in (str(warning.message) for warning in caught):
+                last_sentence = text.rpartition(". ")[2]
+                if not failure.endswith(last_sentence):
+                    note(f"Note: {text}")
 
 
 @contextmanager

@@ -31,6 +31,7 @@ import polars.selectors as cs
 import typer
 
 from .._frames import unique_names
+from .._words import printable
 
 
 class Format(StrEnum):
@@ -43,19 +44,18 @@ Data = Annotated[pl.DataFrame, "FILE, read with the reader's options"]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 JobsOption = Annotated[int | None, typer.Option("--jobs", help="Threads; default: every core.")]
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
 def note(text: str) -> None:
     """Tell the user something on standard error."""
-    print(_printable(text), file=sys.stderr)
+    print(_for_terminal(text), file=sys.stderr)
 
 
 def emit(table: pl.DataFrame, text: str, output: Format) -> None:
     """Print a result on standard output: ``text`` for people, or ``table`` for programs."""
     if output is Format.table:
-        print(_printable(text))
+        print(_for_terminal(text))
         return
     # Programs get UTF-8 whatever the terminal's encoding is.
     body = spreadsheet_csv(table) if output is Format.csv else table.write_json() + "\n"
@@ -77,6 +77,6 @@ def spreadsheet_csv(table: pl.DataFrame) -> str:
     return flat.write_csv()
 
 
-def _printable(text: str) -> str:
+def _for_terminal(text: str) -> str:
     """``text`` with control characters spelled out, so that a cell cannot drive the terminal."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    return printable(text, keep="\n\t")

@@ -8,6 +8,7 @@ import polars as pl
 import typer
 
 from .._frames import get_column, require_numeric, stray_word, unique_names
+from .._words import listing
 from .._writing import check_writable
 from ..errors import InputError, unknown
 from ._shared import Data, Format, FormatOption, JobsOption, emit, note
@@ -51,9 +52,7 @@ def command(
         check_writable(report)
     clusterer = _clusterer(method, settings or [], seed).set_params(n_jobs=jobs)
     numbers = _numbers(data, columns)
-    complete = numbers.select(pl.all_horizontal(pl.all().is_finite().fill_null(False))).to_series()
-    if left_out := len(complete) - int(complete.sum()):
-        note(f"Left out {left_out:,} of {len(complete):,} rows for a missing or infinite value.")
+    complete = _complete(numbers)
     rows = numbers.filter(complete)
     if rows.height < 2:
         raise InputError(f"Too few rows: {rows.height} of {data.height:,} are complete.")
@@ -94,6 +93,22 @@ def _clusterer(method: Method, settings: list[str], seed: int) -> Any:
             raise InputError(f"Write {name}=NUMBER or {name}=true; got {setting!r}.") from None
         clusterer.set_params(**{name: value})
     return clusterer
+
+
+def _complete(numbers: pl.DataFrame) -> pl.Series:
+    """Which rows have a finite value in every column, with a note on the others."""
+    finite = numbers.select(pl.all().is_finite().fill_null(False))
+    complete = finite.select(pl.all_horizontal(pl.all())).to_series()
+    if left_out := len(complete) - int(complete.sum()):
+        gaps = {
+            name: len(complete) - kept for name, kept in finite.sum().row(0, named=True).items()
+        }
+        worst = sorted(filter(gaps.get, gaps), key=lambda name: -gaps[name])[:3]
+        note(
+            f"Left out {left_out:,} of {len(complete):,} rows for a missing or infinite value, "
+            f"most in {listing([f'{name} ({gaps[name]:,})' for name in worst])}."
+        )
+    return complete
 
 
 def _numbers(data: pl.DataFrame, names: list[str] | None) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """``corrmine corr``."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations, permutations
 from typing import Annotated
 
@@ -9,6 +9,7 @@ import polars.selectors as cs
 import typer
 
 from .._frames import get_column, unique_names
+from .._words import aligned
 from ..errors import InputError
 from ..measures import METHODS, corr_by, corr_matrix, corr_test
 from ._shared import Data, Format, FormatOption, JobsOption, emit, note
@@ -71,13 +72,12 @@ def _tests(data: pl.DataFrame, names: list[str], method: str, jobs: int | None) 
 
 
 def _text(table: pl.DataFrame) -> str:
-    def cells(column: pl.Series) -> Iterable[str]:
+    def cells(column: pl.Series) -> list[str]:
         style = ".3g" if column.name == "p_value" else ".3f"
-        shown = [
+        return [
             column.name,
             *(format(v, style) if isinstance(v, float) else str(v) for v in column),
         ]
-        width = max(map(len, shown))
-        return (s.rjust(width) if column.dtype.is_numeric() else s.ljust(width) for s in shown)
 
-    return "\n".join("  ".join(line) for line in zip(*map(cells, table), strict=True))
+    left = [not dtype.is_numeric() for dtype in table.dtypes]
+    return "\n".join(aligned(list(map(cells, table)), left))

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 
 from .._runtime import ProgressOption, Report, reporting, thread_count
+from .._words import count
 from ._input import Floats, Indices, new_rows, own_errors, training_rows
 from ._model import CorrelationModel
 from ._moments import Moments, blocks, by_block
@@ -110,21 +111,21 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def __str__(self) -> str:
         if not hasattr(self, "table_"):
             return repr(self)
-        count, noise = self.n_clusters_, int((self.labels_ == NOISE).sum())
+        total, noise = self.n_clusters_, int((self.labels_ == NOISE).sum())
         lines = [
-            f"{count:,} cluster{'s' * (count != 1)} in {len(self.labels_):,} rows, "
-            f"{noise:,} of them noise"
+            f"{count(total, 'cluster')} in {len(self.labels_):,} rows, {noise:,} of them noise"
         ]
-        for label in range(min(count, _PRINTED_CLUSTERS)):
+        for label in range(min(total, _PRINTED_CLUSTERS)):
             lines += ["", self._heading(label)]
             lines += [f"  {text}" for text in self.models_[label].equations_ or ["no equations"]]
-        if count > _PRINTED_CLUSTERS:
-            lines += ["", f"... and {count - _PRINTED_CLUSTERS:,} smaller clusters"]
+        if total > _PRINTED_CLUSTERS:
+            lines += ["", f"... and {total - _PRINTED_CLUSTERS:,} smaller clusters"]
         return "\n".join(lines)
 
     def _heading(self, label: int) -> str:
-        _, size, dim, sigma, *_ = self.table_.row(label)
-        return f"Cluster {label}: {size:,} rows, dimension {dim}, σ = {sigma:.3g}"
+        _, size, dim, sigma, equations, *_ = self.table_.row(label)
+        heading = f"Cluster {label}: {count(size, 'row')}, dimension {dim}"
+        return heading + f", σ = {sigma:.3g}" * bool(equations)
 
 
 class ScalingClusterer(Clusterer):

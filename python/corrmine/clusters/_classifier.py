@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from ..errors import InputError, InputTypeError, unknown
+from .._checks import choice
+from ..errors import InputError, InputTypeError
 from ._base import members_of
 from ._density import FLOOR
 from ._input import Floats, Indices, new_rows, own_errors, training_rows
@@ -67,8 +68,7 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the models of each class in ``y``."""
-        if self.posterior not in _POSTERIORS:
-            raise unknown("posterior", self.posterior, _POSTERIORS)
+        choice("posterior", self.posterior, _POSTERIORS)
         if not (self.clusterer is None or hasattr(self.clusterer, "fit_predict")):
             raise InputTypeError(f"clusterer must have fit_predict; got {self.clusterer!r}.")
         rows = training_rows(self, X)

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from .._checks import positive, whole
 from .._core import clusters as core
 from .._runtime import ProgressOption
 from ..errors import InputError
 from ._base import Labels, ScalingClusterer, Work
-from ._input import Floats, positive, row_count, whole
+from ._input import Floats, row_count
 
 
 def _min_samples(value: int | None, rows: Floats) -> int:

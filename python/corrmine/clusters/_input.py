@@ -3,8 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from math import inf
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from .._checks import whole
 from .._frames import Table, as_frame, require_numeric
 from .._runtime import one_interrupt
 from ..errors import CorrmineError, InputError, InputTypeError, LimitError
@@ -20,7 +19,9 @@ from ..errors import CorrmineError, InputError, InputTypeError, LimitError
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-_MAX_MAGNITUDE = 1e150  # Squares must not overflow.
+# Squares must neither overflow nor underflow.
+_MAX_MAGNITUDE = 1e150
+_LEAST_RANGE = 1e-150
 
 
 @contextmanager
@@ -46,6 +47,13 @@ def training_rows(estimator: Any, X: Any, min_rows: int = 2, max_columns: int = 
         )
     if rows.shape[1] > max_columns:
         raise LimitError(f"{rows.shape[1]:,} columns are past the limit of {max_columns:,}.")
+    # The first rows clear nearly every column.
+    for column in np.flatnonzero(np.ptp(rows[:64], axis=0) < _LEAST_RANGE):
+        if 0 < (extent := np.ptp(rows[:, column])) < _LEAST_RANGE:
+            raise LimitError(
+                f"Column {column_names(estimator)[column]!r} varies by only {extent:.3g}, and the "
+                f"least is {_LEAST_RANGE:g}. Multiply it by a large number first."
+            )
     return rows
 
 
@@ -70,6 +78,8 @@ def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
     elif isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike) or hasattr(X, "schema"):
         if named := not issparse(X):
             frame = _require_numbers(X)
+            if frame.is_empty():
+                raise InputError("Too few rows: the table has none.")
             _track_names(estimator, frame.columns, reset)
             with one_interrupt():
                 X = frame.cast(pl.Float64).to_numpy()
@@ -138,25 +148,6 @@ def _not_finite(rows: Floats, names: list[str]) -> InputError:
         f"Column {names[column]!r} has {kind} in row {row}. Values must be finite and below "
         f"{_MAX_MAGNITUDE:g} in size: drop or fill such rows first."
     )
-
-
-def whole(name: str, value: Any, least: int, most: float = 2**31) -> int:
-    """The setting ``name`` as an integer within its bounds."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}; got {value!r}.")
-    return int(value)
-
-
-def positive(name: str, value: Any, below: float = inf) -> float:
-    """The setting ``name`` as a float above 0 and under ``below``."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < below:
-        bound = "" if below == inf else f" and below {below:g}"
-        raise InputError(f"{name} must be a number above 0{bound}; got {value!r}.")
-    return float(value)
 
 
 def row_count(name: str, value: Any, default: int, rows: Floats, least: int = 1) -> int:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from .._checks import whole
 from .._core import clusters as core
 from .._runtime import ProgressOption, thread_count
 from ._base import NOISE, Clusterer, Labels, Seed, Work, members_of, seed_from
 from ._grouping import group
-from ._input import Floats, Indices, whole
+from ._input import Floats, Indices
 from ._moments import Moments
 
 

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._checks import positive, whole
 from ..errors import InputError
 from ._density import Density
 from ._dimension import EXACT, Axes, choose
 from ._equations import Equations
-from ._input import Floats, Indices, column_names, new_rows, positive, training_rows, whole
+from ._input import Floats, Indices, column_names, new_rows, training_rows
 from ._moments import Moments, by_block, thinned
 from ._robust import core_rows, stray_chance
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from .._checks import positive, whole
 from .._core import clusters as core
 from .._runtime import ProgressOption, thread_count
 from ..errors import InputError
 from ._base import Labels, ScalingClusterer, Seed, Work, seed_from
-from ._input import Floats, Indices, positive, row_count, whole
+from ._input import Floats, Indices, row_count
 from ._model import CorrelationModel
 
 

@@ -3,13 +3,13 @@
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Literal
 
+from .._checks import between, choice, number, positive, whole
 from .._core.measures import fisher_interval, zou_interval
 from .._runtime import ProgressOption, reporting, thread_count
-from ..errors import InputError, unknown
-from ._methods import is_number, is_whole, measure_of, require
+from ..errors import InputError
+from ._methods import measure_of
 from ._numbers import as_numbers
 
 Alternative = Literal["two-sided", "less", "greater"]
@@ -103,16 +103,14 @@ def corr_test(
     (1.0, 0.0833, 'exact')
     """
     measure = measure_of(method, options)
-    if alternative not in _ALTERNATIVES:
-        raise unknown("alternative", alternative, _ALTERNATIVES)
+    choice("alternative", alternative, _ALTERNATIVES)
     if not measure.is_signed:
         if alternative == "less":
             raise InputError(f"{method} has no direction, so alternative='less' has no meaning.")
         alternative = "greater"
-    _check_confidence(confidence)
+    positive("confidence", confidence, below=1)
     if permutations is not None:
-        need = f"a whole number from 1 to {MAX_PERMUTATIONS:,}"
-        require(is_whole(permutations, 1, MAX_PERMUTATIONS), "permutations", need, permutations)
+        whole("permutations", permutations, 1, MAX_PERMUTATIONS)
     pair = as_numbers(x, "x"), as_numbers(y, "y")
     # Looking for a terminal to draw on costs as much as a whole test of a short column.
     is_quick = permutations is None and measure.is_signed and len(pair[0][0]) < 10_000
@@ -156,16 +154,12 @@ def compare(
     [2.2332, 0.0255, 0.0306, 0.4588]
     """
     measure = measure_of(method, {})
-    _check_confidence(confidence)
+    positive("confidence", confidence, below=1)
     for name, r in (("r1", r1), ("r2", r2)):
-        require(
-            is_number(r, -1, 1) or (isinstance(r, Real) and math.isnan(r)),
-            name,
-            "a number from -1 to 1",
-            r,
-        )
+        if not math.isnan(number(name, r)):
+            between(name, r, -1, 1)
     for name, n in (("n1", n1), ("n2", n2)):
-        require(is_number(n, 0, 1e300), name, "a number of rows", n)
+        between(name, n, 0, 1e300)
     v1, v2 = measure.fisher_variance(n1), measure.fisher_variance(n2)
     if v1 is None or v2 is None:
         raise InputError(f"Fisher's z holds for pearson, spearman and kendall, not for {method}.")
@@ -174,11 +168,6 @@ def compare(
     z = 0.0 if r1 == r2 else (_atanh(r1) - _atanh(r2)) / math.sqrt(v1 + v2)
     half = abs(z) / math.sqrt(2)
     return Comparison(z, math.erfc(half), math.erf(half), zou_interval(r1, v1, r2, v2, confidence))
-
-
-def _check_confidence(confidence: float) -> None:
-    holds = is_number(confidence, 0, 1) and 0 < confidence < 1
-    require(holds, "confidence", "between 0 and 1", confidence)
 
 
 def _atanh(r: float) -> float:

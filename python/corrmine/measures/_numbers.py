@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._frames import Table, as_frame, as_series, is_instance, require_numeric, unique_names
+from .._frames import Table, as_frame, require_numeric, unique_names
+from .._series import as_series, is_instance
 from ..errors import InputError
 
 Floats = NDArray[np.float64]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from .._core.measures import Measure
-from .._frames import Table, as_series, is_instance, known_name, select, unique_names
+from .._frames import Table, known_name, select, unique_names
 from .._runtime import (
     ProgressOption,
     Report,
@@ -17,6 +17,7 @@ from .._runtime import (
     require_polars,
     thread_count,
 )
+from .._series import as_series, is_instance
 from ..errors import InputError, InputTypeError
 from ._methods import measure_of
 from ._numbers import Floats, as_numbers, contiguous, fits_floats, named_columns
@@ -56,6 +57,7 @@ def corr(
     return measure.pair(as_numbers(x, "x"), as_numbers(y, "y"), thread_count(n_jobs))
 
 
+@one_interrupt()
 def corr_matrix(
     data: Table,
     method: str = "pearson",
@@ -102,7 +104,11 @@ def corr_matrix(
         names = list(dict.fromkeys(table if columns is None else select(table, columns, "columns")))
         if not names:
             raise InputError("There are no columns to correlate.")
-        numbers = [as_numbers(table[name], name) for name in names]
+        try:
+            numbers = [as_numbers(table[name], name) for name in names]
+        except InputTypeError as error:
+            advice = " To leave such columns out, pass columns=polars.selectors.numeric()."
+            raise InputTypeError(f"{error}{advice * (columns is None)}") from None
         matrix = measure.matrix(numbers, threads, report).reshape(len(names), len(names))
     if is_instance(data, "pandas", "DataFrame"):
         places = {name: place for place, name in enumerate(table)}

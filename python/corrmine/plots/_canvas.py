@@ -1,6 +1,5 @@
 """What all plots share: figures, colours, samples, and text that stays text."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
+from .._words import printable
 from ..errors import InputError, InputTypeError
 from ..subgroups import Condition, Subgroup
 
@@ -26,8 +26,6 @@ MOST_POINTS = 2000
 FEW_LEVELS = 12
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Without these, matplotlib would typeset a name such as ``$x$``."""
-
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 def panels(
@@ -53,7 +51,7 @@ def panels(
 
 def fitted(text: str, width: int, lines: int = 1) -> str:
     """``text`` in at most ``lines`` of ``width`` characters, with control codes spelled out."""
-    text = _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text[: 2 * width * lines])
+    text = printable(text[: 2 * width * lines])
     rows = textwrap.wrap(text, width, break_on_hyphens=False) if lines > 1 else [text]
     kept = [*rows[: lines - 1], " ".join(rows[lines - 1 :])]
     if len(kept[-1]) > width:

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from .._checks import whole
 from .._frames import as_frame, get_column
+from .._words import count
 from ..errors import InputError, InputTypeError, unknown
-from ..subgroups._display import count
-from ..subgroups._settings import whole
 from ._canvas import (
     FAINT,
     OTHER,

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from .._checks import whole
 from ..errors import InputTypeError
 from ..subgroups import Result, Subgroup, _display
-from ..subgroups._settings import whole
 from ._canvas import FAINT, OWN, PLAIN, described, fitted, label, legend, message, panels, shortened
 
 MAX_FINDINGS = 200

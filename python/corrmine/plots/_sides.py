@@ -10,6 +10,7 @@ from matplotlib import dates
 from matplotlib.axis import Axis
 
 from .._frames import Table, as_frame, get_column
+from .._words import count
 from ..errors import InputError
 from ..subgroups import Subgroup, _display
 from ..subgroups._descriptors import mask_of
@@ -59,7 +60,7 @@ class Sides:
 
         def side(mask: Any, colour: str, name: str) -> Side:
             rows = np.flatnonzero(mask)
-            title = f"{name}, {_display.count(len(rows), 'row')}"
+            title = f"{name}, {count(len(rows), 'row')}"
             return Side([values[rows] for values in arrays], colour, title)
 
         dtypes = [column.dtype for column in series]
@@ -73,7 +74,7 @@ class Sides:
     @cached_property
     def everything(self) -> Side:
         columns = [np.concatenate(p) for p in zip(self.own.columns, self.rest.columns, strict=True)]
-        return Side(columns, OTHER, f"Whole table, {_display.count(len(columns[0]), 'row')}")
+        return Side(columns, OTHER, f"Whole table, {count(len(columns[0]), 'row')}")
 
     @property
     def compared(self) -> tuple[Side, Side]:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._checks import whole
+from .._words import count, listing
 from .._writing import Path, check_writable
 from ..plots import _clusters
 from ..plots._canvas import Floats
 from ..plots._clusters import Clustering
 from ..plots._overview import MAX_FINDINGS
 from ..subgroups._conditions import filter_code, sql_float, sql_name
-from ..subgroups._display import count, listing
 from ..subgroups._expressions import column_code
-from ..subgroups._settings import whole
 from ._page import Finding, Page, picture
 
 _SHAPES = {0: "one point", 1: "a line", 2: "a plane"}

@@ -3,6 +3,7 @@
 from functools import partial
 
 from .._frames import Table, as_frame
+from .._words import listing
 from .._writing import Path, check_writable
 from ..plots import _matrices, _overview, _subgroup
 from ..plots._sides import Sides
@@ -81,7 +82,7 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
     if (found := _display.statistic(fields)) and "ci_low" in fields:
         low, high = (_display.amount(found[0], fields[end]) for end in ("ci_low", "ci_high"))
         facts.append(("95% interval of the difference", f"{low} to {high}"))
-    pair = "" if result.n_pairs is None else f"{_display.listing(list(subgroup.targets))}, where "
+    pair = "" if result.n_pairs is None else f"{listing(list(subgroup.targets))}, where "
     own = "The description holds a custom Polars expression, so there is no filter in SQL"
     return Finding(
         number,

@@ -1,11 +1,13 @@
 """Rules that pick out the rows of each cluster."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from .._frames import Table, as_frame, as_series, get_column, unique_names
-from .._runtime import ProgressOption, reporting
+from .._frames import Table, as_frame, get_column, unique_names
+from .._runtime import ProgressOption, Report, one_interrupt, reporting, share_of
+from .._series import as_series
 from ..errors import InputError, LimitError
 from ._conditions import sql_of
 from ._descriptors import OwnConditions
@@ -16,8 +18,19 @@ from ._workers import Workers
 
 MAX_CLUSTERS = 1000
 _NOISE = -1
+_MOST_MEMBERSHIPS = 32_000_000
+"""Rows times clusters that are searched at once. Each takes eight bytes."""
+_SCHEMA = {
+    "size": pl.Int64,
+    "description": pl.String,
+    "precision": pl.Float64,
+    "recall": pl.Float64,
+    "f1": pl.Float64,
+    "sql": pl.String,
+}
 
 
+@one_interrupt()
 def describe(
     data: Table,
     labels: Any,
@@ -57,49 +70,51 @@ def describe(
     series = get_column(frame, labels) if isinstance(labels, str) else as_series(labels, "labels")
     if series.len() != frame.height:
         raise InputError(f"There are {series.len():,} labels for {frame.height:,} rows.")
-    columns = Columns(descriptors, exclude, conditions)
-    allowed = columns.names(frame, [labels] if isinstance(labels, str) else [])
+    own = [labels] if isinstance(labels, str) else []
+    columns = Columns(Columns(descriptors, exclude).names(frame, own), (), conditions)
     series = series.alias("cluster")
     clusters = series.drop_nulls().unique().sort()
     if series.dtype.is_numeric():
-        clusters = clusters.filter(clusters.is_not_nan() & (clusters.cast(pl.Float64) != _NOISE))
+        numbers = clusters.cast(pl.Float64)
+        clusters = clusters.filter(numbers.is_not_nan() & (numbers != _NOISE))
     if clusters.is_empty() or series.n_unique() < 2:
         raise InputError("The labels hold no cluster with other rows to tell it from.")
     if clusters.len() > MAX_CLUSTERS:
         raise LimitError(f"{clusters.len():,} clusters are past the limit of {MAX_CLUSTERS:,}.")
 
-    names = unique_names([*frame.columns, *["member"] * clusters.len()])[frame.width :]
-    members = [series.eq_missing(clusters.slice(i, 1)).alias(name) for i, name in enumerate(names)]
     settings = Settings(
         top=1, depth=depth, beam_width=beam_width, bins=bins, min_size=1, direction="higher"
     )
+    step = max(1, _MOST_MEMBERSHIPS // frame.height)
+    records: list[tuple[Any, ...]] = []
+    with reporting(progress, "Describing") as report:
+        for start in range(0, clusters.len(), step):
+            batch = clusters.slice(start, step)
+            members = [series.eq_missing(batch.slice(place, 1)) for place in range(batch.len())]
+            part = share_of(report, start / clusters.len(), batch.len() / clusters.len())
+            records += _rules(frame, members, settings, columns, n_jobs, part)
+    return pl.DataFrame(records, schema=_SCHEMA, orient="row").insert_column(0, clusters)
+
+
+def _rules(
+    frame: pl.DataFrame,
+    members: list[pl.Series],
+    settings: Settings,
+    columns: Columns,
+    n_jobs: int | None,
+    report: Report | None,
+) -> Iterator[tuple[Any, ...]]:
+    """A row of ``_SCHEMA`` for each mask in ``members``."""
+    names = unique_names([*frame.columns, *["member"] * len(members)])[frame.width :]
+    table = frame.hstack([mask.alias(name) for name, mask in zip(names, members, strict=True)])
     sets = [(name,) for name in names]
-    spec = Spec("rule", "rest", {})
-    study = Study(
-        frame.hstack(members), sets, spec, settings, Columns(allowed, (), conditions), n_jobs
-    )
-    with (
-        reporting(progress, "Describing") as report,
-        Workers(study.search, study.threads, report) as workers,
-    ):
+    study = Study(table, sets, Spec("rule", "rest", {}), settings, columns, n_jobs)
+    with Workers(study.search, study.threads, report) as workers:
         found = study.find(workers, study.batches(sets, workers.distributed), 1.0).found
     rules = {rule.targets[0]: rule for rule in study.subgroups(found, scan=False)}
-
-    def column(field: str) -> list[Any]:
-        return [rules[name].fields[field] if name in rules else None for name in names]
-
-    return pl.DataFrame(
-        [
-            clusters,
-            pl.Series("size", [member.sum() for member in members], pl.Int64),
-            pl.Series("description", column("description"), pl.String),
-            pl.Series("precision", column("precision"), pl.Float64),
-            pl.Series("recall", column("recall"), pl.Float64),
-            pl.Series("f1", column("score"), pl.Float64),
-            pl.Series(
-                "sql",
-                [sql_of(rules[n].conditions) if n in rules else None for n in names],
-                pl.String,
-            ),
-        ]
-    )
+    for name, mask in zip(names, members, strict=True):
+        if rule := rules.get(name):
+            sql = sql_of(rule.conditions)
+            yield mask.sum(), rule.description, rule.precision, rule.recall, rule.score, sql
+        else:
+            yield mask.sum(), None, None, None, None, None

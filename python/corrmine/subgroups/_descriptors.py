@@ -14,6 +14,7 @@ from .._frames import col, get_column
 from ..errors import InputError, InputTypeError
 from ..measures._numbers import Floats, as_numbers
 from ._conditions import Condition, OwnCondition
+from ._expressions import label_of
 
 Codes = NDArray[np.uint32]
 Array = Floats | tuple[Codes, Codes]
@@ -65,23 +66,6 @@ def ordered_values(series: pl.Series) -> Floats:
     """Floats in the order of ``series``, with NaN for missing: ranks where floats would round."""
     floats, lost = as_numbers(series.alias(""), series.name)
     return floats if lost is None else series.alias("").rank("dense").cast(pl.Float64).to_numpy()
-
-
-def select(frame: pl.DataFrame, names: Any, option: str) -> list[str]:
-    """The columns that ``names`` stands for: names, Polars selectors, or a list of both."""
-    chosen: list[str] = []
-    for name in (
-        [names] if isinstance(names, str | pl.Expr) or not isinstance(names, Iterable) else names
-    ):
-        if not isinstance(name, pl.Expr):
-            chosen.append(get_column(frame, name).name)
-        elif not name.meta.is_column_selection():
-            raise InputTypeError(f"{option} takes column names or selectors; got {name}.")
-        else:
-            for root in name.meta.root_names():
-                get_column(frame, root)
-            chosen += frame.lazy().select(name).collect_schema().names()
-    return chosen
 
 
 def mask_of(frame: pl.DataFrame, test: object, option: str) -> pl.Series:
@@ -136,14 +120,7 @@ def _labelled(conditions: OwnConditions) -> list[tuple[str, pl.Expr]]:
     if conditions is None:
         return []
     tests: list[Any] = list(conditions) if isinstance(conditions, list | tuple) else [conditions]
-    return [(label_of(test), test) for test in tests]
-
-
-def label_of(test: Any) -> str:
-    """The alias of an expression, or else its text."""
-    if isinstance(test, pl.Expr) and not test.meta.undo_aliases().meta.eq(test):
-        return test.meta.output_name()
-    return str(test).replace("dyn int: ", "").replace("dyn float: ", "")
+    return [(label_of(test, joined=True), test) for test in tests]
 
 
 def _text(series: pl.Series, codes: pl.Series, labels: pl.Series) -> Descriptor | str:

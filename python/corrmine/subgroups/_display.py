@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from .._words import aligned, count, listing
 from ..measures import METHODS
 from ._significance import ALPHA
 
@@ -40,16 +41,8 @@ _MEASURES = {
     "rdc": "RDC",
     "xi": "Chatterjee's xi",
 }
-_PROPER: tuple[str, ...] = (
-    "Pearson",
-    "Spearman",
-    "Kendall",
-    "Goodman",
-    "Somers",
-    "Hoeffding",
-    "Chatterjee",
-)
-_PROPER += ("MIC", "HSIC", "RDC")
+_PROPER = ("Pearson", "Spearman", "Kendall", "Goodman", "Somers", "Hoeffding", "Chatterjee")
+_ACRONYMS = ("MIC", "HSIC", "RDC")
 _STATISTICS = ("corr", "mean", "rate", "slope")
 
 
@@ -113,7 +106,7 @@ def sentence(subgroup: "Subgroup") -> str:
     fields, names = subgroup.fields, target_names(subgroup)
     if compared := statistic(fields):
         what = relation(subgroup)
-        if not what.startswith(_PROPER):
+        if not what.startswith(_PROPER + _ACRONYMS):
             what = what[0].lower() + what[1:]
         article = "" if "'" in _MEASURES.get(subgroup.model, "") else "the "
         own, other = contrast(*compared)
@@ -204,13 +197,7 @@ def findings_text(result: "Result") -> str:
     if result:
         lines.append("")
         names, rows = _grid(result)
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            cells = (
-                text.ljust(width) if name in _TEXT_COLUMNS else text.rjust(width)
-                for name, text, width in zip(names, row, widths, strict=True)
-            )
-            lines.append("  ".join(cells).rstrip())
+        lines += aligned(list(zip(*rows, strict=True)), [name in _TEXT_COLUMNS for name in names])
         lines += _cut_off(result)
     return "\n".join(lines)
 
@@ -246,7 +233,6 @@ def subgroup_text(subgroup: "Subgroup") -> str:
 
 def _grid(result: "Result") -> tuple[list[str], list[list[str]]]:
     """The names of the printed columns, and the header and rows."""
-
     names = ["p_adjusted", *(n for n in result.columns if n not in _HIDDEN), "description"]
     header = [name.replace("_complement", "_rest") for name in names]
     rows = [[cell(name, s.fields[name]) for name in names] for s in result[:_MOST_ROWS]]
@@ -256,11 +242,3 @@ def _grid(result: "Result") -> tuple[list[str], list[list[str]]]:
 def _cut_off(result: "Result") -> list[str]:
     more = len(result) - _MOST_ROWS
     return [f"... and {more:,} more in .table"] if more > 0 else []
-
-
-def listing(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def count(number: int, noun: str, ending: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else ending}"

@@ -4,16 +4,19 @@ from typing import Any, Literal
 
 import polars as pl
 
-from .._frames import Table, as_frame
+from .._frames import Table, as_frame, select
+from .._runtime import one_interrupt
 from ..errors import InputError
 from ._conditions import OwnCondition, all_of
-from ._descriptors import label_of, mask_of, select
+from ._descriptors import mask_of
+from ._expressions import label_of
 from ._fitting import fit_rules, presence
 from ._model import ModelOption, Spec
 from ._result import Subgroup
 from ._settings import Settings
 
 
+@one_interrupt()
 def evaluate(
     data: Table,
     targets: Any,

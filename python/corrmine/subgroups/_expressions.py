@@ -28,6 +28,21 @@ _METHODS = {
 _MOMENTS: dict[str, Any] = {"date": dt.date, "datetime": dt.datetime, "time": dt.time}
 _PLAIN = (bool, int, float, str)
 _MAX_DEPTH = 50
+_OPERATORS = {
+    method: (sign, binding)
+    for binding, signs in enumerate(
+        [
+            {"or_": "or", "xor": "xor"},
+            {"and_": "and"},
+            {"eq": "=", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "is_in": "in"},
+            {"add": "+", "sub": "-"},
+            {"mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"},
+        ]
+    )
+    for method, sign in signs.items()
+}
+"""For each operation that is written between its operands: its sign, and how tightly it binds."""
+_AND, _TEST = _OPERATORS["and_"][1], _OPERATORS["eq"][1]
 
 
 def tree_of(expr: pl.Expr, depth: int = 0) -> Tree | None:
@@ -71,6 +86,41 @@ def code_of(tree: Tree) -> str:
     if head in _MOMENTS:
         return f"pl.lit({first!r}).str.to_{head}()"
     return f"{code_of(first)}.{head}({', '.join(map(code_of, others))})"
+
+
+def label_of(test: Any, *, joined: bool = False) -> str:
+    """The alias of an expression, or else its text. ``joined`` makes that safe beside an "and"."""
+    if not isinstance(test, pl.Expr):
+        return str(test)
+    if not test.meta.undo_aliases().meta.eq(test):
+        return test.meta.output_name()
+    if tree := tree_of(test):
+        return _text_of(tree, _AND * joined)
+    return str(test).replace("dyn int: ", "").replace("dyn float: ", "")
+
+
+def _text_of(tree: Tree, around: int = 0) -> str:
+    """A tree as a description reads, in brackets if it binds less tightly than ``around``."""
+    head, first, *others = tree
+    if head == "col" or head in _MOMENTS:
+        return str(first)
+    if head == "lit":
+        if isinstance(first, list):
+            return f"{{{', '.join(_text_of(['lit', item]) for item in first)}}}"
+        return repr(first) if isinstance(first, str) else str(first).lower()
+    if head == "not_":
+        binding, text = _AND, f"not ({_text_of(first)})"
+    elif head in _OPERATORS:
+        sign, binding = _OPERATORS[head]
+        left = _text_of(first, binding + (binding == _TEST))
+        text = f"{left} {sign} {_text_of(others[0], binding + (head != 'and_'))}"
+    elif head.startswith("is_"):
+        binding = _TEST
+        subject, *ends = (_text_of(operand, _TEST + 1) for operand in tree[1:])
+        text = f"{subject} {head.replace('_', ' ')} {' and '.join(ends)}".rstrip()
+    else:
+        return f"{head.rpartition('.')[2]}({', '.join(map(_text_of, tree[1:]))})"
+    return f"({text})" if binding < around else text
 
 
 def column_code(name: str) -> str:

@@ -1,25 +1,27 @@
 """The public searches: for given targets, and for every pair of columns."""
 
 import math
-from dataclasses import fields
+from inspect import signature
 from itertools import combinations, permutations
 from typing import Any, Literal
 
 import polars as pl
 
-from .._frames import Table, as_frame
-from .._runtime import ProgressOption
+from .._checks import whole
+from .._frames import Table, as_frame, select
+from .._runtime import ProgressOption, one_interrupt
 from ..errors import InputError, LimitError, unknown
-from ._descriptors import OwnConditions, is_constant, select
+from ._descriptors import OwnConditions, is_constant
 from ._model import ModelOption, Spec
 from ._result import Result
-from ._settings import Settings, whole
+from ._settings import Settings
 from ._study import Columns, investigate
 
 MAX_SCAN_COLUMNS = 1000
 _PER_PAIR = 2
 
 
+@one_interrupt()
 def mine(
     data: Table,
     targets: Any,
@@ -115,8 +117,7 @@ def mine(
     >>> houses.filter(best.expr).height == best.size
     True
     """
-    given = locals()
-    settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    settings = Settings.among(locals())
     spec, frame = Spec.of(model, reference), as_frame(data)
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
@@ -124,6 +125,7 @@ def mine(
     return investigate(frame, [names], spec, settings, columns, n_jobs, progress)
 
 
+@one_interrupt()
 def scan(
     data: Table,
     columns: Any = None,
@@ -165,11 +167,12 @@ def scan(
     >>> found.table["reversal"].any()
     True
     """
-    known = mine.__kwdefaults__ or {}
+    parameters = signature(mine).parameters.values()
+    known = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
     for name in options.keys() - known.keys():
         raise unknown("option", name, known)
     given = known | options
-    settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
+    settings = Settings.among(given)
     spec, frame = Spec.of(model, given["reference"]), as_frame(data)
     if spec.kind.most < 2 or spec.kind.last:
         raise InputError(

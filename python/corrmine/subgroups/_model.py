@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from .. import models
+from .._checks import choice
 from .._core.search import Model
 from .._frames import get_column, require_numeric
 from .._runtime import thread_count
@@ -16,7 +17,7 @@ from ..measures import METHODS
 from ..measures._numbers import Floats, as_numbers
 from ._descriptors import is_constant, ordered_values
 from ._function import Guarded
-from ._settings import Settings, choice
+from ._settings import Settings
 
 ModelOption = str | models.Model | Callable[[Any, Any], float]
 Reading = Literal["number", "metric", "rank", "yes/no", "class"]

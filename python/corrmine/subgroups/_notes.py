@@ -76,8 +76,11 @@ def _likeness(descriptor: Descriptor, step: int, target: Floats) -> float:
     count = len(descriptor.labels)
     if count > _FEW_LEVELS:
         return 0.0
-    # The correlation ratio: the target against the mean of its level.
-    known = np.isfinite(target)
+    # The correlation ratio: the target against the mean of its level. Ranks keep one wild value
+    # with a level of its own from deciding it.
+    known = ~np.isnan(target)
     levels, values = np.minimum(descriptor.array[0][::step][known], count), target[known]
+    order = np.sort(values)
+    values = (order.searchsorted(values) + order.searchsorted(values, "right")) / 2
     means = np.bincount(levels, values) / np.maximum(np.bincount(levels), 1)
     return corr(means[levels], values)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 import polars as pl
 
 from .._frames import Table, as_frame
+from .._runtime import one_interrupt
 from .._writing import Path
 from . import _display
 from ._conditions import Condition, Rule, all_of, code_of, sql_of
@@ -160,6 +161,7 @@ class Result(Sequence[Subgroup]):
         """The subgroups with ``p_adjusted`` below 0.05."""
         return tuple(subgroup for subgroup in self if subgroup.p_adjusted < ALPHA)
 
+    @one_interrupt()
     def validate(self, data: Table, *, n_jobs: int | None = None) -> pl.DataFrame:
         """The same descriptions, tested on fresh rows.
 

@@ -1,13 +1,14 @@
 """The settings of a search: their checks and limits."""
 
 import math
-from dataclasses import asdict, dataclass
-from numbers import Integral, Real
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from statistics import NormalDist
 from types import SimpleNamespace
 from typing import Any, Literal
 
-from ..errors import InputError, InputTypeError, LimitError, unknown
+from .._checks import choice, number, whole
+from ..errors import InputError, InputTypeError
 
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 100_000
@@ -46,6 +47,11 @@ class Settings:
     holdout: float | None = None
     seed: int = 0
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
+        """The settings among the arguments of a call."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
             whole(name, getattr(self, name), least, most)
@@ -61,12 +67,12 @@ class Settings:
             whole("max_conditions", self.max_conditions, *_RANGES["depth"])
             _not_above("min_conditions", self.min_conditions, "max_conditions", self.max_conditions)
         _not_above("min_conditions", self.min_conditions, "depth", self.depth)
-        if self.min_quality is not None and not 0 <= _number("min_quality", self.min_quality) < 1:
+        if self.min_quality is not None and not 0 <= number("min_quality", self.min_quality) < 1:
             raise InputError(f"min_quality must be at least 0 and below 1; got {self.min_quality}.")
         if self.corr_range is not None:
             _check_range(self.corr_range)
         if self.holdout is not None:
-            if not 0 < _number("holdout", self.holdout) < 1:
+            if not 0 < number("holdout", self.holdout) < 1:
                 raise InputError(f"holdout must lie between 0 and 1; got {self.holdout}.")
             if self.permutations not in ("auto", 0):
                 raise InputError("holdout tests on fresh rows, so it takes no permutations.")
@@ -79,6 +85,8 @@ class Settings:
             raise InputError(
                 f"Too few rows: min_size asks for {least:,} in a subgroup and {least:,} in the "
                 f"rest, but only {rows:,} have a value in every target."
+                + " Lower min_size."
+                * (rows >= 10)
             )
         _not_above("min_size", least, "max_size", most, " rows")
         quality = self.min_quality
@@ -94,30 +102,8 @@ class Settings:
         return Resolved(**asdict(self) | resolved)
 
 
-def whole(name: str, value: object, least: int, most: int, alternative: str = "") -> None:
-    """Raise unless ``value`` is a whole number from ``least`` to ``most``."""
-    if not isinstance(value, Integral) or isinstance(value, bool):
-        kind = InputError if alternative and isinstance(value, str) else InputTypeError
-        raise kind(f"{name} must be a whole number{alternative}; got {value!r}.")
-    if int(value) < least:
-        raise InputError(f"{name} must be at least {least}; got {value}.")
-    if int(value) > most:
-        raise LimitError(f"{name}={value} is past the limit of {most:,}.")
-
-
-def choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise unknown(name, value, choices)
-
-
-def _number(name: str, value: object) -> float:
-    if not isinstance(value, Real) or isinstance(value, bool):
-        raise InputTypeError(f"{name} must be a number; got {value!r}.")
-    return float(value)
-
-
 def _size(name: str, value: object) -> None:
-    size = _number(name, value)
+    size = number(name, value)
     if not (size > 0 and (size < 1 or size.is_integer())):
         raise InputError(f"{name} must be a number of rows or a fraction below 1; got {value}.")
 
@@ -135,6 +121,6 @@ def _not_above(name: str, value: int, other: str, limit: int, unit: str = "") ->
 def _check_range(limits: Any) -> None:
     if isinstance(limits, str) or not hasattr(limits, "__len__") or len(limits) != 2:
         raise InputTypeError(f"corr_range must be a pair (low, high); got {limits!r}.")
-    low, high = (_number("corr_range", limit) for limit in limits)
+    low, high = (number("corr_range", limit) for limit in limits)
     if not -1 <= low <= high <= 1:
         raise InputError(f"corr_range must run from low to high within -1 and 1; got {limits!r}.")

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._frames import select
 from .._runtime import ProgressOption, reporting
 from ..errors import InputError, LimitError
 from . import _notes, _significance
 from ._conditions import merge_equalities
-from ._descriptors import OwnConditions, prepare, select
+from ._descriptors import OwnConditions, prepare
 from ._fitting import Fields, fit_covers, flag_reversals, presence
 from ._model import Spec
 from ._result import Result, Subgroup, refit, retest

@@ -4,10 +4,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from .._runtime import Report
+from .._runtime import Report, share_of
 from ._search import Search
-
-_BAR_UNITS = 10_000
 
 
 class Workers:
@@ -43,7 +41,12 @@ class Workers:
         start, step = stage[0], (stage[1] - stage[0]) / len(pieces)
         if not self.distributed or len(pieces) == 1:
             return [
-                method(self.search, *piece, self.threads, self._part(start + place * step, step))
+                method(
+                    self.search,
+                    *piece,
+                    self.threads,
+                    share_of(self._report, start + place * step, step),
+                )
                 for place, piece in enumerate(pieces)
             ]
         from joblib import Parallel, delayed
@@ -56,7 +59,7 @@ class Workers:
             self._shared = plugin.name
         tasks = (delayed(run_piece)(self._shared, method, *piece) for piece in pieces)
         results = []
-        report = self._part(start, stage[1] - stage[0])
+        report = share_of(self._report, start, stage[1] - stage[0])
         # With one worker left, n_jobs=-1 would make joblib run the tasks in this process.
         cores = max(2, sum(self._client.nthreads().values()))
         for result in Parallel(cores, batch_size=1, return_as="generator")(tasks):
@@ -64,11 +67,3 @@ class Workers:
             if report:
                 report(len(results), len(pieces))
         return results
-
-    def _part(self, start: float, share: float) -> Report | None:
-        report = self._report
-        if report is None:
-            return None
-        return lambda done, total: report(
-            int(_BAR_UNITS * (start + share * done / max(total, 1))), _BAR_UNITS
-        )

@@ -1,0 +1,151 @@
+"""Whatever the user calls a column, as a Polars series."""
+
+import datetime as dt
+import sys
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .errors import CorrmineError, InputError, InputTypeError
+
+
+def as_series(values: Any, name: str = "") -> pl.Series:
+    """One column, from Polars, pandas, Arrow, NumPy or a list, with missing values as nulls."""
+    try:
+        return _convert(values, name).alias(name)
+    except CorrmineError:
+        raise
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+        raise InputTypeError(f"Column {name!r} cannot be used: {error}") from error
+
+
+def is_instance(value: object, module: str, *classes: str) -> bool:
+    """``isinstance`` for the classes of a library that corrmine must not import itself."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, c) for c in classes))
+
+
+def _convert(values: Any, name: str) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    if is_instance(values, "pandas", "Series", "Index") or is_instance(
+        values, "pandas.api.extensions", "ExtensionArray"
+    ):
+        return _from_pandas(sys.modules["pandas"].Series(values, copy=False), name)
+    if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
+        return _from_arrow(values)
+    if isinstance(values, np.ndarray):
+        return _from_numpy(values, name)
+    if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
+        raise InputTypeError(
+            f"Column {name!r} must be an array or a list; got {type(values).__name__}."
+        )
+    return _from_objects(list(values))
+
+
+def _from_numpy(values: Any, name: str) -> pl.Series:
+    if values.ndim != 1:
+        raise InputError(f"Column {name!r} must have one dimension; its shape is {values.shape}.")
+    kind = values.dtype.kind
+    if kind == "c":
+        raise InputTypeError(f"Column {name!r} holds complex numbers, which have no order.")
+    if kind in "OUT":
+        return _from_objects(values.tolist())
+    if kind == "S":
+        return _from_objects(values.astype(str).tolist())
+    plain = np.asarray(values)
+    if kind == "f" and plain.itemsize not in (4, 8):
+        plain = plain.astype(np.float64)
+    elif kind in "mM":
+        unit = np.datetime_data(plain.dtype)[0]
+        if kind == "M" and unit in ("Y", "M", "W", "D"):
+            plain = plain.astype("M8[D]")
+        elif unit not in ("ms", "us", "ns"):
+            plain = plain.astype(f"{kind}8[ms]")
+    series = pl.Series(plain.astype(plain.dtype.newbyteorder("="), copy=False))
+    if np.ma.is_masked(values):
+        return series.clone().scatter(np.flatnonzero(values.mask), None)
+    return series
+
+
+def _from_pandas(values: Any, name: str) -> pl.Series:
+    pandas = sys.modules["pandas"]
+    dtype, array = values.dtype, values.array
+    if isinstance(dtype, pandas.CategoricalDtype):
+        codes = pl.Series(array.codes)
+        return _from_codes(codes.set(codes < 0, None), dtype.categories, dtype.ordered)
+    if isinstance(array, pandas.arrays.ArrowExtensionArray):
+        return _from_arrow(array.__arrow_array__())
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        utc = _from_numpy(values.dt.tz_convert(None).to_numpy(), name).dt.replace_time_zone("UTC")
+        return utc.dt.convert_time_zone(getattr(dtype.tz, "key", "UTC"))
+    if isinstance(dtype, pandas.PeriodDtype):
+        return _from_numpy(values.dt.start_time.to_numpy(), name)
+    if hasattr(dtype, "numpy_dtype"):
+        filled = values.to_numpy(dtype.numpy_dtype, na_value=0)
+        return _from_numpy(np.ma.masked_array(filled, values.isna().to_numpy()), name)
+    if dtype.kind == "O":
+        return _from_objects(values.to_numpy(object, na_value=None).tolist())
+    series = _from_numpy(values.to_numpy(), name)
+    return series.fill_nan(None) if dtype.kind == "f" and values.hasnans else series
+
+
+def _from_arrow(values: Any) -> pl.Series:
+    if getattr(values.type, "ordered", False):
+        whole = sys.modules["pyarrow"].chunked_array(values).unify_dictionaries().combine_chunks()
+        return _from_codes(pl.Series(whole.indices), whole.dictionary.to_pylist(), True)
+    return pl.Series(values)
+
+
+def _from_codes(codes: pl.Series, categories: Iterable[object], ordered: bool) -> pl.Series:
+    labels = [str(category) for category in categories]
+    dtype = pl.Enum(list(dict.fromkeys(labels))) if ordered else pl.Categorical()
+    return pl.Series(labels, dtype=dtype).gather(codes)
+
+
+def _from_objects(values: list[Any]) -> pl.Series:
+    """Python objects as the one type that holds them all, which for a mixture is text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({str}, {float}, {bool}):
+        return pl.Series(values)
+    blanks = {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType", "MaskedConstant")}
+    if blanks or any(issubclass(kind, float | np.floating) for kind in kinds):
+        blanks |= {type(None)}
+        values = [
+            None if type(v) in blanks or (isinstance(v, float | np.floating) and v != v) else v
+            for v in values
+        ]
+        kinds = set(map(type, values)) - blanks
+    if not kinds:
+        return pl.Series(values, dtype=pl.Float64)
+    if kinds == {str} or any(
+        all(issubclass(kind, group) for kind in kinds)
+        for group in (dt.datetime, dt.time, dt.timedelta)
+    ):
+        return pl.Series(values)
+    if kinds == {dt.date}:
+        return pl.Series(values, dtype=pl.Date)
+    if all(issubclass(kind, dt.date) for kind in kinds):
+        return pl.Series(values, dtype=pl.Datetime("us"), strict=False)
+    if kinds <= {np.datetime64} or kinds <= {np.timedelta64}:
+        return _from_numpy(np.array(values, dtype=kinds.pop()), "")
+    for group, convert, dtype in (
+        ((bool, np.bool_), bool, pl.Boolean),
+        ((Integral, np.bool_), int, pl.Int64),
+        ((Real, Decimal, np.bool_), float, pl.Float64),
+    ):
+        if all(issubclass(kind, group) for kind in kinds):
+            plain = (
+                values if kinds == {convert} else [v if v is None else convert(v) for v in values]
+            )
+            try:
+                return pl.Series(plain, dtype=dtype)
+            except (OverflowError, TypeError):
+                continue  # Whole numbers past 64 bits become floats.
+    if all(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in kinds):
+        return pl.Series(values, dtype=pl.Object)
+    return pl.Series([v if v is None else str(v) for v in values], dtype=pl.String)
