@@ -151,6 +151,7 @@ def own(tree):
         (["version"], "1", "damaged"),
         (["format"], "other", "not a result"),
         (["n_rows"], "many", "damaged"),
+        (["targets", 0], "\ud800", "damaged"),
         (["model", "name"], "astrology", "damaged"),
         (["settings", "depth"], -1, "damaged"),
         (["subgroups"], {}, "damaged"),
@@ -171,6 +172,15 @@ def test_a_changed_file_is_refused(place, value, message, path):
     part[place[-1]] = value
     path.write_text(json.dumps(document))
     with pytest.raises(cm.InputError, match=message):
+        cm.load(path)
+
+
+def test_a_field_that_only_a_subgroup_prints_is_checked(houses, path):
+    cm.mine(houses, TARGETS, "regression", depth=1, top=1, permutations=0).save(path)
+    document = json.loads(path.read_text("utf-8"))
+    document["subgroups"][0]["fields"]["coefficients_all"] = {}
+    path.write_text(json.dumps(document))
+    with pytest.raises(cm.InputError, match="damaged"):
         cm.load(path)
 
 

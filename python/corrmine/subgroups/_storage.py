@@ -107,6 +107,7 @@ def load(
             raise InputTypeError(f"conditions takes Polars expressions; got {type(test).__name__}.")
     own |= {f"({label}) is null": test.is_null() for label, test in own.items()}
     try:
+        json.dumps(document, ensure_ascii=False).encode()  # JSON can spell half a character.
         result = _result(document, own)
     except (*_DAMAGE, pl.exceptions.PolarsError) as error:
         why = f"{error} is missing" if isinstance(error, KeyError) else str(error).split("\n")[0]
@@ -198,7 +199,7 @@ def _result(document: dict[str, Any], own: Mapping[str, pl.Expr]) -> Result:
         **{name: _typed(document, name, kind) for name, kind in _SUMMARY.items()},
     )
     # Building these proves that each field is there and of its type.
-    _ = result.table, repr(result), [subgroup.sentence for subgroup in result]
+    _ = result.table, repr(result), [(s.sentence, repr(s)) for s in result]
     return result
 
 
