@@ -48,7 +48,13 @@ def type_columns(
     texts = [column for column in columns.values() if column.dtype == pl.String]
     shown = {mark} if pl.Float64 in frame.dtypes else set()
     numbers: list[_numbers.Numbers] = []
-    dates: list[_dates.Dates] = []
+    quick = {
+        column.name: _dates.find_uniform(column, options.date_order)
+        for column in texts
+        if column.name not in options.text_columns and not options.missing(column.name)
+    }
+    dates = [found for found in quick.values() if found]
+    texts = [column for column in texts if not quick.get(column.name)]
     for column, distinct in zip(texts, _distinct(texts), strict=True):
         found = _interpret(column, distinct, options, separator)
         if isinstance(found, _numbers.Numbers):
@@ -168,8 +174,8 @@ def _interpret(
         words = [*own, *spellings]
         if text.len() > _SAMPLE:
             # Lengths cost next to nothing, and rule out most long text.
-            short = text.filter(text.str.len_bytes() <= max(len(w.encode()) for w in words))
-            if not short.is_in(words).any():
+            short = text.str.len_bytes() <= max(len(word.encode()) for word in words)
+            if not (short.any() and text.filter(short).is_in(words).any()):
                 return text
         return _null_where(text, text.is_in(words))
 

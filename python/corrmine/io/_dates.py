@@ -27,6 +27,7 @@ _DATE = (
     rf"(?:(?:t|,? +){_CLOCK} ?"
     r"(?<zone>z|utc|gmt|(?<sign>[-+])(?<zh>[0-9]{2}):?(?<zm>[0-9]{2})?)?)?$"
 )
+_SAMPLE = 1000
 _EXCEL_DAY_ZERO = dt.date(1899, 12, 31)
 
 
@@ -42,6 +43,31 @@ class Dates:
         values = next(iter(self.readings.values()))
         rows = (values.is_null() & self.text.is_not_null()).arg_true()
         return rows[0] if rows.len() else None
+
+
+def find_uniform(text: pl.Series, order: str | None) -> Dates | None:
+    """A long column as dates, if all are written like 31/12/2020, which Polars parses quickly."""
+    if text.len() <= _SAMPLE or order == "ymd":
+        return None
+    first = text.first(ignore_nulls=True)
+    if not (found := re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}", str(first))):
+        return None
+    forms = {"dmy": found[1].join(["%d", "%m", "%Y"]), "mdy": found[1].join(["%m", "%d", "%Y"])}
+    sample = text.gather_every(text.len() // _SAMPLE).drop_nulls()
+    fitting = [
+        candidate
+        for candidate in ([order] if order else forms)
+        if not sample.str.to_date(forms[candidate], strict=False).has_nulls()
+    ]
+    if len(fitting) != 1:
+        return None
+    parse = pl.first().str.to_date(forms[fitting[0]], strict=False, cache=False)
+    days = text.to_frame().lazy().select(parse).collect().to_series()
+    # Polars takes a stray 31/12/20 for the year 20.
+    if days.null_count() > text.null_count() or (days < dt.date(1000, 1, 1)).any():
+        return None
+    is_custom = found[1] == "." and fitting == ["dmy"]  # It says nothing of the other columns.
+    return Dates(text, {"" if is_custom else fitting[0]: days})
 
 
 def find_dates(text: pl.Series, order: str | None) -> Dates | None:
