@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xlsm, xlsb, xls and ods."""
+"""Workbooks: xlsx, xls and ods."""
 
 import re
 import zipfile
@@ -89,16 +89,21 @@ def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":
 
 def _grid(book: "ExcelReader", sheet: "ExcelSheet", options: Options) -> tuple[pl.DataFrame, str]:
     """Every cell as text, and the separator of a CSV file that would spell its numbers alike."""
+    # One stray cell far to the right brings thousands of empty columns.
+    filled = {index: text for index, text in enumerate(sheet.to_polars()) if text.count()}
+    if not filled:
+        return pl.DataFrame(), ","
 
-    def load(dtype: Literal["float", "boolean"]) -> pl.DataFrame:
-        return book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    def load(dtype: Literal["float", "boolean"]) -> list[pl.Series]:
+        typed = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        return [typed.to_series(index) for index in filled]
 
     # As text, a number comes rounded to nine decimals, so the sheet is loaded both ways.
     columns = [
         values.cast(pl.String).zip_with(
             (text.cast(pl.Float64, strict=False) != values).fill_null(False), text
         )
-        for text, values in zip(sheet.to_polars(), load("float"), strict=True)
+        for text, values in zip(filled.values(), load("float"), strict=True)
     ]
     commas = any(text.str.contains(r"^\W*[\d. ]+,\d{1,2}\W*$").any() for text in columns)
     if options.decimal == "." or not (options.decimal or commas):
