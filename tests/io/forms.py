@@ -12,8 +12,10 @@ import lzma
 import zipfile
 from itertools import cycle
 
+import pandas as pd
 import polars as pl
 import xlsxwriter
+import xlwt
 
 TITLE = [["Übersicht, 1987 – all rows"], ["Exported", "2024-01-31"], []]
 
@@ -84,6 +86,21 @@ def workbook(sheets):
             for index, row in enumerate(rows):
                 sheet.write_row(index, 0, row)
     return out.getvalue()
+
+
+def old_workbook(frame, out):
+    book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    sheet = book.add_sheet("Data")
+    for index, row in enumerate(TITLE + cells(frame)):
+        for column, cell in enumerate(row):
+            sheet.write(index, column, cell, *[day] * isinstance(cell, dt.date))
+    book.save(out)
+
+
+def open_document(frame, out):
+    padded = [row + [None] * (frame.width - len(row)) for row in TITLE + cells(frame)]
+    rows = pd.DataFrame(padded, dtype=object)
+    rows.to_excel(out, engine="odf", header=False, index=False)
 
 
 def cells(frame):
@@ -174,6 +191,8 @@ FORMS = {
     "excel.xlsx": lambda f: workbook({"Data": cells(f)}),
     "excel-untidy.xlsx": lambda f: workbook({"Notes": TITLE, "Data": TITLE + scattered(cells(f))}),
     "excel-as-text.xlsx": lambda f: workbook({"Data": grid(f)}),
+    "excel-97.xls": binary(old_workbook),
+    "open-document.ods": binary(open_document),
     "arff.arff": arff,
     "arff-quoted.arff": lambda f: arff(f, repr),
     "arff-sparse.arff.gz": lambda f: gzip.compress(arff(f, repr, sparse=True)),

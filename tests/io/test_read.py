@@ -90,6 +90,9 @@ def test_dates(cell, expected):
 def test_an_ambiguous_column_follows_its_neighbours():
     assert table("a;b\n1.234;0,5\n") == {"a": [1234], "b": [0.5]}
     assert table("a;b\n1.234;0.5\n") == {"a": [1.234], "b": [0.5]}
+    assert table('a,b\n42.000,"0,5"\n') == {"a": [42000], "b": [0.5]}
+    assert table('a,b\n42.000,"1.234,5"\n') == {"a": [42000], "b": [1234.5]}
+    assert table('a,b,c\n1.234,"1,2",0.5\n') == {"a": [1.234], "b": ["1,2"], "c": [0.5]}
     assert table("a\tb\n1.234\t1\n")["a"] == [1.234]
     assert table("a,b\n03/04/2020,03/14/2020\n")["a"] == [dt.date(2020, 3, 4)]
 
@@ -152,6 +155,51 @@ def test_na_values():
 )
 def test_layouts(content, expected):
     assert table(content) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("id,tags", "1,a;b;c;d", {"id": 1, "tags": "a;b;c;d"}),
+        ("id\tcodes", "1\ta,b,c,d", {"id": 1, "codes": "a,b,c,d"}),
+        ("Sales, 2024\n\nname;age", "Li, Wei;40", {"name": "Li, Wei", "age": 40}),
+        ("Sales; 2024\n\nx,y,z", "1,2,3", {"x": 1, "y": 2, "z": 3}),
+        ("mass, kg;age, y", "1,5;2,5", {"mass, kg": 1.5, "age, y": 2.5}),
+        ("a,b\0;c", "1,5;2", {"a,b": 1.5, "c": 2}),
+    ],
+)
+def test_files_that_hold_two_separators(header, row, expected):
+    assert read(f"{header}\n" + f"{row}\n" * 40).to_dicts() == [expected] * 40
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("label", ["12 € net", "£5 each", "1½", "×", "Ñandú"])
+@pytest.mark.parametrize("form", ["cr.csv", "arff.arff"])
+def test_a_symbol_in_every_row(form, label, encoding):
+    frame = cm.datasets.housing().head(40).with_columns(label=pl.lit(label))
+    assert read(FORMS[form](frame).decode().encode(encoding)).equals(frame)
+
+
+DAYS = pl.date_range(dt.date(2020, 1, 1), dt.date(2024, 12, 31), eager=True).to_list()
+
+
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m-%d-%Y"])
+@pytest.mark.parametrize(
+    ("late", "expected"), [("", None), ("NA", None), ("02/02/21", dt.date(2021, 2, 2))]
+)
+def test_long_columns_of_dates(pattern, late, expected):
+    cells = [day.strftime(pattern) for day in DAYS * 2]
+    assert column([*cells, late]) == [*DAYS * 2, expected]
+
+
+def test_long_columns_of_dates_follow_the_rules_of_short_ones():
+    rows = "".join(f"{day:%m/%d/%Y},03/04/2020\n" for day in DAYS)
+    assert read(f"a,b\n{rows}").row(0) == (dt.date(2020, 1, 1), dt.date(2020, 3, 4))
+    assert read(f"a,b\n{rows}", na_values="01/01/2020")["a"][0] is None
+    assert read(f"a,b\n{rows}", text_columns=["a", "b"])["a"][0] == "01/01/2020"
+    assert column(["03/04/2020"] * 2000, date_order="dmy")[0] == dt.date(2020, 4, 3)
+    with pytest.raises(cm.InputError, match="two ways"):
+        column(["03/04/2020"] * 2000)
 
 
 @pytest.mark.parametrize(
@@ -258,6 +306,28 @@ def test_a_workbook_keeps_every_digit():
 def test_thousands_typed_as_text_in_a_workbook():
     book = workbook({"s": [["x", "y"], ["6.000", "2.125"], ["1.234,5", "1.001"]]})
     assert table(book) == table(book, decimal=",") == {"x": [6000, 1234.5], "y": [2125, 1001]}
+
+
+@pytest.mark.parametrize("form", ["excel-97.xls", "open-document.ods"])
+def test_other_workbooks_keep_digits_booleans_and_times(form):
+    row = (0.1234567890123456, 1e-12, True, dt.datetime(2020, 1, 2, 3, 4, 5))
+    frame = pl.DataFrame([row] * 12, list("abcd"), orient="row")
+    assert read(FORMS[form](frame)).equals(frame)
+
+
+@pytest.mark.parametrize("form", ["parquet.parquet", "arrow.arrow", "arrow-stream.arrows"])
+def test_a_columnar_file_that_is_cut_short(form):
+    content = FORMS[form](cm.datasets.wages().head(20))
+    for size in range(16, len(content) - 16, 97):
+        with pytest.raises(cm.InputError, match=r"damaged|no rows"):
+            read(content[:size])
+
+
+def test_a_workbook_with_a_stray_cell_or_no_cells():
+    book = workbook({"s": [["a", "b"], [1, 2], [3, 4], [5, 6, *[None] * 1000, 0.1234567890123]]})
+    assert read(book).rows() == [(1, 2, None), (3, 4, None), (5, 6, 0.1234567890123)]
+    with pytest.raises(cm.InputError, match="no rows"):
+        read(workbook({"s": []}))
 
 
 def test_a_workbook_with_a_damaged_directory():

@@ -7,12 +7,12 @@ rejects even so (stray quotes, ragged rows) goes through the lenient ``csv`` mod
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -20,7 +20,7 @@ import polars as pl
 from ..errors import InputError
 from ._cells import MISSING, PADDING, type_columns
 from ._layout import SAMPLE_ROWS, find_layout, is_value, trim
-from ._numbers import is_decimal
+from ._numbers import has_only_decimal_commas, is_decimal
 from ._options import BLANKS, Options
 from ._source import HEAD, Source
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_CELLS = 20_000
+_SAMPLE_CHARACTERS = 8192
+_DETECTING = Lock()  # CleverCSV sets a process-wide limit while it works.
 _PREAMBLE = re.compile(r'(?i)(?:```\w*\n)?(?:"?sep=(.)"?[,;\t]*\n)?')
 _NATIVE: dict[str, pl.DataType] = {
     r"[-+]?\d{1,18}": pl.Int64(),
@@ -115,6 +117,10 @@ class _Text:
                 header.insert(0, "")  # R gives its column of row names no header cell.
         self.width = len(header) if header else max(widths, default=0)
         self.names = self.layout.names(self.width)
+        # Google Sheets separates with commas even where 1.250 is a thousand and "0,5" a half.
+        cells = {cell for row in self.sample for cell in row}
+        continental = self.separator == "," and has_only_decimal_commas(cells)
+        self.hint = ";" if continental else self.separator
 
     def parse(self, content: Path | bytes) -> pl.DataFrame | None:
         """The table, or None if the content is too irregular for Polars."""
@@ -168,7 +174,7 @@ class _Text:
         for pattern, dtype in _NATIVE.items():
             if re.fullmatch(f"(?a:{pattern}\n)++", joined):
                 if dtype == pl.Float64 and not is_decimal(
-                    mark, cells, self.options.decimal, self.separator
+                    mark, cells, self.options.decimal, self.hint
                 ):
                     break
                 if dtype.is_temporal() and self.options.missing(name):
@@ -212,7 +218,7 @@ class _Text:
 
     def _finish(self, frame: pl.DataFrame, mark: str = ".") -> pl.DataFrame:
         table = trim(frame, self.layout, self.options)
-        return type_columns(table, self.options, self.separator, mark)
+        return type_columns(table, self.options, self.hint, mark)
 
 
 def _may_group_by_points(data: bytes | mmap) -> bool:
@@ -231,28 +237,33 @@ def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> "Read
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The separator that gives the rows one width, and leaves the fewest others inside cells."""
+    """The separator that the first lines show."""
     filled = [line.strip() for line in lines if line.strip()]
     if re.fullmatch(r"[^\W\d][^,;|\t\n]*(\n-?\d+(,\d+)?)+", "\n".join(filled)):
         return ";"  # One column, perhaps with decimal commas.
-    scores: dict[str, tuple[bool, float]] = {}
-    best_share = 0.0
-    for separator in _SEPARATORS + BLANKS:
-        if separator != BLANKS and not any(separator in line for line in lines):
-            continue
-        rows = [row for row in _reader(iter(lines), separator) if "".join(row).strip()]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            continue
-        share = max(widths.values()) / len(rows)
-        cells = [cell.strip() for row in rows for cell in row[:50]]
-        if separator != BLANKS:
-            clean = sum(is_value(cell) or not re.search(r"[\t;|]|,\S", cell) for cell in cells)
-            scores[separator] = (share == 1, share * (0.5 + clean / len(cells)))
-            best_share = max(best_share, share)
-            continue
-        # Blanks are common inside cells too, so every row must agree, but for R's short header.
-        agree = len({len(row) for row in rows[filled[0].startswith('"') :]}) == 1
-        if agree and best_share <= 0.5 and any(map(is_value, cells)):
-            return BLANKS
-    return max(scores, key=scores.__getitem__, default=",")
+
+    def is_even(separator: str, lines: list[str]) -> bool:
+        widths = {len(row) for row in _reader(iter(lines), separator) if "".join(row).strip()}
+        return len(widths) == 1 and widths != {1}
+
+    # CleverCSV knows no runs of blanks. R's header is one cell short.
+    counts = {mark: sum(mark in line for line in filled) for mark in _SEPARATORS}
+    if (
+        2 * max(counts.values()) <= len(filled)
+        and any(is_value(cell) for line in filled for cell in line.split()[:50])
+        and is_even(BLANKS, filled[filled[0].startswith('"') :])
+    ):
+        return BLANKS
+    # Left to itself, CleverCSV splits a column of lists, such as a;b;c;d, rather than the table.
+    marks = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+    for rows in (lines, lines[len(lines) // 2 :]):
+        marks = [mark for mark in marks if is_even(mark, rows)] or marks
+    if len(marks) < 2:
+        return marks[0] if marks else ","
+    import clevercsv
+
+    # It refuses NUL, and the comma of a name such as "Weight, kg" would mislead it.
+    sample = re.sub("\0|, ", " ", "".join(lines)[:_SAMPLE_CHARACTERS])
+    with _DETECTING:
+        dialect = clevercsv.Detector().detect(sample, marks, method="consistency")
+    return dialect.delimiter if dialect and dialect.delimiter else marks[0]

@@ -1,7 +1,7 @@
 """Numbers as people write them: with either decimal mark, groups of thousands and signs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -76,6 +76,17 @@ def is_decimal(mark: str, cells: Iterable[str], decimal: str | None, separator: 
         mark in cell and not re.fullmatch(GROUPED_BY_POINTS, cell.replace(mark, "."))
         for cell in cells
     )
+
+
+def has_only_decimal_commas(cells: Collection[str]) -> bool:
+    """Whether a cell is a number with a decimal comma, and none is one with a decimal point."""
+
+    def shows(mark: str) -> bool:
+        marked = (cell for cell in cells if mark in cell)
+        numbers = (cell for cell in marked if re.match(_pattern(mark), cell))
+        return is_decimal(mark, numbers, None, ";")
+
+    return shows(",") and not shows(".")
 
 
 def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:

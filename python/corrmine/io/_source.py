@@ -142,6 +142,7 @@ class Source:
     def text(self) -> str:
         """The content as text, with ``\\n`` for every kind of line end."""
         data = self.read()
+        # Valid UTF-8 is UTF-8. Statistical detectors take "12 €" in every row for Windows-1252.
         guessed = self._encoding is None and self.encoding == "utf-8"
         for encoding in (self.encoding, "cp1252") if guessed else (self.encoding,):
             try:
