@@ -69,6 +69,7 @@ def cases(folder):
     yield "corr_test, distance, 1M rows", pair(cm.corr_test, million, "distance")
     yield "corr_matrix, pearson, 5k x 8k", matrix(5000, 8000, "pearson")
     yield "corr_matrix, kendall, 5k x 8k", matrix(5000, 8000, "kendall")
+    yield "corr_by, kendall, 10M rows", on(10 * million, cm.corr_by, *xy, "key", "kendall")
     yield "corr_by, kendall, 10M groups", on(10 * million, cm.corr_by, *xy, "n0", "kendall")
     for model in (
         "pearson",

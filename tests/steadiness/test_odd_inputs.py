@@ -49,3 +49,10 @@ def test_one_wild_row_makes_no_near_copy():
     data = {"x": [*range(59), 10**6], "y": [7 * i % 60 for i in range(60)]}
     data["kind"] = [*("ab" * 30)[:59], "c"]
     assert cm.mine(data, ("x", "y"), permutations=0).notes == ()
+
+
+def test_two_complete_rows_are_too_few_and_no_exact_relation():
+    data = {"x": range(60), "y": [7 * i % 60 for i in range(60)], "rare": [1, 2, *[None] * 58]}
+    notes = cm.scan(data, permutations=0).notes
+    assert any(note.startswith("Skipped x and rare: Too few rows") for note in notes)
+    assert not any("exact" in note for note in notes)

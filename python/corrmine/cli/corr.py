@@ -72,12 +72,11 @@ def _tests(data: pl.DataFrame, names: list[str], method: str, jobs: int | None) 
 
 
 def _text(table: pl.DataFrame) -> str:
-    def cells(column: pl.Series) -> list[str]:
-        style = ".3g" if column.name == "p_value" else ".3f"
-        return [
-            column.name,
-            *(format(v, style) if isinstance(v, float) else str(v) for v in column),
-        ]
+    def cell(name: str, value: object) -> str:
+        if isinstance(value, float):
+            return format(value, ".3g" if name == "p_value" else ".3f")
+        return "null" if value is None else str(value)
 
+    columns = [[column.name, *(cell(column.name, value) for value in column)] for column in table]
     left = [not dtype.is_numeric() for dtype in table.dtypes]
-    return "\n".join(aligned(list(map(cells, table)), left))
+    return "\n".join(aligned(columns, left))

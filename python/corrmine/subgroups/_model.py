@@ -166,8 +166,13 @@ class Spec:
         if reading == "yes/no":
             return _yes_no(series, self.options.get("positive"))
         if reading == "class":
-            return (_labels(series).rank("dense").cast(pl.Float64) - 1).to_numpy()
-        require_numeric(series, "target", ordered=reading != "number")
+            return _classes(series)
+        try:
+            require_numeric(series, "target", ordered=reading != "number")
+        except InputTypeError as error:
+            is_text = series.dtype in (pl.String, pl.Categorical, pl.Enum)
+            advice = " The models for classes are rate, logistic and bayes_net."
+            raise InputTypeError(f"{error}{advice * is_text}") from None
         if reading == "rank":
             return ordered_values(series)
         if reading == "number":
@@ -226,6 +231,15 @@ def _labels(series: pl.Series) -> pl.Series:
     if plain.dtype in (pl.Categorical, pl.Enum):
         return plain.cast(pl.String)
     return plain.fill_nan(None) if plain.dtype.is_float() else plain
+
+
+def _classes(series: pl.Series) -> Floats:
+    """Each row's place among the sorted classes. Ranking would sort all rows for it."""
+    labels = _labels(series)
+    if labels.null_count() == labels.len():
+        return np.full(labels.len(), np.nan)
+    places = labels.drop_nulls().unique().sort().search_sorted(labels)
+    return np.where(labels.is_null().to_numpy(), np.nan, places.to_numpy())
 
 
 def _yes_no(series: pl.Series, positive: object) -> Floats:

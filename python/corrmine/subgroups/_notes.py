@@ -26,7 +26,9 @@ def exact_relation(search: Search, targets: Targets) -> str | None:
     for step in (len(x) // 50 + 1, 1):
         if 1 - abs(corr(x[::step], y[::step], method)) > 1e-10:
             return None
-    if not abs(corr(x, y, method)) > 0:
+    rows = search.rows(targets)
+    # Any two rows are in an exact relation, and the search says that they are too few.
+    if rows < 2 * search.settings.least_rows(rows) or not abs(corr(x, y, method)) > 0:
         return None
     kind = "monotone" if method == "spearman" else "linear"
     return f"{targets[0]} and {targets[1]} are in an exact {kind} relation, so no subgroup differs."

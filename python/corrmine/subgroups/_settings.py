@@ -77,9 +77,13 @@ class Settings:
             if self.permutations not in ("auto", 0):
                 raise InputError("holdout tests on fresh rows, so it takes no permutations.")
 
+    def least_rows(self, rows: int) -> int:
+        """``min_size`` in rows, for a table of ``rows`` complete rows."""
+        return _rows(self.min_size, rows, math.ceil)
+
     def resolve(self, rows: int) -> Resolved:
         """These settings for a table of ``rows`` complete rows."""
-        least = _rows(self.min_size, rows, math.ceil)
+        least = self.least_rows(rows)
         most = rows if self.max_size is None else _rows(self.max_size, rows, math.floor)
         if rows < 2 * least:
             raise InputError(

@@ -110,6 +110,7 @@ pub struct Logistic {
 impl Logistic {
     pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
         let moments = Moments::new(targets);
+        job.check()?;
         let everything = moments.everything();
         let mut whole = moments.side(&everything);
         // Predictors are measured from their medians. One wild value would carry a mean so far off
@@ -118,6 +119,7 @@ impl Logistic {
         let terms = targets.len();
         let mut rows = vec![1.0; everything.size() * terms];
         for target in 0..terms - 1 {
+            job.check()?;
             let values = moments.standardised(target, &everything, &whole);
             rows.chunks_exact_mut(terms)
                 .zip(values)
@@ -133,6 +135,7 @@ impl Logistic {
         };
         let chances: Vec<f64> =
             everything.iter().map(|row| design.chance(row, &coefficients)).collect();
+        job.check()?;
         let slopes = Slopes { design: &design, chance: |row: usize| chances[row] };
         let totals = sums::total(&slopes, &everything.rows());
         Ok(Self { moments, whole, design, chances, totals })

@@ -34,6 +34,7 @@ impl Waves {
                 let wave =
                     |ends: &[u32]| ((k + 1) as f64 * step * f64::from(ends[0] + ends[1])).cos();
                 let of_level: Vec<f64> = starts.windows(2).map(wave).collect();
+                job.check()?;
                 Ok(dense.iter().map(|&level| of_level[level as usize]).collect::<Vec<_>>())
             })?;
             owners.extend(waves.iter().map(|_| target));
@@ -41,6 +42,7 @@ impl Waves {
         }
         let pairs = (0..owners.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
         let pairs = pairs.filter(|&(i, j)| owners[i] != owners[j]).collect();
+        job.check()?;
         Ok(Self { moments: Moments::new(&Arc::new(columns)), pairs })
     }
 
