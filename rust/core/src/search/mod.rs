@@ -19,7 +19,7 @@ mod split;
 mod workload;
 
 pub use condition::{Condition, Description, Test, Threshold};
-pub use cover::Cover;
+pub use cover::{Cover, bits};
 pub use descriptor::{Coded, Descriptor, Table};
 pub use engine::{Finding, Outcome, Task, search};
 pub use settings::{Direction, Settings, Strategy};

@@ -18,7 +18,7 @@ const AHEAD: usize = 48;
 struct Pass {
     digits: u32,
     /// The rows, sorted stably by the higher digits, with this pass's part of their keys.
-    locals: Vec<u32>,
+    seats: Vec<u32>,
     parts: Vec<u8>,
     /// Where each run of equal higher digits ends.
     ends: Vec<u32>,
@@ -28,8 +28,8 @@ struct Pass {
 pub struct Plan(Vec<Pass>);
 
 impl Plan {
-    /// `keys` are below `span`, and `locals` names the row at each position.
-    pub fn new(mut keys: Vec<u32>, mut locals: Vec<u32>, span: u32, job: &Job) -> Result<Self> {
+    /// `keys` are below `span`, and `seats` names the row at each position.
+    pub fn new(mut keys: Vec<u32>, mut seats: Vec<u32>, span: u32, job: &Job) -> Result<Self> {
         let mut left = span.next_power_of_two().ilog2().div_ceil(2);
         let mut passes = Vec::new();
         let mut ends = vec![keys.len() as u32];
@@ -41,21 +41,21 @@ impl Plan {
                 .iter()
                 .map(|key| (key >> (2 * left) & ((1 << (2 * digits)) - 1)) as u8)
                 .collect();
-            let (mut next_keys, mut next_locals, mut next_ends) =
+            let (mut next_keys, mut next_seats, mut next_ends) =
                 (Vec::new(), Vec::new(), Vec::new());
             if left > 0 {
                 next_ends = vec![0; (span >> (2 * left)) as usize + 2];
                 keys.iter().for_each(|key| next_ends[(key >> (2 * left)) as usize + 1] += 1);
                 (1..next_ends.len()).for_each(|run| next_ends[run] += next_ends[run - 1]);
-                (next_keys, next_locals) = (vec![0; keys.len()], vec![0; keys.len()]);
-                for (&key, &local) in keys.iter().zip(&locals) {
+                (next_keys, next_seats) = (vec![0; keys.len()], vec![0; keys.len()]);
+                for (&key, &seat) in keys.iter().zip(&seats) {
                     let place = &mut next_ends[(key >> (2 * left)) as usize];
-                    (next_keys[*place as usize], next_locals[*place as usize]) = (key, local);
+                    (next_keys[*place as usize], next_seats[*place as usize]) = (key, seat);
                     *place += 1;
                 }
             }
-            passes.push(Pass { digits, locals, parts, ends });
-            (keys, locals, ends) = (next_keys, next_locals, next_ends);
+            passes.push(Pass { digits, seats, parts, ends });
+            (keys, seats, ends) = (next_keys, next_seats, next_ends);
         }
         Ok(Self(passes))
     }
@@ -112,20 +112,20 @@ impl Pass {
             if long {
                 earlier = vec![[0; LANES]; 1 << (2 * DIGITS)];
             }
-            for (locals, parts) in
-                self.locals[run.clone()].chunks(CHUNK).zip(self.parts[run].chunks(CHUNK))
+            for (seats, parts) in
+                self.seats[run.clone()].chunks(CHUNK).zip(self.parts[run].chunks(CHUNK))
             {
-                if summed + locals.len() > CHUNK {
+                if summed + seats.len() > CHUNK {
                     job.check()?;
                     drain(s, &mut sums, totals);
                     summed = 0;
                 }
-                summed += locals.len();
-                for (index, (&local, &part)) in locals.iter().zip(parts).enumerate() {
-                    if let Some(&ahead) = self.locals.get(done + index + AHEAD) {
+                summed += seats.len();
+                for (index, (&seat, &part)) in seats.iter().zip(parts).enumerate() {
+                    if let Some(&ahead) = self.seats.get(done + index + AHEAD) {
                         simd::prefetch(masks, ahead as usize);
                     }
-                    let member = mask16x32::from_bitmask(s, masks[local as usize].into());
+                    let member = mask16x32::from_bitmask(s, masks[seat as usize].into());
                     let mut greater = u16x32::splat(s, 0);
                     for level in 0..DIGITS {
                         let place = counter_of(part.into(), level, DIGITS);
@@ -139,7 +139,7 @@ impl Pass {
                     let pairs: u32x16<S> = member.select(greater, u16x32::splat(s, 0)).bitcast();
                     sums = [sums[0] + (pairs & 0xffff), sums[1] + (pairs >> 16)];
                 }
-                done += locals.len();
+                done += seats.len();
                 if long {
                     across_chunks(tree, DIGITS, &mut earlier, totals);
                 }

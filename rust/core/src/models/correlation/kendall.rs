@@ -6,7 +6,8 @@
 
 use super::inversions::{self, Plan};
 use super::lanes;
-use super::orders::{Orders, View};
+use super::orders::Orders;
+use super::subset::Subset;
 use super::{Jackknife, Kernel, ratio};
 use crate::measures::Method;
 use crate::models::{Score, Traits, sums};
@@ -23,42 +24,50 @@ pub struct Kendall {
     total: f64,
 }
 
-/// For each position in the view of `x`: `c(i)`, and the rows that differ from it in `x` and in `y`.
-fn per_row(orders: &Orders, views: &[View; 2], job: &Job) -> Result<Vec<[f64; 3]>> {
-    let cross = orders.cross_within(views);
-    let discordant = inversions::per_element(&cross, job)?;
-    let rows = cross.len() as u32;
-    let [x, y, either] = [(0, &orders.x.ties), (1, &orders.y.ties), (0, &orders.joint_ties)]
-        .map(|(axis, ties)| views[axis].per_position(ties, |run| rows - run.len() as u32));
-    let row = |(i, &j): (usize, &u32)| {
-        let [x, y, either, discordant] =
-            [x[i], y[j as usize], either[i], discordant[i]].map(f64::from);
-        [x + y - either - 2.0 * discordant, x, y]
-    };
-    Ok(cross.iter().enumerate().map(row).collect())
+/// For each row in `x` order, the rows that differ from it in `x`, in `y` and in either, and those
+/// that are discordant with it.
+struct PerRow([Vec<u32>; 4]);
+
+impl PerRow {
+    fn of(orders: &Orders, subset: &Subset, job: &Job) -> Result<Self> {
+        let discordant = inversions::per_element(&subset.in_x_order(0..), job)?;
+        let rows = discordant.len();
+        let [x, y, either] = [
+            (&subset.x, &orders.x.ties),
+            (&subset.y, &orders.y.ties),
+            (&subset.x, &orders.joint_ties),
+        ]
+        .map(|(view, ties)| view.per_position(ties, |run| (rows - run.len()) as u32));
+        job.check()?;
+        let y = if orders.y.ties.is_empty() { y } else { subset.in_x_order(y) };
+        Ok(Self([x, y, either, discordant]))
+    }
+
+    /// `c(i)`, and the rows that differ in `x` and in `y`.
+    fn shares(&self) -> impl Iterator<Item = [f64; 3]> {
+        (0..self.0[0].len()).map(|row| {
+            let [x, y, either, discordant] = self.0.each_ref().map(|counts| f64::from(counts[row]));
+            [x + y - either - 2.0 * discordant, x, y]
+        })
+    }
 }
 
 impl Kendall {
     pub fn new(orders: Orders, job: &Job) -> Result<Self> {
-        let views = orders.views(&Cover::all(orders.cross.len()), job)?;
-        let by_x: Vec<f64> = per_row(&orders, &views, job)?.iter().map(|row| row[0]).collect();
-        Ok(Self { concordance: views[0].by_row(&by_x), total: by_x.iter().sum(), orders })
+        let all = Subset::of(&orders, &Cover::all(orders.rows()), job)?;
+        let concordance =
+            all.by_row(PerRow::of(&orders, &all, job)?.shares().map(|row| row[0]).collect());
+        Ok(Self { total: concordance.iter().sum(), concordance, orders })
     }
 
-    fn plan(&self, views: &[View; 2], job: &Job) -> Result<Plan> {
-        let mut keys = self.orders.cross_within(views);
-        let mut span = keys.len() as u32;
-        if !self.orders.y.ties.is_empty() {
-            // Dense ranks have fewer digits than positions.
-            let mut ranks = views[1].per_position(&self.orders.y.ties, |run| run.start as u32);
-            span = 0;
-            for (rank, position) in ranks.iter_mut().zip(0..) {
-                span += u32::from(*rank == position);
-                *rank = span - 1;
-            }
-            keys.iter_mut().for_each(|key| *key = ranks[*key as usize]);
-        }
-        Plan::new(keys, views[0].locals.clone(), span, job)
+    fn plan(&self, subset: &Subset, job: &Job) -> Result<Plan> {
+        // Dense ranks have fewer digits than positions.
+        let mut span = 0;
+        let ranks = subset.y.per_position(&self.orders.y.ties, |_| {
+            span += 1;
+            span - 1
+        });
+        Plan::new(subset.in_x_order(ranks), subset.x.seats.clone(), span, job)
     }
 }
 
@@ -77,14 +86,8 @@ impl Kernel for Kendall {
         let orders = &self.orders;
         let (prepared, shares) = job.join(
             || {
-                let views = orders.views(&parent.cover, job)?;
-                let ties = [(0, &orders.x.ties), (1, &orders.y.ties), (0, &orders.joint_ties)]
-                    .map(|(axis, ties)| (axis, Ties::new(ties, &views[axis])));
-                Ok::<_, crate::Error>((
-                    self.plan(&views, job)?,
-                    ties,
-                    views.map(|view| view.locals),
-                ))
+                let subset = Subset::of(orders, &parent.cover, job)?;
+                Ok::<_, crate::Error>((self.plan(&subset, job)?, subset))
             },
             || {
                 sums::each_cut(
@@ -97,12 +100,18 @@ impl Kernel for Kendall {
                 )
             },
         );
-        let ((plan, ties, locals), shares) = (prepared?, shares?);
-        lanes::each_batch(splits, job, |first, batch| {
+        let ((plan, subset), shares) = (prepared?, shares?);
+        let ties = [
+            (&subset.x, &orders.x.ties),
+            (&subset.y, &orders.y.ties),
+            (&subset.x, &orders.joint_ties),
+        ]
+        .map(|(view, ties)| (&view.seats, Ties::new(ties, view)));
+        lanes::each_batch(splits, subset.seats.as_deref(), job, |first, batch| {
             let discordant = plan.count(&batch.masks, job)?;
             let [x, y, joint] = ties
                 .each_ref()
-                .map(|(axis, ties)| ties.sums(|place| batch.masks[locals[*axis][place] as usize]));
+                .map(|(seats, ties)| ties.sums(|place| batch.masks[seats[place] as usize]));
             let lane = |(lane, &size): (usize, &usize)| {
                 let pairs =
                     [size, self.concordance.len() - size].map(|rows| Ties::term(rows as f64));
@@ -122,10 +131,14 @@ impl Kernel for Kendall {
     }
 
     fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife> {
-        let views = self.orders.views(cover, job)?;
-        let shares = per_row(&self.orders, &views, job)?;
-        let totals = [0, 1, 2].map(|part| shares.iter().map(|row| row[part]).sum::<f64>() / 2.0);
-        let jackknife = Jackknife::of(totals, shares.into_iter());
-        Ok(Jackknife { changes: views[0].by_row(&jackknife.changes), ..jackknife })
+        let subset = Subset::of(&self.orders, cover, job)?;
+        let rows = PerRow::of(&self.orders, &subset, job)?;
+        let totals = rows
+            .shares()
+            .fold([0.0; 3], |sums, row| [0, 1, 2].map(|part| sums[part] + row[part] / 2.0));
+        let Jackknife { r, changes } = Jackknife::of(totals, rows.shares());
+        drop(rows);
+        job.check()?;
+        Ok(Jackknife { r, changes: subset.by_row(changes) })
     }
 }

@@ -4,22 +4,24 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 
-use super::orders::{Tie, View};
+use super::orders::Tie;
+use super::subset::View;
 use crate::search::{Cut, Split};
 use crate::{Job, Result, simd};
 
 pub const LANES: usize = 32;
+/// Masks are put together this many at a time, in the nearest cache.
+const BLOCK: usize = 2048;
 
 pub struct Batch {
     /// The rows in each lane in use.
     pub sizes: Vec<usize>,
-    /// The mask of each of the parent's rows by local number, and then an empty one.
+    /// The mask of each of the parent's rows by seat, and then an empty one.
     pub masks: Vec<u32>,
 }
 
 impl Batch {
-    fn new(cuts: &[(&Split, &Cut)]) -> Self {
-        let mut masks = vec![0; cuts[0].0.cells.len() + 1];
+    fn new(cuts: &[(&Split, &Cut)], seats: Option<&[u32]>) -> Self {
         let mut lane = 0;
         let mut tables = Vec::new();
         for column in cuts.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
@@ -35,31 +37,49 @@ impl Batch {
                 split.slot_of.iter().map(|&slot| by_slot[usize::from(slot)]).collect();
             tables.push((&split.cells[..], by_cell));
         }
-        let (pairs, odd) = tables.as_chunks::<2>();
-        for [(cells, table), (more_cells, more_table)] in pairs {
-            for ((mask, &a), &b) in masks.iter_mut().zip(*cells).zip(*more_cells) {
-                *mask |= table[usize::from(a)] | more_table[usize::from(b)];
+        let rows = tables[0].0.len();
+        let mut masks = vec![0; rows + 1];
+        match seats {
+            None => add_lanes(&tables, 0, &mut masks),
+            Some(seats) => {
+                for (seats, start) in seats.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+                    let mut block = [0; BLOCK];
+                    add_lanes(&tables, start, &mut block);
+                    seats.iter().zip(block).for_each(|(&seat, mask)| masks[seat as usize] = mask);
+                }
             }
-        }
-        for (cells, table) in odd {
-            masks
-                .iter_mut()
-                .zip(*cells)
-                .for_each(|(mask, &cell)| *mask |= table[usize::from(cell)]);
         }
         Self { sizes: cuts.iter().map(|(_, cut)| cut.size).collect(), masks }
     }
 
-    /// Fills `masks` with those of the rows with these local numbers.
-    pub fn in_order(&self, locals: &[u32], masks: &mut Vec<u32>) {
+    /// Fills `masks` with those at `seats`.
+    pub fn in_order(&self, seats: &[u32], masks: &mut Vec<u32>) {
         masks.clear();
-        masks.extend(locals.iter().map(|&local| self.masks[local as usize]));
+        masks.extend(seats.iter().map(|&seat| self.masks[seat as usize]));
+    }
+}
+
+/// Adds to `masks`, which are those from local number `start` on, the lanes of each column: its
+/// cells, and the mask of each cell.
+fn add_lanes(columns: &[(&[u16], Vec<u32>)], start: usize, masks: &mut [u32]) {
+    let (pairs, odd) = columns.as_chunks::<2>();
+    for [(cells, table), (more_cells, more_table)] in pairs {
+        for ((mask, &a), &b) in masks.iter_mut().zip(&cells[start..]).zip(&more_cells[start..]) {
+            *mask |= table[usize::from(a)] | more_table[usize::from(b)];
+        }
+    }
+    for (cells, table) in odd {
+        masks
+            .iter_mut()
+            .zip(&cells[start..])
+            .for_each(|(mask, &cell)| *mask |= table[usize::from(cell)]);
     }
 }
 
 /// `score(first cut, batch)` for the cuts of `splits` in batches; the results in order.
 pub fn each_batch<T: Send>(
     splits: &[&Split],
+    seats: Option<&[u32]>,
     job: &Job,
     score: impl Fn(usize, &Batch) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
@@ -67,7 +87,7 @@ pub fn each_batch<T: Send>(
         splits.iter().flat_map(|&split| split.cuts.iter().map(move |cut| (split, cut))).collect();
     let batches: Vec<_> = cuts.chunks(LANES).collect();
     let scored =
-        job.map(batches.len(), |index| score(index * LANES, &Batch::new(batches[index])))?;
+        job.map(batches.len(), |index| score(index * LANES, &Batch::new(batches[index], seats)))?;
     Ok(scored.into_iter().flatten().collect())
 }
 
@@ -100,12 +120,12 @@ impl<const CUBIC: bool> Ties<CUBIC> {
 
     pub fn new(ties: &[Tie], view: &View) -> Self {
         let mut found = Self { touched: Vec::new(), untouched: 0.0 };
-        for tie in ties {
+        dispatch!(simd::level(), _s => for tie in ties {
             match view.within(tie) {
                 run if run.is_empty() => found.untouched += Self::term(tie.len() as f64),
                 run => found.touched.push((run.start as u32..run.end as u32, tie.len() as f64)),
             }
-        }
+        });
         found
     }
 

@@ -1,11 +1,13 @@
 //! An unusual correlation: Fisher's z of the subgroup against the rest (Downar 2014, section 4.3).
 
+mod counts;
 mod inversions;
 mod kendall;
 mod lanes;
 mod orders;
 mod pearson;
 mod spearman;
+mod subset;
 mod tabular;
 
 use std::sync::OnceLock;
@@ -91,7 +93,12 @@ pub fn ranked(method: Method, targets: &Targets, job: &Job) -> Result<Box<dyn Mo
         (Method::Kendall, false) => {
             Correlation::boxed(Kendall::new(Orders::new(levels, job)?, job)?, targets)
         }
-        (_, false) => Correlation::boxed(Spearman::new(Orders::new(levels, job)?), targets),
+        (_, false) => match Orders::new(levels, job)? {
+            orders if orders.y.ties.is_empty() => {
+                Correlation::boxed(Spearman::<1>::new(orders), targets)
+            }
+            orders => Correlation::boxed(Spearman::<2>::new(orders), targets),
+        },
     })
 }
 

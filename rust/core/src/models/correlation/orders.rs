@@ -1,19 +1,28 @@
-//! The two targets sorted once. Any subset of sorted rows is sorted, so nothing is sorted again.
+//! The two targets sorted once, so that nothing is sorted again.
+//!
+//! Kernels keep a value for each row and read those in either order. In a long table nearly every
+//! such read would miss the cache. So there a row's value is kept at its *seat*: within each
+//! stretch of the table, rows are seated by their tile in a grid over both orders. A pass in either
+//! order then stays within one band of tiles at a time.
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
-
+use super::subset::{at_seats, by_seat};
 use crate::rank::Levels;
-use crate::search::Cover;
-use crate::{Job, Result, simd};
+use crate::{Job, Result};
+
+/// The rows of one stretch. In a table of at most this many, a row's seat is its number.
+const STRETCH: usize = 1 << 18;
+/// The tiles along each side of the grid.
+const BANDS: usize = 32;
 
 /// A run of equal values, as positions in one order.
 pub type Tie = Range<u32>;
 
 /// The rows by one target, and among its ties by the other.
 pub struct Order {
-    pub rows: Vec<u32>,
+    /// The seat of the row at each position.
+    pub seats: Vec<u32>,
     /// Every run of two or more equal values.
     pub ties: Vec<Tie>,
 }
@@ -24,8 +33,8 @@ pub struct Orders {
     pub y: Order,
     /// Runs that are equal in both targets, as positions in `x`.
     pub joint_ties: Vec<Tie>,
-    /// For each position in `x`, the row's position in `y`.
-    pub cross: Vec<u32>,
+    /// The seat of each row, in a long table.
+    pub seats: Option<Vec<u32>>,
 }
 
 /// `rows`, sorted stably by `levels`.
@@ -54,6 +63,23 @@ fn ties_of(rows: &[u32], rankings: &[&Levels]) -> Vec<Tie> {
     runs.filter(|run| run.len() > 1).collect()
 }
 
+fn seats(orders: [&[u32]; 2], job: &Job) -> Vec<u32> {
+    let rows = orders[0].len();
+    let band = rows.div_ceil(BANDS);
+    let bands = |order| by_seat((0..rows as u32).map(|place| (place / band as u32) as u8), order);
+    let (x, y) = job.join(|| bands(orders[0]), || bands(orders[1]));
+    let tile =
+        |row: usize| (row / STRETCH * BANDS + usize::from(x[row])) * BANDS + usize::from(y[row]);
+    let mut next = vec![0; rows.div_ceil(STRETCH) * BANDS * BANDS + 1];
+    (0..rows).for_each(|row| next[tile(row) + 1] += 1);
+    (1..next.len()).for_each(|tile| next[tile] += next[tile - 1]);
+    let seat = |row| {
+        let next = &mut next[tile(row)];
+        std::mem::replace(next, *next + 1)
+    };
+    (0..rows).map(seat).collect()
+}
+
 impl Orders {
     pub fn new([mut x, mut y]: [Levels; 2], job: &Job) -> Result<Self> {
         if y.distinct() > x.distinct() {
@@ -68,118 +94,20 @@ impl Orders {
         let by_y =
             if y.has_ties() { sorted_by(&y, by_x.iter().copied()) } else { y.order().to_vec() };
         job.check()?;
-        let mut position = vec![0; by_y.len()];
-        by_y.iter().zip(0..).for_each(|(&row, place)| position[row as usize] = place);
+        let (x_ties, y_ties) = (ties_of(&by_x, &[&x]), ties_of(&by_y, &[&y]));
+        let joint_ties = ties_of(&by_x, &[&x, &y]);
         job.check()?;
-        Ok(Self {
-            cross: by_x.iter().map(|&row| position[row as usize]).collect(),
-            joint_ties: ties_of(&by_x, &[&x, &y]),
-            x: Order { ties: ties_of(&by_x, &[&x]), rows: by_x },
-            y: Order { ties: ties_of(&by_y, &[&y]), rows: by_y },
-        })
-    }
-
-    /// Both orders, restricted to `cover`.
-    pub fn views(&self, cover: &Cover, job: &Job) -> Result<[View; 2]> {
-        let mut total = 0;
-        let starts: Vec<(u64, u32)> = (cover.words().iter())
-            .map(|&word| {
-                total += word.count_ones();
-                (word, total - word.count_ones())
-            })
-            .collect();
-        let (x, y) = job.join(
-            || View::of(&self.x, &starts, cover.size()),
-            || View::of(&self.y, &starts, cover.size()),
-        );
+        let seats = (by_x.len() > STRETCH).then(|| seats([&by_x, &by_y], job));
         job.check()?;
-        Ok([x, y])
-    }
-
-    /// For each position in the view of `x`, the row's position in the view of `y`.
-    pub fn cross_within(&self, [x, y]: &[View; 2]) -> Vec<u32> {
-        let mut cross = vec![0; x.locals.len() + 1];
-        // Rows outside the view are overwritten by the next row inside it.
-        x.before.iter().zip(&self.cross).for_each(|(&place, &in_y)| cross[place as usize] = in_y);
-        cross.pop();
-        cross.iter_mut().for_each(|in_y| *in_y = y.before[*in_y as usize]);
-        cross
-    }
-}
-
-/// One order, restricted to a set of rows.
-pub struct View {
-    /// The local number of each of the rows, in this order.
-    pub locals: Vec<u32>,
-    /// For each position in the whole order and for its end, how many of the rows come before.
-    pub before: Vec<u32>,
-}
-
-impl View {
-    /// `starts` has each word of the set with the number of rows in the words before it.
-    fn of(order: &Order, starts: &[(u64, u32)], size: usize) -> Self {
-        let mut locals = vec![0; size + 1];
-        let mut before = vec![size as u32; order.rows.len() + 1];
-        dispatch!(simd::level(), _s => {
-            let mut count = 0;
-            for (&row, before) in order.rows.iter().zip(&mut before) {
-                let (word, start) = starts[row as usize / 64];
-                let up_to_row = word << (63 - row % 64);
-                *before = count;
-                locals[count as usize] = (start + up_to_row.count_ones()).wrapping_sub(1);
-                count += (up_to_row >> 63) as u32;
-            }
-        });
-        locals.pop();
-        Self { locals, before }
-    }
-
-    /// For each position in the whole order, the row's local number; one past the last for a row
-    /// outside the view.
-    pub fn locals_everywhere(&self) -> Vec<u32> {
-        let size = self.locals.len() as u32;
-        let local = |before: &[u32]| {
-            let local = self.locals.get(before[0] as usize).copied().unwrap_or(size);
-            std::hint::select_unpredictable(before[1] > before[0], local, size)
+        let order = |rows: Vec<u32>, ties| match &seats {
+            Some(seats) => Order { seats: at_seats(seats, &rows), ties },
+            None => Order { seats: rows, ties },
         };
-        self.before.windows(2).map(local).collect()
+        let (x, y) = job.join(|| order(by_x, x_ties), || order(by_y, y_ties));
+        Ok(Self { x, y, joint_ties, seats })
     }
 
-    /// The positions in this view of a run of the whole order.
-    #[inline(always)]
-    pub fn within(&self, tie: &Tie) -> Range<usize> {
-        self.before[tie.start as usize] as usize..self.before[tie.end as usize] as usize
-    }
-
-    /// Visits every run of equal values in this view in order, those of one row too.
-    #[inline(always)]
-    pub fn each_run(&self, ties: &[Tie], mut visit: impl FnMut(Range<usize>)) {
-        let (size, mut done) = (self.locals.len(), 0);
-        let runs = ties.iter().map(|tie| self.within(tie)).filter(|run| run.len() > 1);
-        for run in runs.chain(std::iter::once(size..size)) {
-            (done..run.start).for_each(|place| visit(place..place + 1));
-            done = run.end;
-            if !run.is_empty() {
-                visit(run);
-            }
-        }
-    }
-
-    /// For each position in this view, `value` of its run.
-    pub fn per_position<T: Clone>(
-        &self,
-        ties: &[Tie],
-        value: impl Fn(Range<usize>) -> T,
-    ) -> Vec<T> {
-        let mut values = Vec::with_capacity(self.locals.len());
-        self.each_run(ties, |run| values.resize(run.end, value(run)));
-        values
-    }
-
-    /// Values by position in this view, put in the order of the rows.
-    pub fn by_row(&self, values: &[f64]) -> Vec<f64> {
-        let mut by_row = vec![0.0; values.len()];
-        self.locals.iter().zip(values).for_each(|(&local, &value)| by_row[local as usize] = value);
-        by_row
+    pub fn rows(&self) -> usize {
+        self.x.seats.len()
     }
 }
