@@ -8,6 +8,7 @@ pub mod rank;
 pub mod runtime;
 pub mod search;
 pub mod simd;
+mod spare;
 
 pub use error::{Error, Result};
 pub use runtime::Job;

@@ -20,6 +20,7 @@ use super::{
     diverse_list, ordered,
 };
 use crate::models::{Model, Score};
+use crate::spare::Spare;
 use crate::{Job, Result};
 
 /// Columns are split this many at a time, which bounds the memory for a wide table.
@@ -68,7 +69,8 @@ pub fn search(
         Strategy::Beam => None,
         Strategy::Exhaustive => Some(Fixed::all(table, settings, job)?),
     };
-    let splitter = Splitter { table, settings, fixed };
+    let spare = if table.rows > LONG_TABLE { Spare::keeping() } else { Spare::default() };
+    let splitter = Splitter { table, settings, fixed, spare };
     let mut runs: Vec<Run> = tasks.iter().map(|&task| Run::new(table, task, settings)).collect();
     let choices = runs.iter().map(|run| run.context.choices).sum::<f64>();
     let parents_at_once = if table.rows > LONG_TABLE && runs.len() == 1 {
@@ -102,6 +104,7 @@ pub fn search(
             runs.iter_mut().zip(beams).for_each(|(run, beam)| run.descend(beam));
         }
     }
+    drop(splitter);
     job.map(runs.len(), |run| runs[run].finish(job))
 }
 
@@ -122,6 +125,7 @@ struct Splitter<'a> {
     table: &'a Table<'a>,
     settings: &'a Settings,
     fixed: Option<Vec<Fixed>>,
+    spare: Spare,
 }
 
 impl Splitter<'_> {
@@ -135,7 +139,8 @@ impl Splitter<'_> {
     ) -> Result<Vec<Refined>> {
         let (&Settings { min_size, sets, .. }, rows) = (self.settings, self.table.rows);
         let description = &users[0].1.description;
-        let parent = Parent::new(self.table.cover(description));
+        let parent =
+            Parent { spare: self.spare.clone(), ..Parent::new(self.table.cover(description)) };
         let large =
             rows >= 4096 || runs[users[0].0].context.model.traits().nanos_per_candidate > 5e3;
         let job = &if large { job.clone() } else { job.task() };

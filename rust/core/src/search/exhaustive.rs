@@ -30,7 +30,8 @@ impl Fixed {
                     Levels::new(index, column, &everything).complete(settings.sets, &sizes)
                 }
             };
-            let mut cells = Arc::unwrap_or_clone(std::mem::take(&mut split.cells));
+            let mut cells =
+                std::mem::replace(&mut split.cells, Arc::new(Vec::new().into())).to_vec();
             let counts = histogram(&cells, split.slot_of.len());
             cells.resize(cells.len().next_multiple_of(64), 0);
             Ok(Self { split, cells, counts })

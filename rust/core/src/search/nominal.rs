@@ -7,6 +7,7 @@ use statrs::function::factorial::ln_binomial;
 
 use super::split::Slots;
 use super::{Descriptor, Parent, Split, Test};
+use crate::spare::Lent;
 
 /// A beam search tries at most this many levels of a column in one parent: the most promising.
 pub const MOST_SINGLES: usize = 64;
@@ -18,7 +19,7 @@ pub const ALL_SETS_UP_TO: usize = 8;
 /// The levels of one column within one parent.
 pub struct Levels {
     column: usize,
-    cells: Arc<Vec<u16>>,
+    cells: Arc<Lent<u16>>,
     counts: Vec<u32>,
     /// The levels that occur and can be named.
     present: Vec<u16>,

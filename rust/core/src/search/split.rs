@@ -8,6 +8,7 @@ use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32};
 use super::cover::bits;
 use super::descriptor::histogram;
 use super::{Cover, Test};
+use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
 /// The rows being refined.
@@ -15,26 +16,28 @@ pub struct Parent {
     pub cover: Cover,
     /// The same rows, ascending. A position in this list is a row's *local* number.
     pub rows: Vec<u32>,
+    /// Where the buffers for work on these rows come from.
+    pub(crate) spare: Spare,
 }
 
 impl Parent {
     pub fn new(cover: Cover) -> Self {
-        Self { rows: cover.rows(), cover }
+        Self { rows: cover.rows(), cover, spare: Spare::default() }
     }
 
     /// The codes of the parent's rows, and how often each occurs. `codes` is padded to a multiple
     /// of 64, and `counts` is for the whole table.
-    pub(super) fn gather(&self, codes: &[u16], counts: &[u32]) -> (Vec<u16>, Vec<u32>) {
+    pub(super) fn gather(&self, codes: &[u16], counts: &[u32]) -> (Lent<u16>, Vec<u32>) {
         let (size, table_rows) = (self.rows.len(), self.cover.table_rows());
         if size == table_rows {
-            return (codes[..size].to_vec(), counts.to_vec());
+            return (self.spare.collect(codes[..size].iter().copied()), counts.to_vec());
         }
         let gathered = dispatch!(simd::level(), s => {
             // Only the widest vectors pack lanes in one instruction.
             if size * 16 > table_rows && native_bytes(s) == 64 {
-                pack(s, codes, &self.cover)
+                pack(s, codes, &self.cover, &self.spare)
             } else {
-                self.rows.iter().map(|&row| codes[row as usize]).collect()
+                self.spare.collect(self.rows.iter().map(|&row| codes[row as usize]))
             }
         });
         let counts = histogram(&gathered, counts.len());
@@ -47,15 +50,16 @@ fn native_bytes<S: Simd>(_: S) -> usize {
 }
 
 #[inline(always)]
-fn pack<S: Simd>(s: S, codes: &[u16], cover: &Cover) -> Vec<u16> {
-    let mut packed = vec![0; cover.size() + 32];
+fn pack<S: Simd>(s: S, codes: &[u16], cover: &Cover, spare: &Spare) -> Lent<u16> {
+    let mut packed = spare.filled(0, cover.size() + 32);
+    let places = &mut packed[..];
     let mut filled = 0;
     for (&word, codes) in cover.words().iter().zip(codes.as_chunks::<64>().0) {
         for half in [0, 32] {
             let wanted = (word >> half) as u32;
             u16x32::from_slice(s, &codes[half..half + 32])
                 .compress(mask16x32::from_bitmask(s, wanted.into()))
-                .store_slice(&mut packed[filled..filled + 32]);
+                .store_slice(&mut places[filled..filled + 32]);
             filled += wanted.count_ones() as usize;
         }
     }
@@ -117,7 +121,7 @@ pub struct Cut {
 pub struct Split {
     pub column: usize,
     /// The cell of each of the parent's rows, by local number.
-    pub cells: Arc<Vec<u16>>,
+    pub(crate) cells: Arc<Lent<u16>>,
     pub slot_of: Vec<u16>,
     /// The rows in each slot.
     pub sizes: Vec<u32>,
@@ -128,7 +132,7 @@ impl Split {
     /// A split with no cuts yet. `counts` are the rows in each cell.
     pub(super) fn new(
         column: usize,
-        cells: Arc<Vec<u16>>,
+        cells: Arc<Lent<u16>>,
         counts: &[u32],
         slot_of: Vec<u16>,
         slots: u16,
@@ -146,7 +150,7 @@ impl Split {
         }
         cells.truncate(cover.table_rows());
         let counts = [cells.len() - cover.size(), cover.size()].map(|count| count as u32);
-        let mut split = Self::new(0, Arc::new(cells), &counts, vec![0, 1], 2);
+        let mut split = Self::new(0, Arc::new(cells.into()), &counts, vec![0, 1], 2);
         split.add(Slots::Range(1, 2), &(0..usize::MAX), || Test::NotNull);
         split
     }

@@ -1,90 +1,86 @@
 //! For any position in an order, how many rows of each lane come before it.
 
-use fearless_simd::{mask8x32, prelude::*, u8x32, u32x16};
+use fearless_simd::{mask16x32, prelude::*, u8x64, u16x32, u32x16};
 
 use super::lanes::{LANES, Lanes};
 use crate::simd;
+use crate::spare::{Lent, Spare};
 
 /// The positions of one [`Line`], and of one [`Base`].
-const LINE: usize = 8;
-const STRIDE: usize = 256;
+const LINE: usize = 4;
+const STRIDE: usize = 1 << (16 - LINE);
 
-/// Eight bytes a row, so that a count which is read at random costs one cache line and is often
-/// in the cache.
-#[derive(Default)]
+/// A count that is read at random costs one line from afar, as the few bases stay in the cache.
 pub struct Counts {
     bases: Vec<Base>,
-    lines: Vec<Line>,
+    lines: Lent<Line>,
 }
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Base([u32; LANES]);
 
+/// For each lane: in the low bits, which of the line's positions are in it; above those, its rows
+/// since the base.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Line {
-    /// Each lane's rows since the base.
-    offsets: [u8; LANES],
-    /// A bit for each of the line's positions that is in the lane.
-    members: [u8; LANES],
+struct Line([u16; LANES]);
+
+/// The lanes' rows since the base, up to position `within` of a line.
+#[inline(always)]
+fn since_base<S: Simd>(line: u16x32<S>, within: usize) -> u16x32<S> {
+    let members: u8x64<S> = (line & ((1 << within) - 1)).bitcast();
+    let members: u16x32<S> = members.count_ones().bitcast();
+    (line >> LINE as u32) + members
 }
 
 impl Counts {
-    /// Counts the rows whose masks these are.
+    /// Counts the rows whose masks are at `seats`.
     #[inline(always)]
-    pub fn fill<S: Simd>(&mut self, s: S, masks: &[u32]) {
-        let Self { bases, lines } = self;
-        bases.clear();
-        lines.clear();
-        lines.reserve(masks.len() / LINE + 1);
-        let zero = u8x32::splat(s, 0);
-        let (mut base, mut offsets, mut added) = ([0; LANES], zero, zero);
-        for start in (0..=masks.len()).step_by(LINE) {
-            if start % STRIDE == 0 {
-                let (since, last) = (offsets.to_array(), added.to_array());
-                for lane in 0..LANES {
-                    base[lane] += u32::from(since[lane]) + u32::from(last[lane]);
+    pub fn new<S: Simd>(s: S, masks: &[u32], seats: &[u32], spare: &Spare) -> Self {
+        let (mut bases, mut lines) = (Vec::new(), spare.empty());
+        lines.reserve_exact(seats.len() / LINE + 1);
+        let mut base = [0; LANES];
+        let mut block = [0; STRIDE];
+        for start in (0..=seats.len()).step_by(STRIDE) {
+            bases.push(Base(base));
+            let seats = &seats[start..];
+            block.iter_mut().zip(seats).for_each(|(mask, &seat)| *mask = masks[seat as usize]);
+            let mut since = u16x32::splat(s, 0);
+            // The last line's spare bits hold stale masks, which no count reaches.
+            for masks in block.as_chunks::<LINE>().0.iter().take(seats.len() / LINE + 1) {
+                let mut line = since << LINE as u32;
+                for (bit, &mask) in masks.iter().enumerate() {
+                    line = mask16x32::from_bitmask(s, mask.into()).select(line + (1 << bit), line);
                 }
-                bases.push(Base(base));
-                offsets = zero;
-            } else {
-                offsets += added;
+                lines.push(Line(line.to_array()));
+                since = since_base(line, LINE);
             }
-            let mut members = zero;
-            for (bit, &mask) in masks[start..].iter().take(LINE).enumerate() {
-                members =
-                    mask8x32::from_bitmask(s, mask.into()).select(members + (1 << bit), members);
-            }
-            lines.push(Line { offsets: offsets.to_array(), members: members.to_array() });
-            added = members.count_ones();
+            base.iter_mut()
+                .zip(since.as_array())
+                .for_each(|(base, &more)| *base += u32::from(more));
         }
+        Self { bases, lines }
     }
 
     /// The rows of each lane before each of `positions`, added.
     #[inline(always)]
     pub fn before<S: Simd>(&self, s: S, positions: &[u32]) -> Lanes<S> {
+        let mut since = u16x32::splat(s, 0);
         let mut counts = [u32x16::splat(s, 0); 2];
         for &position in positions {
-            let line = &self.lines[position as usize / LINE];
-            let earlier =
-                u8x32::load_array_ref(s, &line.members) & ((1 << (position as usize % LINE)) - 1);
-            let since = (u8x32::load_array_ref(s, &line.offsets) + earlier.count_ones()).widen();
-            let (low, high) = since.0.combine(since.1).widen();
+            let line = u16x32::load_array_ref(s, &self.lines[position as usize / LINE].0);
+            since += since_base(line, position as usize % LINE);
             let base = self.bases[position as usize / STRIDE].0.as_chunks::<{ LANES / 2 }>().0;
-            counts[0] += u32x16::load_array_ref(s, &base[0]) + low;
-            counts[1] += u32x16::load_array_ref(s, &base[1]) + high;
+            counts[0] += u32x16::load_array_ref(s, &base[0]);
+            counts[1] += u32x16::load_array_ref(s, &base[1]);
         }
-        counts
+        let (low, high) = since.widen();
+        [counts[0] + low, counts[1] + high]
     }
 
     #[inline(always)]
     pub fn prefetch(&self, position: u32) {
         simd::prefetch(&self.lines, position as usize / LINE);
-        if self.lines.len() > 1 << 14 {
-            let base = self.bases[position as usize / STRIDE].0.as_chunks::<{ LANES / 2 }>().0;
-            simd::prefetch(base, 0);
-            simd::prefetch(base, 1);
-        }
     }
 }

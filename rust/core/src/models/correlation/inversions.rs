@@ -3,6 +3,7 @@
 use fearless_simd::{dispatch, mask16x32, mask32x16, prelude::*, u16x32, u32x16};
 
 use super::lanes::LANES;
+use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
 /// A pass takes at most this many base-4 digits of the keys, so that its counters stay in cache.
@@ -18,8 +19,8 @@ const AHEAD: usize = 48;
 struct Pass {
     digits: u32,
     /// The rows, sorted stably by the higher digits, with this pass's part of their keys.
-    seats: Vec<u32>,
-    parts: Vec<u8>,
+    seats: Lent<u32>,
+    parts: Lent<u8>,
     /// Where each run of equal higher digits ends.
     ends: Vec<u32>,
 }
@@ -29,7 +30,14 @@ pub struct Plan(Vec<Pass>);
 
 impl Plan {
     /// `keys` are below `span`, and `seats` names the row at each position.
-    pub fn new(mut keys: Vec<u32>, mut seats: Vec<u32>, span: u32, job: &Job) -> Result<Self> {
+    pub fn new(
+        mut keys: Lent<u32>,
+        seats: &[u32],
+        span: u32,
+        spare: &Spare,
+        job: &Job,
+    ) -> Result<Self> {
+        let mut seats = spare.collect(seats.iter().copied());
         let mut left = span.next_power_of_two().ilog2().div_ceil(2);
         let mut passes = Vec::new();
         let mut ends = vec![keys.len() as u32];
@@ -37,18 +45,17 @@ impl Plan {
             job.check()?;
             let digits = left / left.div_ceil(MOST_DIGITS);
             left -= digits;
-            let parts = keys
-                .iter()
-                .map(|key| (key >> (2 * left) & ((1 << (2 * digits)) - 1)) as u8)
-                .collect();
-            let (mut next_keys, mut next_seats, mut next_ends) =
-                (Vec::new(), Vec::new(), Vec::new());
+            let part = |key| (key >> (2 * left) & ((1u32 << (2 * digits)) - 1)) as u8;
+            let parts = spare.collect(keys.iter().copied().map(part));
+            let next_rows = if left > 0 { keys.len() } else { 0 };
+            let [mut next_keys, mut next_seats] = [0; 2].map(|zero| spare.filled(zero, next_rows));
+            let mut next_ends = Vec::new();
             if left > 0 {
                 next_ends = vec![0; (span >> (2 * left)) as usize + 2];
                 keys.iter().for_each(|key| next_ends[(key >> (2 * left)) as usize + 1] += 1);
                 (1..next_ends.len()).for_each(|run| next_ends[run] += next_ends[run - 1]);
-                (next_keys, next_seats) = (vec![0; keys.len()], vec![0; keys.len()]);
-                for (&key, &seat) in keys.iter().zip(&seats) {
+                let (next_keys, next_seats) = (&mut next_keys[..], &mut next_seats[..]);
+                for (&key, &seat) in keys.iter().zip(seats.iter()) {
                     let place = &mut next_ends[(key >> (2 * left)) as usize];
                     (next_keys[*place as usize], next_seats[*place as usize]) = (key, seat);
                     *place += 1;

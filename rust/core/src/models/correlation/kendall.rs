@@ -39,7 +39,7 @@ impl PerRow {
         ]
         .map(|(view, ties)| view.per_position(ties, |run| (rows - run.len()) as u32));
         job.check()?;
-        let y = if orders.y.ties.is_empty() { y } else { subset.in_x_order(y) };
+        let y = if orders.y.ties.is_empty() { y } else { subset.in_x_order(y).into() };
         Ok(Self([x, y, either, discordant]))
     }
 
@@ -54,20 +54,25 @@ impl PerRow {
 
 impl Kendall {
     pub fn new(orders: Orders, job: &Job) -> Result<Self> {
-        let all = Subset::of(&orders, &Cover::all(orders.rows()), job)?;
+        let all = Subset::of(&orders, &Parent::new(Cover::all(orders.rows())), job)?;
         let concordance =
             all.by_row(PerRow::of(&orders, &all, job)?.shares().map(|row| row[0]).collect());
         Ok(Self { total: concordance.iter().sum(), concordance, orders })
     }
 
     fn plan(&self, subset: &Subset, job: &Job) -> Result<Plan> {
-        // Dense ranks have fewer digits than positions.
-        let mut span = 0;
-        let ranks = subset.y.per_position(&self.orders.y.ties, |_| {
-            span += 1;
-            span - 1
-        });
-        Plan::new(subset.in_x_order(ranks), subset.x.seats.clone(), span, job)
+        let (ties, mut span) = (&self.orders.y.ties, 0);
+        let keys = if ties.is_empty() {
+            span = subset.y.seats.len() as u32;
+            subset.in_x_order(0..)
+        } else {
+            // Dense ranks have fewer digits than positions.
+            subset.in_x_order(subset.y.per_position(ties, |_| {
+                span += 1;
+                span - 1
+            }))
+        };
+        Plan::new(keys, &subset.x.seats, span, &subset.spare, job)
     }
 }
 
@@ -86,7 +91,7 @@ impl Kernel for Kendall {
         let orders = &self.orders;
         let (prepared, shares) = job.join(
             || {
-                let subset = Subset::of(orders, &parent.cover, job)?;
+                let subset = Subset::of(orders, parent, job)?;
                 Ok::<_, crate::Error>((self.plan(&subset, job)?, subset))
             },
             || {
@@ -107,7 +112,7 @@ impl Kernel for Kendall {
             (&subset.x, &orders.joint_ties),
         ]
         .map(|(view, ties)| (&view.seats, Ties::new(ties, view)));
-        lanes::each_batch(splits, subset.seats.as_deref(), job, |first, batch| {
+        lanes::each_batch(splits, &subset, job, |first, batch| {
             let discordant = plan.count(&batch.masks, job)?;
             let [x, y, joint] = ties
                 .each_ref()
@@ -131,7 +136,7 @@ impl Kernel for Kendall {
     }
 
     fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife> {
-        let subset = Subset::of(&self.orders, cover, job)?;
+        let subset = Subset::of(&self.orders, &Parent::new(cover.clone()), job)?;
         let rows = PerRow::of(&self.orders, &subset, job)?;
         let totals = rows
             .shares()

@@ -5,8 +5,9 @@ use std::ops::Range;
 use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 
 use super::orders::Tie;
-use super::subset::View;
+use super::subset::{Subset, View};
 use crate::search::{Cut, Split};
+use crate::spare::Lent;
 use crate::{Job, Result, simd};
 
 pub const LANES: usize = 32;
@@ -17,11 +18,11 @@ pub struct Batch {
     /// The rows in each lane in use.
     pub sizes: Vec<usize>,
     /// The mask of each of the parent's rows by seat, and then an empty one.
-    pub masks: Vec<u32>,
+    pub masks: Lent<u32>,
 }
 
 impl Batch {
-    fn new(cuts: &[(&Split, &Cut)], seats: Option<&[u32]>) -> Self {
+    fn new(cuts: &[(&Split, &Cut)], subset: &Subset) -> Self {
         let mut lane = 0;
         let mut tables = Vec::new();
         for column in cuts.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
@@ -38,24 +39,19 @@ impl Batch {
             tables.push((&split.cells[..], by_cell));
         }
         let rows = tables[0].0.len();
-        let mut masks = vec![0; rows + 1];
-        match seats {
-            None => add_lanes(&tables, 0, &mut masks),
+        let mut masks = subset.spare.filled(0, rows + 1);
+        let places = &mut masks[..];
+        match &subset.seats {
+            None => add_lanes(&tables, 0, places),
             Some(seats) => {
                 for (seats, start) in seats.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
                     let mut block = [0; BLOCK];
                     add_lanes(&tables, start, &mut block);
-                    seats.iter().zip(block).for_each(|(&seat, mask)| masks[seat as usize] = mask);
+                    seats.iter().zip(block).for_each(|(&seat, mask)| places[seat as usize] = mask);
                 }
             }
         }
         Self { sizes: cuts.iter().map(|(_, cut)| cut.size).collect(), masks }
-    }
-
-    /// Fills `masks` with those at `seats`.
-    pub fn in_order(&self, seats: &[u32], masks: &mut Vec<u32>) {
-        masks.clear();
-        masks.extend(seats.iter().map(|&seat| self.masks[seat as usize]));
     }
 }
 
@@ -79,7 +75,7 @@ fn add_lanes(columns: &[(&[u16], Vec<u32>)], start: usize, masks: &mut [u32]) {
 /// `score(first cut, batch)` for the cuts of `splits` in batches; the results in order.
 pub fn each_batch<T: Send>(
     splits: &[&Split],
-    seats: Option<&[u32]>,
+    subset: &Subset,
     job: &Job,
     score: impl Fn(usize, &Batch) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
@@ -87,7 +83,7 @@ pub fn each_batch<T: Send>(
         splits.iter().flat_map(|&split| split.cuts.iter().map(move |cut| (split, cut))).collect();
     let batches: Vec<_> = cuts.chunks(LANES).collect();
     let scored =
-        job.map(batches.len(), |index| score(index * LANES, &Batch::new(batches[index], seats)))?;
+        job.map(batches.len(), |index| score(index * LANES, &Batch::new(batches[index], subset)))?;
     Ok(scored.into_iter().flatten().collect())
 }
 

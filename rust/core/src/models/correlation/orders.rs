@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::subset::{at_seats, by_seat};
 use crate::rank::Levels;
+use crate::spare::Spare;
 use crate::{Job, Result};
 
 /// The rows of one stretch. In a table of at most this many, a row's seat is its number.
@@ -66,7 +67,9 @@ fn ties_of(rows: &[u32], rankings: &[&Levels]) -> Vec<Tie> {
 fn seats(orders: [&[u32]; 2], job: &Job) -> Vec<u32> {
     let rows = orders[0].len();
     let band = rows.div_ceil(BANDS);
-    let bands = |order| by_seat((0..rows as u32).map(|place| (place / band as u32) as u8), order);
+    let bands = |order| {
+        by_seat((0..rows as u32).map(|place| (place / band as u32) as u8), order, Spare::NONE)
+    };
     let (x, y) = job.join(|| bands(orders[0]), || bands(orders[1]));
     let tile =
         |row: usize| (row / STRETCH * BANDS + usize::from(x[row])) * BANDS + usize::from(y[row]);
@@ -100,7 +103,7 @@ impl Orders {
         let seats = (by_x.len() > STRETCH).then(|| seats([&by_x, &by_y], job));
         job.check()?;
         let order = |rows: Vec<u32>, ties| match &seats {
-            Some(seats) => Order { seats: at_seats(seats, &rows), ties },
+            Some(seats) => Order { seats: at_seats(seats, &rows, Spare::NONE).into(), ties },
             None => Order { seats: rows, ties },
         };
         let (x, y) = job.join(|| order(by_x, x_ties), || order(by_y, y_ties));

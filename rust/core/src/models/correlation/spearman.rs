@@ -6,7 +6,6 @@
 //! exact integers.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16, u64x8};
 
@@ -18,6 +17,7 @@ use super::{Jackknife, Kernel, change, ratio};
 use crate::measures::Method;
 use crate::models::{Score, Traits};
 use crate::search::{Cover, Parent, Split};
+use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
 type Ties = lanes::Ties<true>;
@@ -31,7 +31,16 @@ const AHEAD: usize = 48;
 pub struct Spearman<const ENDS: usize> {
     orders: Orders,
     /// For each position in `x`, the start and the end of the row's run in `y`.
-    y_runs: Vec<[u32; ENDS]>,
+    y_runs: Vec<Run<ENDS>>,
+}
+
+#[derive(Clone, Copy)]
+struct Run<const ENDS: usize>([u32; ENDS]);
+
+impl<const ENDS: usize> Default for Run<ENDS> {
+    fn default() -> Self {
+        Self([0; ENDS])
+    }
 }
 
 /// One row of the table, as a parent sees it.
@@ -58,15 +67,15 @@ impl<const ENDS: usize> Spearman<ENDS> {
         for tie in &orders.y.ties {
             runs[tie.start as usize..tie.end as usize].fill(ends(tie));
         }
-        let places = at_seats(&by_seat(0.., &orders.y.seats), &orders.x.seats);
-        Self { y_runs: at_seats(&runs, &places), orders }
+        let runs = by_seat(runs.into_iter().map(Run), &orders.y.seats, Spare::NONE);
+        Self { y_runs: at_seats(&runs, &orders.x.seats, Spare::NONE).into(), orders }
     }
 
     /// The rows in `x` order, and [`AHEAD`] blank ones.
-    fn rows(&self, y: &View) -> Vec<Row<ENDS>> {
-        let mut rows = vec![Row { y_run: [0; ENDS], y_rank: 0 }; self.y_runs.len() + AHEAD];
+    fn rows(&self, y: &View, spare: &Spare) -> Lent<Row<ENDS>> {
+        let mut rows = spare.filled(Row { y_run: [0; ENDS], y_rank: 0 }, self.y_runs.len() + AHEAD);
         dispatch!(simd::level(), _s => for (row, run) in rows.iter_mut().zip(&self.y_runs) {
-            for (before, &end) in row.y_run.iter_mut().zip(run) {
+            for (before, &end) in row.y_run.iter_mut().zip(&run.0) {
                 *before = y.before(end);
                 row.y_rank += end;
             }
@@ -201,23 +210,21 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         job: &Job,
         score: impl Fn(usize, f64, f64) -> Score + Sync,
     ) -> Result<Vec<Score>> {
-        let Subset { x, y, seats } = Subset::of(&self.orders, &parent.cover, job)?;
+        let subset = Subset::of(&self.orders, parent, job)?;
+        let Subset { x, y, spare, .. } = &subset;
         let (rows, x_everywhere) =
-            job.join(|| self.rows(&y), || x.seats_everywhere(self.orders.rows()));
-        // A batch leaves its memory to the next, which spares the system clearing fresh pages.
-        let spare = Mutex::new(Vec::new());
-        let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
-        let ties = [Ties::new(&self.orders.x.ties, &x), Ties::new(&self.orders.y.ties, &y)];
-        lanes::each_batch(splits, seats.as_deref(), job, |_, batch: &Batch| {
-            let (mut masks, mut counts): (Vec<u32>, Counts) = spare().pop().unwrap_or_default();
-            batch.in_order(&y.seats, &mut masks);
-            let x_terms = ties[0].sums(|position| batch.masks[x.seats[position] as usize]);
-            let y_terms = ties[1].sums(|position| masks[position]);
-            dispatch!(simd::level(), s => counts.fill(s, &masks));
+            job.join(|| self.rows(y, spare), || x.seats_everywhere(self.orders.rows(), spare));
+        let ties = [(x, Ties::new(&self.orders.x.ties, x)), (y, Ties::new(&self.orders.y.ties, y))];
+        lanes::each_batch(splits, &subset, job, |_, batch: &Batch| {
+            let [x_terms, y_terms] = ties
+                .each_ref()
+                .map(|(view, ties)| ties.sums(|place| batch.masks[view.seats[place] as usize]));
+            let counts =
+                dispatch!(simd::level(), s => Counts::new(s, &batch.masks, &y.seats, spare));
             job.check()?;
-            batch.in_order(&x_everywhere, &mut masks);
+            let masks = at_seats(&batch.masks, &x_everywhere, spare);
             let sums = dispatch!(simd::level(), s => products(s, &rows, &self.orders.x.ties, &masks, &counts, job))?;
-            spare().push((masks, counts));
+
             let lane = |(lane, &size): (usize, &usize)| {
                 let [inside, rest] =
                     [(0, size), (1, x_everywhere.len() - size)].map(|(side, size)| {
@@ -245,7 +252,7 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
             /// The ranks in `x` of the rows above it in `y`, less those of the rows below.
             moved: f64,
         }
-        let subset = Subset::of(&self.orders, cover, job)?;
+        let subset = Subset::of(&self.orders, &Parent::new(cover.clone()), job)?;
         let (Subset { x, y, .. }, Orders { x: x_order, y: y_order, .. }) = (&subset, &self.orders);
         let rows = cover.size();
         let rank = |run: &Range<usize>| (run.start + run.end) as i32 - rows as i32;
@@ -256,8 +263,8 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         };
         let (spreads, mut products) = ([spread(x, &x_order.ties), spread(y, &y_order.ties)], 0);
 
-        let x_ranks =
-            at_seats(&by_seat(x.per_position(&x_order.ties, |run| rank(&run)), &x.seats), &y.seats);
+        let x_ranks = x.per_position(&x_order.ties, |run| rank(&run));
+        let x_ranks = at_seats(&by_seat(x_ranks, &x.seats, Spare::NONE), &y.seats, Spare::NONE);
         job.check()?;
         let mut below = 0.0;
         let by_y = y.per_position(&y_order.ties, |run| {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use super::orders::{Order, Orders, Tie};
-use crate::search::{Cover, bits};
+use crate::search::{Parent, bits};
+use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
 /// A set of numbers: each word of its bits, with the count of those in the words before.
@@ -38,72 +39,82 @@ pub struct Subset {
     pub x: View,
     pub y: View,
     /// The seat of each row by local number, where the two differ.
-    pub seats: Option<Vec<u32>>,
+    pub seats: Option<Lent<u32>>,
+    pub spare: Spare,
 }
 
 impl Subset {
-    pub fn of(orders: &Orders, cover: &Cover, job: &Job) -> Result<Self> {
-        let mut seats = orders.seats.as_ref().map(|seats| cover.gather(seats));
+    pub fn of(orders: &Orders, Parent { cover, rows, spare }: &Parent, job: &Job) -> Result<Self> {
+        let mut seats = orders.seats.as_ref().map(|seats| at_seats(seats, rows, spare));
         let taken = match &mut seats {
             None => Counted::new(cover.words()),
             Some(seats) => {
                 let mut words = vec![0; cover.words().len()];
                 seats.iter().for_each(|&seat| words[seat as usize / 64] |= 1 << (seat % 64));
                 let taken = Counted::new(&words);
-                dispatch!(simd::level(), _s => for seat in seats {
+                dispatch!(simd::level(), _s => for seat in seats.iter_mut() {
                     *seat = taken.below(*seat);
                 });
                 taken
             }
         };
         job.check()?;
-        let view = |order| View::of(order, &taken, cover.size());
+        let view = |order| View::of(order, &taken, cover.size(), spare);
         let (x, y) = job.join(|| view(&orders.x), || view(&orders.y));
         job.check()?;
-        Ok(Self { x, y, seats })
+        Ok(Self { x, y, seats, spare: spare.clone() })
     }
 
     /// Values that come in `y` order, put in `x` order.
-    pub fn in_x_order<T: Copy + Default>(&self, values: impl IntoIterator<Item = T>) -> Vec<T> {
-        at_seats(&by_seat(values, &self.y.seats), &self.x.seats)
+    pub fn in_x_order<T: Plain>(&self, values: impl IntoIterator<Item = T>) -> Lent<T> {
+        at_seats(&by_seat(values, &self.y.seats, &self.spare), &self.x.seats, &self.spare)
     }
 
     /// Values that come in `x` order, put in the order of the rows.
     pub fn by_row(&self, values: Vec<f64>) -> Vec<f64> {
-        let seated = by_seat(values, &self.x.seats);
+        let seated = by_seat(values, &self.x.seats, &self.spare);
         match &self.seats {
-            Some(seats) => at_seats(&seated, seats),
-            None => seated,
+            Some(seats) => at_seats(&seated, seats, &self.spare).into(),
+            None => seated.into(),
         }
     }
 }
 
+pub trait Plain: Copy + Default + Send + 'static {}
+
+impl<T: Copy + Default + Send + 'static> Plain for T {}
+
 /// Each value, put at its seat.
-pub fn by_seat<T: Copy + Default>(values: impl IntoIterator<Item = T>, seats: &[u32]) -> Vec<T> {
-    let mut seated = vec![T::default(); seats.len()];
-    seats.iter().zip(values).for_each(|(&seat, value)| seated[seat as usize] = value);
+pub fn by_seat<T: Plain>(
+    values: impl IntoIterator<Item = T>,
+    seats: &[u32],
+    spare: &Spare,
+) -> Lent<T> {
+    let mut seated = spare.filled(T::default(), seats.len());
+    let places = &mut seated[..];
+    seats.iter().zip(values).for_each(|(&seat, value)| places[seat as usize] = value);
     seated
 }
 
 /// The value at each of `seats`.
-pub fn at_seats<T: Copy>(seated: &[T], seats: &[u32]) -> Vec<T> {
-    seats.iter().map(|&seat| seated[seat as usize]).collect()
+pub fn at_seats<T: Plain>(seated: &[T], seats: &[u32], spare: &Spare) -> Lent<T> {
+    spare.collect(seats.iter().map(|&seat| seated[seat as usize]))
 }
 
 /// One order, restricted to a set of rows.
 pub struct View {
     /// The seat of each of the rows, in this order.
-    pub seats: Vec<u32>,
+    pub seats: Lent<u32>,
     /// Their positions in the whole order.
     positions: Counted,
 }
 
 impl View {
-    fn of(order: &Order, taken: &Counted, size: usize) -> Self {
-        let mut seats = vec![0; size + 1];
+    fn of(order: &Order, taken: &Counted, size: usize, spare: &Spare) -> Self {
+        let mut seats = spare.filled(0, size + 1);
         let mut positions = vec![(0, size as u32); order.seats.len() / 64 + 1];
         dispatch!(simd::level(), _s => {
-            let mut count = 0;
+            let (seats, mut count) = (&mut seats[..], 0);
             for (block, (word, start)) in order.seats.chunks(64).zip(&mut positions) {
                 *start = count;
                 for (bit, &seat) in block.iter().enumerate() {
@@ -126,8 +137,8 @@ impl View {
 
     /// The seat at each of the `rows` positions of the whole order; one past the last for a row
     /// outside the view.
-    pub fn seats_everywhere(&self, rows: usize) -> Vec<u32> {
-        let mut everywhere = vec![self.seats.len() as u32; rows];
+    pub fn seats_everywhere(&self, rows: usize, spare: &Spare) -> Lent<u32> {
+        let mut everywhere = spare.filled(self.seats.len() as u32, rows);
         for (block, &(word, start)) in everywhere.chunks_mut(64).zip(&self.positions.0) {
             for (bit, &seat) in bits(word, 0).zip(&self.seats[start as usize..]) {
                 block[bit] = seat;
