@@ -94,7 +94,7 @@ impl Context<'_> {
     /// The strength, less what chance gives each condition after the first. Shuffled searches
     /// are compared on this, so that a short finding is not drowned by the long ones of noise.
     pub fn evidence(&self, candidate: &Candidate) -> f64 {
-        let free = (candidate.conditions - 1) as f64 * self.chance_gain(1);
+        let free: f64 = (2..=candidate.conditions).map(|count| self.chance_gain(count)).sum();
         (candidate.score.strength.powi(2) - free).max(0.0).sqrt()
     }
 }
