@@ -153,20 +153,50 @@ proptest! {
     }
 }
 
-/// Past 65,535 rows the narrow counters must start afresh. The single measures are the twin here.
+/// Long enough that narrow counters start afresh, rows get seats and buffers are used again.
+const LONG: usize = 540_001;
+
+/// Two targets each: with no ties, with some, and with few values.
+fn long_targets(rng: &mut impl RngExt) -> Vec<[Vec<f64>; 2]> {
+    let mut untied = || (0..LONG).map(|_| rng.random()).collect();
+    let mut pairs = vec![[untied(), untied()]];
+    for levels in [[1 << 30, 5], [1 << 30, 2000], [1 << 30, 1 << 30], [30, 7]] {
+        pairs.push(levels.map(|levels| column(rng, LONG, levels, 0.0)));
+    }
+    pairs
+}
+
+/// The single measures are the twin here.
 #[test]
 fn scores_hold_on_long_tables() {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
-    for (other, distinct) in [(1 << 30, 5), (1 << 30, 2000), (1 << 30, 1 << 30), (30, 7)] {
-        let targets = [column(rng, 200_000, other, 0.0), column(rng, 200_000, distinct, 0.0)];
-        let columns = [column(rng, 200_000, 1 << 30, 0.0), targets[0].clone()];
+    for targets in long_targets(rng) {
+        let columns = [column(rng, LONG, 1 << 30, 0.0), targets[0].clone()];
         for model in MODELS {
-            let found = findings(model, &targets, &columns, &Settings { top: 6, ..settings(2, 4) });
+            let found = findings(model, &targets, &columns, &Settings { top: 4, ..settings(2, 4) });
             let method = model.parse().unwrap();
             let measure = |x: &[f64], y: &[f64]| {
                 corrmine_core::measures::correlate(method, x, y, &Job::serial()).unwrap()
             };
             assert_scores(model, &targets, &found, measure);
+        }
+    }
+}
+
+#[test]
+fn the_influence_of_a_row_in_a_long_table_is_what_leaving_it_out_changes() {
+    let job = &Job::serial();
+    for targets in long_targets(&mut Xoshiro256PlusPlus::seed_from_u64(1)) {
+        for name in ["spearman", "kendall"] {
+            let spec = Spec { name: name.into(), ..Spec::default() };
+            let model = build(&spec, &Arc::new(targets.to_vec()), job).unwrap();
+            let measure = |[x, y]: &[Vec<f64>; 2]| {
+                corrmine_core::measures::correlate(name.parse().unwrap(), x, y, job).unwrap()
+            };
+            let row = 400_000;
+            let without = targets.each_ref().map(|all| [&all[..row], &all[row + 1..]].concat());
+            let error = model.influence().unwrap()[row] - (measure(&targets) - measure(&without));
+            assert!(error.abs() < 1e-3 / LONG as f64, "{name}: {error}");
         }
     }
 }
