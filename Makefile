@@ -15,8 +15,8 @@ build: $(VENV)/created
 test: build $(VENV)/test-tools
 	cargo test -p corrmine-core
 	$(BIN)/pytest
-	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --lib
-	CORRMINE_SIMD=scalar cargo test -p corrmine-core --lib
+	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --tests
+	CORRMINE_SIMD=scalar cargo test -p corrmine-core --tests
 	CORRMINE_SIMD=scalar $(BIN)/pytest -q
 
 lint: build $(VENV)/test-tools
@@ -27,8 +27,11 @@ lint: build $(VENV)/test-tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 
-bench: build $(VENV)/test-tools
-	$(BIN)/python -m benches
+# The peers pin versions of their own, so they stay out of the development environment.
+bench:
+	$(MAKE) VENV=.venv-bench build .venv-bench/test-tools
+	.venv-bench/bin/pip install --quiet -r benches/requirements.txt
+	.venv-bench/bin/python -m benches $(ONLY)
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)

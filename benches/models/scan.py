@@ -1,6 +1,6 @@
 """A scan of 20 columns beside its 190 separate searches, with default settings but no shuffles.
 
-python -m benches.models.scan ROWS MODEL
+python -m benches.models.scan ROWS MODEL ...
 
 The columns pair up, and describe the subgroups of the other pairs.
 """
@@ -26,8 +26,7 @@ def table(rows):
     return pl.DataFrame(columns)
 
 
-def main(rows, model):
-    frame = table(int(rows))
+def race(frame, model):
     pairs = list(combinations(frame.select(pl.col(pl.Float64)).columns, 2))
     options = {"model": model, "permutations": 0}
 
@@ -37,11 +36,11 @@ def main(rows, model):
 
     scan = best_time(together)
     apart = best_time(lambda: [len(cm.mine(frame, pair, **options)) for pair in pairs])
-    print_table(
-        ["Model", "Rows", "Scan (s)", "190 searches (s)", "Ratio"],
-        [[model, frame.height, scan, apart, scan / apart]],
-    )
+    return [model, frame.height, scan, apart, scan / apart]
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    rows, *models = sys.argv[1:]
+    frame = table(int(rows))
+    header = ["Model", "Rows", "Scan (s)", "190 searches (s)", "Ratio"]
+    print_table(header, [race(frame, model) for model in models])

@@ -1,0 +1,42 @@
+"""Runs every benchmark, each in a process of its own: ``python -m benches [WORD ...]``.
+
+Words pick the commands that contain them. The output is Markdown.
+"""
+
+import subprocess
+import sys
+import time
+
+COMMANDS = [
+    "search.speed",
+    "search.real",
+    "search.scaling",
+    "search.awkward",
+    "search.false_alarms",
+    "models.peers",
+    "models.times 100000",
+    "models.scan 100000 pearson spearman kendall",
+    "models.error_rates bound 2000 20",
+    "models.error_rates power 5000 10",
+    "measures.pairs",
+    "measures.tables",
+    "clusters.elki",
+    "clusters.mixture",
+    "clusters.classifier",
+    "io.read",
+    "output.plots",
+    "steadiness.interrupts",
+]
+
+if __name__ == "__main__":
+    chosen = [c for c in COMMANDS if not sys.argv[1:] or any(word in c for word in sys.argv[1:])]
+    if not chosen:
+        sys.exit("No such benchmark. Choose from:\n" + "\n".join(COMMANDS))
+    failed = []
+    for command in chosen:
+        print(f"## python -m benches.{command}\n", flush=True)
+        start = time.perf_counter()
+        if subprocess.run([sys.executable, "-m", *f"benches.{command}".split()]).returncode:
+            failed.append(command)
+        print(f"That took {time.perf_counter() - start:.0f} s.\n", flush=True)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
