@@ -23,7 +23,8 @@ def run(capsys, tmp_path, monkeypatch):
 def test_demo_prints_the_housing_subgroups(run):
     code, out, err = run("demo")
     assert code == 0
-    assert "bathrooms >= 2 and driveway = yes and recreation = yes" in out
+    # The best of all conjunctions of three conditions.
+    assert "237   5.047  0.400      0.704  driveway = yes and aircon = no and prefer = no" in out
     assert "shuffled searches" in err
 
 

@@ -11,7 +11,7 @@ from ._settings import Settings
 from ._workers import Workers
 
 ALPHA = 0.05
-_AUTO_COUNTS = (999, 499, 199)
+_AUTO_COUNTS = (499, 199)
 _AUTO_NANOS = 2e9
 """The estimated work that ``permutations="auto"`` may spend."""
 _NANOS_PER_SHUFFLED_ROW = 150
