@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
 from scipy.special import fdtri
 
 from ._input import Floats
@@ -37,7 +36,8 @@ class Density:
         floor = FLOOR if moments.count > width + 1 else 0.1 / moments.count**0.5
         padded = np.vstack([moments.root / unit, np.diag(floor + moments.rounding / unit)])
         triangle = triangle_of(padded @ basis)
-        whitening = solve_triangular(triangle, basis.T / unit, trans="T").T
+        # SciPy's triangular solver wakes its threads for any size, which is slow on busy cores.
+        whitening = basis / unit[:, None] @ np.linalg.inv(triangle)
         log_volume = np.log(np.abs(np.diag(triangle))).sum() + np.log(unit).sum()
         log_height = -log_volume - width / 2 * np.log(2 * np.pi)
         return cls(moments.count, moments.mean, whitening, len(normals), float(log_height))
