@@ -178,6 +178,26 @@ def test_a_few_values_that_agree_do_not_crowd_out_a_real_effect(model, diverse):
     assert jaccard(frame, best, quarter(frame)) >= 0.8
 
 
+@pytest.mark.parametrize("model", [*MEASURES, "slope"])
+@pytest.mark.parametrize("diverse", [False, True])
+@pytest.mark.parametrize("points", [2, 3, 6])
+def test_a_few_repeated_points_on_a_line_are_no_finding(model, diverse, points):
+    trap = np.arange(2000) < 60
+    point = pl.Series(np.arange(2000) % points / points)
+    frame = table(0, 2000, planted).with_columns(
+        *(pl.when(pl.Series(trap)).then(point).otherwise(t).alias(t) for t in TARGETS), trap=trap
+    )
+    best = cm.mine(frame, TARGETS, model, diverse=diverse, permutations=0)[0]
+    assert jaccard(frame, best, quarter(frame)) >= 0.8
+
+
+@models
+def test_ratings_that_agree_exactly_are_a_finding(model):
+    frame = table(0, 2000, distribution="four levels")
+    frame = frame.with_columns(y=pl.when(pl.col("c0") == "b").then("x").otherwise("y"))
+    assert cm.mine(frame, TARGETS, model, permutations=0)[0].description == "c0 = b"
+
+
 @models
 def test_a_real_exact_relation_is_a_finding(model):
     frame = table(0, 2000).with_columns(

@@ -119,7 +119,7 @@ class Study:
         notes = [
             *list(exact.values())[:5],
             *(f"Skipped {' and '.join(t)}: {error}" for t, error in list(failed.items())[:5]),
-            *_notes.near_copies(search, self.descriptors, suspects),
+            *_notes.near_copies(search, self.descriptors, suspects)[:5],
             *_notes.stray_words(self.descriptors),
         ]
         rows = self.frame.height if scan else search.rows(sample)

@@ -84,7 +84,7 @@ fn assert_scores(
         _ => (0.437, 4.0),
     };
     assert!(!found.is_empty());
-    for finding in found.iter().filter(|finding| !finding.score.perfect) {
+    for finding in found.iter().filter(|finding| finding.score.perfect == [false; 2]) {
         let [inside, rest] = [&finding.cover, &finding.cover.complement()].map(|side| {
             (
                 measure(&side.gather(&targets[0]), &side.gather(&targets[1])),
@@ -195,7 +195,8 @@ fn the_influence_of_a_row_in_a_long_table_is_what_leaving_it_out_changes() {
             };
             let row = 400_000;
             let without = targets.each_ref().map(|all| [&all[..row], &all[row + 1..]].concat());
-            let error = model.influence().unwrap()[row] - (measure(&targets) - measure(&without));
+            let error =
+                model.influence(job).unwrap()[row] - (measure(&targets) - measure(&without));
             assert!(error.abs() < 1e-3 / LONG as f64, "{name}: {error}");
         }
     }

@@ -9,7 +9,7 @@ use nalgebra::DMatrix;
 
 use super::contrast::{Contrast, least_of};
 use super::moments::{Moments, Side};
-use super::{Fit, Model, Score, Targets, Traits, variety};
+use super::{Fit, Model, Score, Targets, Traits, Variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
@@ -124,11 +124,10 @@ impl Model for Hyperplane {
         Ok(Fit::of_numbers(score, &numbers, p_value, None))
     }
 
-    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+    fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {
         // A constant column is an equation of its own; only a nearly constant one misleads.
         self.moments.targets.chunks(1).all(|column| {
-            variety::on_both_sides(column, cover, variety)
-                || !variety::on_both_sides(column, cover, 1)
+            variety.is_in(column, cover) || !Variety::NOT_CONSTANT.is_in(column, cover)
         })
     }
 }

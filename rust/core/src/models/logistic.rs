@@ -9,7 +9,7 @@ use super::contrast::chi_squared_tail;
 use super::moments::{Moments, Side};
 use super::regression::{in_own_units, invert, quadratic};
 use super::sums::{self, Features};
-use super::{Fit, Model, Score, Targets, Traits, Value, variety};
+use super::{Fit, Model, Score, Targets, Traits, Value, Variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Error, Job, Result};
 
@@ -209,15 +209,15 @@ impl Model for Logistic {
         })
     }
 
-    fn admits(&self, cover: &Cover, variety: usize) -> bool {
-        let fits = |rows: &[u32]| matches!(self.design.fit(rows, &Job::serial()), Ok(Some(_)));
+    fn admits(&self, cover: &Cover, variety: Variety, job: &Job) -> bool {
+        let fits = |rows: &[u32]| matches!(self.design.fit(rows, job), Ok(Some(_)));
         let overlaps = |side: &Cover| {
             let rows = side.rows();
             let probe: Vec<u32> =
                 rows.iter().copied().step_by(rows.len() / PROBE_ROWS + 1).collect();
             fits(&probe) || (probe.len() < rows.len() && fits(&rows))
         };
-        variety::on_both_sides(&self.moments.targets, cover, variety)
+        variety.is_in(&self.moments.targets, cover)
             && overlaps(cover)
             && overlaps(&cover.complement())
     }

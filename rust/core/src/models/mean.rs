@@ -118,7 +118,7 @@ impl Model for Mean {
         Ok(Fit::of_numbers(score.score, &numbers, p_value, Some((low * share, high * share))))
     }
 
-    fn influence(&self) -> Option<Vec<f64>> {
+    fn influence(&self, _: &Job) -> Option<Vec<f64>> {
         Some(self.standard.clone())
     }
 }

@@ -19,6 +19,7 @@ mod variety;
 use std::sync::Arc;
 
 pub use problem::{Problem, shuffled_maxima};
+pub use variety::Variety;
 
 use crate::measures::Method;
 use crate::search::{Cover, Parent, Split};
@@ -78,9 +79,8 @@ pub trait Model: Send + Sync {
     /// Everything that is reported of one subgroup.
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit>;
 
-    /// Whether a subgroup and the rest both bear a fit. Where the model depends on it, each side
-    /// needs `variety` rows off the most common value of a target.
-    fn admits(&self, _cover: &Cover, _variety: usize) -> bool {
+    /// Whether a subgroup and the rest both bear a fit.
+    fn admits(&self, _cover: &Cover, _variety: Variety, _job: &Job) -> bool {
         true
     }
 
@@ -90,8 +90,8 @@ pub trait Model: Send + Sync {
         false
     }
 
-    /// How far each row pulls the signed strength of a subgroup, on any scale.
-    fn influence(&self) -> Option<Vec<f64>> {
+    /// How far each row pulls the signed strength of a subgroup, on any scale. `job` is serial.
+    fn influence(&self, _job: &Job) -> Option<Vec<f64>> {
         None
     }
 }
@@ -129,17 +129,17 @@ pub struct Score {
     pub strength: f64,
     /// The subgroup's own correlation, mean or slope.
     pub value: f64,
-    /// Whether a side fits without any error, which a few rows can do by chance.
-    pub perfect: bool,
+    /// Whether the subgroup, and the rest, fit without any error, which a few rows can do by chance.
+    pub perfect: [bool; 2],
 }
 
 impl Score {
     const UNDEFINED: Self =
-        Self { score: f64::NAN, strength: f64::NAN, value: f64::NAN, perfect: false };
+        Self { score: f64::NAN, strength: f64::NAN, value: f64::NAN, perfect: [false; 2] };
 
     fn of_z(z: f64, value: f64) -> Self {
         if z.is_finite() {
-            Self { score: z.abs(), strength: z, value, perfect: false }
+            Self { score: z.abs(), strength: z, value, perfect: [false; 2] }
         } else {
             Self::UNDEFINED
         }
@@ -153,7 +153,7 @@ impl Score {
         }
         let extra = freedom.saturating_sub(1) as f64;
         let strength = (chi_squared - extra - 2.0 * extra.sqrt()).max(0.0).sqrt();
-        Self { score, strength, value: f64::NAN, perfect: false }
+        Self { score, strength, value: f64::NAN, perfect: [false; 2] }
     }
 }
 

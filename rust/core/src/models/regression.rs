@@ -5,7 +5,7 @@ use nalgebra::{DMatrix, DVector};
 use super::contrast::{Contrast, Spread, least_of};
 use super::moments::{Moments, Side};
 use super::slope::EXACT_FIT;
-use super::{Fit, Model, Score, Spec, Targets, Traits, Value, variety};
+use super::{Fit, Model, Score, Spec, Targets, Traits, Value, Variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Error, Job, Result};
 
@@ -204,8 +204,8 @@ impl Model for Regression {
         })
     }
 
-    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+    fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {
         let targets = &self.moments.targets;
-        variety::on_both_sides(&targets[..targets.len() - 1], cover, variety)
+        variety.is_in(&targets[..targets.len() - 1], cover)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::contrast::{Contrast, Spread};
 use super::moments::{Moments, Side};
-use super::{Fit, Model, Score, Targets, Traits, variety};
+use super::{Fit, Model, Score, Targets, Traits, Variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
@@ -37,7 +37,7 @@ impl Slope {
             return Score::UNDEFINED;
         }
         Score {
-            perfect: a.2 || b.2,
+            perfect: [a.2, b.2],
             ..Score::of_z((a.0 - b.0) / (a.1 + b.1).sqrt(), a.0 * self.unit)
         }
     }
@@ -88,12 +88,12 @@ impl Model for Slope {
         Ok(Fit::of_numbers(score.score, &numbers, p_value, Some(interval)))
     }
 
-    fn admits(&self, cover: &Cover, variety: usize) -> bool {
+    fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {
         // The response counts too: a run of zeros has the slope 0, with no error at all.
-        variety::on_both_sides(&self.moments.targets, cover, variety)
+        variety.is_in(&self.moments.targets, cover)
     }
 
-    fn influence(&self) -> Option<Vec<f64>> {
+    fn influence(&self, _: &Job) -> Option<Vec<f64>> {
         let everything = self.moments.everything();
         Some(self.changes(&everything, &self.moments.side(&everything)))
     }

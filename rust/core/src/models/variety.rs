@@ -1,16 +1,70 @@
 //! The guard against subgroups whose fit rests on a few rows.
 
-use crate::search::Cover;
+use super::Score;
+use crate::search::{Cover, Settings};
 
-/// Whether the subgroup and the rest each have `needed` rows off the most common value of every
-/// column. Nineteen zeros and one other value correlate perfectly with much.
-pub fn on_both_sides(columns: &[Vec<f64>], cover: &Cover, needed: usize) -> bool {
-    let outside = (0..cover.table_rows()).filter(|&row| !cover.contains(row));
-    needed == 0
-        || columns.iter().all(|column| {
-            varied(cover.iter().map(|row| column[row]), needed)
-                && varied(outside.clone().map(|row| column[row]), needed)
-        })
+/// Enough rows, or enough values, that they do not line up by chance.
+const ENOUGH: usize = 10;
+
+/// What each side of a subgroup must have, in every target.
+#[derive(Clone, Copy)]
+pub struct Variety {
+    /// Rows off the most common value. Nineteen zeros and one other value correlate with much.
+    rows: usize,
+    /// The sides that need many values too. Two points lie on a line, however often each occurs.
+    perfect: [bool; 2],
+}
+
+impl Variety {
+    pub const NOT_CONSTANT: Self = Self { rows: 1, perfect: [false; 2] };
+
+    pub fn asked_of(&Score { perfect, .. }: &Score, settings: &Settings) -> Self {
+        let rows = match (perfect, settings.diverse) {
+            ([false, false], true) => ENOUGH.min(settings.min_size / 2),
+            ([false, false], false) => 0,
+            _ => ENOUGH,
+        };
+        Self { rows, perfect }
+    }
+
+    /// Whether the subgroup and the rest both have it.
+    pub fn is_in(self, columns: &[Vec<f64>], cover: &Cover) -> bool {
+        let outside = (0..cover.table_rows()).filter(|&row| !cover.contains(row));
+        self.rows == 0
+            || columns.iter().all(|column| {
+                self.is_on_side(0, column, cover.iter())
+                    && self.is_on_side(1, column, outside.clone())
+            })
+    }
+
+    fn is_on_side(
+        self,
+        side: usize,
+        column: &[f64],
+        rows: impl Iterator<Item = usize> + Clone,
+    ) -> bool {
+        let values = rows.map(|row| column[row]);
+        varied(values.clone(), self.rows)
+            && (!self.perfect[side] || {
+                // Of a target with few values, such as a rating, most will do.
+                let own = distinct(values, ENOUGH);
+                own == ENOUGH || distinct(column.iter().copied(), 2 * own) < 2 * own
+            })
+    }
+}
+
+/// The number of distinct values, counted up to `most`.
+fn distinct(values: impl Iterator<Item = f64>, most: usize) -> usize {
+    let mut seen = Vec::with_capacity(most);
+    for value in values {
+        if seen.len() == most {
+            break;
+        }
+        if !seen.contains(&value) {
+            seen.push(value);
+        }
+    }
+    seen.len()
 }
 
 /// Rows off the most common value never get fewer, so this mostly stops after `needed + 1` rows.

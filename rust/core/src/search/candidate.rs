@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use super::{Condition, Cover, Description, Settings, Table};
-use crate::models::{Model, Score};
+use crate::models::{Model, Score, Variety};
 use crate::rank::key_of;
 use crate::{Job, Result};
 
@@ -75,14 +75,8 @@ impl Context<'_> {
     }
 
     /// Whether the model can be believed on these rows and on the rest.
-    pub fn admits(&self, candidate: &Candidate, cover: &Cover) -> bool {
-        const ENOUGH: usize = 10;
-        let variety = match (candidate.score.perfect, self.settings.diverse) {
-            (true, _) => ENOUGH,
-            (false, true) => ENOUGH.min(self.settings.min_size / 2),
-            (false, false) => 0,
-        };
-        self.model.admits(cover, variety)
+    pub fn admits(&self, candidate: &Candidate, cover: &Cover, job: &Job) -> bool {
+        self.model.admits(cover, Variety::asked_of(&candidate.score, self.settings), job)
     }
 
     /// The gain in squared strength that chance seldom gives the last of this many conditions.

@@ -72,7 +72,7 @@ pub fn choose(
             continue;
         }
         let cover = context.cover(candidate, job)?;
-        if seen.insert(cover.fingerprint()) && context.admits(candidate, &cover) {
+        if seen.insert(cover.fingerprint()) && context.admits(candidate, &cover, job) {
             *variants += 1;
             chosen.push(candidate.clone());
         }

@@ -26,8 +26,8 @@ impl Entry {
         self.candidate.score.strength
     }
 
-    fn could_be_result(&self, context: &Context) -> bool {
-        context.reports(&self.candidate) && context.admits(&self.candidate, &self.cover)
+    fn could_be_result(&self, context: &Context, job: &Job) -> bool {
+        context.reports(&self.candidate) && context.admits(&self.candidate, &self.cover, job)
     }
 }
 
@@ -56,7 +56,8 @@ pub fn choose(context: &Context, mut pool: Vec<Candidate>, job: &Job) -> Result<
         if list.iter().any(|other| near_copies(&entry.cover, &other.cover)) {
             continue;
         }
-        if explained(context, &entry, &list) || !context.admits(&entry.candidate, &entry.cover) {
+        if explained(context, &entry, &list) || !context.admits(&entry.candidate, &entry.cover, job)
+        {
             continue;
         }
         if let Some(Entry { candidate: simpler, cover }) =
@@ -185,7 +186,7 @@ fn without_idle_condition(context: &Context, entry: &Entry, job: &Job) -> Result
                 || parts
                     .get(count + index)
                     .is_some_and(|alone| is_sum(context, entry, [simpler, alone])))
-            && simpler.could_be_result(context)
+            && simpler.could_be_result(context, job)
     };
     let least = (0..count).filter(idle).min_by(|&a, &b| gain(a).total_cmp(&gain(b)));
     Ok(least.map(|index| parts.swap_remove(index)))
@@ -199,7 +200,7 @@ fn smaller_side(context: &Context, entry: Entry, job: &Job) -> Result<Entry> {
         && let Some(test) = context.table.columns[*column].opposite(test)
         && let mirror = Description::default().and(&Condition { column: *column, test })
         && let Some(mirror) = scored(context, &[mirror], job)?.pop()
-        && mirror.could_be_result(context)
+        && mirror.could_be_result(context, job)
         && mirror.candidate.score.score >= 0.99 * entry.candidate.score.score
     {
         return Ok(mirror);

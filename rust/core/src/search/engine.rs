@@ -159,33 +159,21 @@ impl Splitter<'_> {
                 let run = &runs[run];
                 let influence = OnceLock::new();
                 let splits = job.map(block.len(), |index| {
-                    Ok(
-                        match columns[index]
-                            .as_ref()
-                            .filter(|_| !run.excluded.contains(&block[index]))
-                        {
-                            Some(Column::Cut(split)) => Some(Cow::Borrowed(split)),
-                            Some(Column::Uncut(levels)) => {
-                                let pulls = levels.needs_influence(sets).then(|| {
-                                    influence.get_or_init(|| {
-                                        Some(
-                                            run.influence()
-                                                .map(|all| {
-                                                    parent.rows.iter().map(|&row| all[row as usize])
-                                                })?
-                                                .collect::<Vec<_>>(),
-                                        )
-                                    })
-                                });
-                                Some(Cow::Owned(levels.promising(
-                                    pulls.and_then(Option::as_deref),
-                                    sets,
-                                    &sizes,
-                                )))
-                            }
-                            None => None,
-                        },
-                    )
+                    let column =
+                        columns[index].as_ref().filter(|_| !run.excluded.contains(&block[index]));
+                    Ok(column.map(|column| match column {
+                        Column::Cut(split) => Cow::Borrowed(split),
+                        Column::Uncut(levels) => {
+                            let pulls = levels
+                                .needs_influence(sets)
+                                .then(|| influence.get_or_init(|| run.pulls(&parent, job)));
+                            Cow::Owned(levels.promising(
+                                pulls.and_then(Option::as_deref),
+                                sets,
+                                &sizes,
+                            ))
+                        }
+                    }))
                 })?;
                 let splits: Vec<&Split> = splits
                     .iter()
@@ -257,16 +245,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The model's influence values, standardised.
-    fn influence(&self) -> Option<&[f32]> {
+    /// The model's influence values of the parent's rows, standardised.
+    fn pulls(&self, parent: &Parent, job: &Job) -> Option<Vec<f32>> {
         let standardised = || {
-            let raw = self.context.model.influence()?;
+            let raw = self.context.model.influence(&job.task())?;
             let mean = raw.iter().sum::<f64>() / raw.len() as f64;
             let spread =
                 (raw.iter().map(|v| (v - mean).powi(2)).sum::<f64>() / raw.len() as f64).sqrt();
             (spread > 0.0).then(|| raw.iter().map(|v| ((v - mean) / spread) as f32).collect())
         };
-        self.influence.get_or_init(standardised).as_deref()
+        let all = self.influence.get_or_init(standardised).as_ref()?;
+        Some(parent.rows.iter().map(|&row| all[row as usize]).collect())
     }
 
     fn exhaustive(&self) -> bool {
@@ -380,7 +369,7 @@ impl<'a> Run<'a> {
         let context = &self.context;
         let mut queue = Queue::new(&self.pool, |candidate| (0, context.evidence(candidate)));
         while let Some(candidate) = queue.pop().map(|index| &self.pool[index]) {
-            if context.admits(candidate, &context.cover(candidate, job)?) {
+            if context.admits(candidate, &context.cover(candidate, job)?, job) {
                 return Ok(context.evidence(candidate).max(self.evidence));
             }
         }

@@ -37,7 +37,7 @@ pub fn best(
             if candidate.description().simplicity() < holder.description().simplicity() {
                 *holder = candidate.clone();
             }
-        } else if !full && !skip.contains(&fingerprint) && context.admits(candidate, &cover) {
+        } else if !full && !skip.contains(&fingerprint) && context.admits(candidate, &cover, job) {
             places.insert(fingerprint, chosen.len());
             chosen.push(candidate.clone());
         }

@@ -13,7 +13,7 @@ use super::waves::Waves;
 use super::{columns, cover_of, cuts_of};
 use crate::measures::{Measure, Method, correlate};
 use crate::models::contrast::{chi_squared_tail, two_sided};
-use crate::models::{Fit, Model, Score, Spec, Targets, Traits, variety};
+use crate::models::{Fit, Model, Score, Spec, Targets, Traits, Variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
@@ -188,7 +188,7 @@ impl Model for Dependence {
         Ok(Fit::of_numbers(score.score, &numbers, self.p_value(cover, z, job)?, None))
     }
 
-    fn admits(&self, cover: &Cover, variety: usize) -> bool {
-        variety::on_both_sides(&self.targets, cover, variety)
+    fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {
+        variety.is_in(&self.targets, cover)
     }
 }
