@@ -84,7 +84,7 @@ fn assert_scores(
         _ => (0.437, 4.0),
     };
     assert!(!found.is_empty());
-    for finding in found.iter().filter(|finding| finding.score.perfect == [false; 2]) {
+    for finding in found.iter().filter(|finding| !finding.score.is_perfect()) {
         let [inside, rest] = [&finding.cover, &finding.cover.complement()].map(|side| {
             (
                 measure(&side.gather(&targets[0]), &side.gather(&targets[1])),

@@ -129,17 +129,44 @@ pub struct Score {
     pub strength: f64,
     /// The subgroup's own correlation, mean or slope.
     pub value: f64,
-    /// Whether the subgroup, and the rest, fit without any error, which a few rows can do by chance.
-    pub perfect: [bool; 2],
+    /// Of the subgroup's fit, and of the rest's.
+    pub closeness: [Closeness; 2],
+}
+
+/// A few rows or values can fit closely by chance.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Closeness {
+    Loose,
+    Near,
+    /// Without any error.
+    Perfect,
+}
+
+impl Closeness {
+    fn of(correlation: f64, is_perfect: bool) -> Self {
+        match is_perfect {
+            true => Self::Perfect,
+            false if correlation.abs() > 0.99 => Self::Near,
+            false => Self::Loose,
+        }
+    }
 }
 
 impl Score {
-    const UNDEFINED: Self =
-        Self { score: f64::NAN, strength: f64::NAN, value: f64::NAN, perfect: [false; 2] };
+    pub fn is_perfect(&self) -> bool {
+        self.closeness.contains(&Closeness::Perfect)
+    }
+
+    const UNDEFINED: Self = Self {
+        score: f64::NAN,
+        strength: f64::NAN,
+        value: f64::NAN,
+        closeness: [Closeness::Loose; 2],
+    };
 
     fn of_z(z: f64, value: f64) -> Self {
         if z.is_finite() {
-            Self { score: z.abs(), strength: z, value, perfect: [false; 2] }
+            Self { score: z.abs(), strength: z, value, closeness: [Closeness::Loose; 2] }
         } else {
             Self::UNDEFINED
         }
@@ -153,7 +180,7 @@ impl Score {
         }
         let extra = freedom.saturating_sub(1) as f64;
         let strength = (chi_squared - extra - 2.0 * extra.sqrt()).max(0.0).sqrt();
-        Self { score, strength, value: f64::NAN, perfect: [false; 2] }
+        Self { score, strength, value: f64::NAN, closeness: [Closeness::Loose; 2] }
     }
 }
 

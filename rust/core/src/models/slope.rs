@@ -2,7 +2,7 @@
 
 use super::contrast::{Contrast, Spread};
 use super::moments::{Moments, Side};
-use super::{Fit, Model, Score, Targets, Traits, Variety};
+use super::{Closeness, Fit, Model, Score, Targets, Traits, Variety};
 use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
@@ -22,22 +22,22 @@ impl Slope {
         Self { unit: whole.spreads[1] / whole.spreads[0], moments }
     }
 
-    /// A side's slope and its variance, in `unit`s, and whether it fits exactly.
-    fn line(&self, side: &Side) -> (f64, f64, bool) {
+    /// A side's slope and its variance, in `unit`s, and how closely it fits.
+    fn line(&self, side: &Side) -> (f64, f64, Closeness) {
         let ratio = side.spreads[1] / side.spreads[0] / self.unit;
         let r = if ratio == 0.0 { 0.0 } else { side.correlation(0, 1) };
         let unexplained = 1.0 - r * r;
         let variance = ratio * ratio * unexplained.max(EXACT_FIT) / (side.rows - 2.0);
-        (r * ratio, variance, unexplained < EXACT_FIT || ratio == 0.0)
+        (r * ratio, variance, Closeness::of(r, unexplained < EXACT_FIT || ratio == 0.0))
     }
 
     fn compare(&self, inside: &Side, rest: &Side) -> Score {
         let (a, b) = (self.line(inside), self.line(rest));
-        if a.2 && b.2 && (a.0 - b.0).abs() <= 1e-6 * a.0.abs() {
+        if [a.2, b.2] == [Closeness::Perfect; 2] && (a.0 - b.0).abs() <= 1e-6 * a.0.abs() {
             return Score::UNDEFINED;
         }
         Score {
-            perfect: [a.2, b.2],
+            closeness: [a.2, b.2],
             ..Score::of_z((a.0 - b.0) / (a.1 + b.1).sqrt(), a.0 * self.unit)
         }
     }
@@ -64,12 +64,14 @@ impl Model for Slope {
         self.moments.each_cut(parent, splits, job, |inside, rest| self.compare(inside, rest))
     }
 
-    fn fit(&self, cover: &Cover, _: &Job) -> Result<Fit> {
+    fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
         let covers = [cover, &cover.complement(), &self.moments.everything()];
-        let sides = covers.map(|cover| self.moments.side(cover));
-        let lines = sides.each_ref().map(|side| self.line(side));
-        let [inside, rest, whole] = [0, 1, 2]
-            .map(|i| Spread::jackknife(&self.changes(covers[i], &sides[i])).at_least(lines[i].1));
+        let sides = job.map(3, |i| Ok(self.moments.side(covers[i])))?;
+        let lines = [0, 1, 2].map(|i| self.line(&sides[i]));
+        let spreads = job.map(3, |i| {
+            Ok(Spread::jackknife(&self.changes(covers[i], &sides[i])).at_least(lines[i].1))
+        })?;
+        let [inside, rest, whole] = [0, 1, 2].map(|i| spreads[i]);
         let difference = lines[0].0 - lines[1].0;
         let pooled = whole.pooled(covers[0].size(), covers[1].size());
         let Contrast { p_value, margin } = Contrast::of(difference, [inside, rest], pooled);

@@ -1,6 +1,6 @@
 //! The guard against subgroups whose fit rests on a few rows.
 
-use super::Score;
+use super::{Closeness, Score};
 use crate::search::{Cover, Settings};
 
 /// Enough rows, or enough values, that they do not line up by chance.
@@ -12,19 +12,21 @@ pub struct Variety {
     /// Rows off the most common value. Nineteen zeros and one other value correlate with much.
     rows: usize,
     /// The sides that need many values too. Two points lie on a line, however often each occurs.
-    perfect: [bool; 2],
+    close: [bool; 2],
 }
 
 impl Variety {
-    pub const NOT_CONSTANT: Self = Self { rows: 1, perfect: [false; 2] };
+    pub const NOT_CONSTANT: Self = Self { rows: 1, close: [false; 2] };
 
-    pub fn asked_of(&Score { perfect, .. }: &Score, settings: &Settings) -> Self {
-        let rows = match (perfect, settings.diverse) {
-            ([false, false], true) => ENOUGH.min(settings.min_size / 2),
-            ([false, false], false) => 0,
-            _ => ENOUGH,
+    pub fn asked_of(score: &Score, settings: &Settings) -> Self {
+        let least = if settings.diverse { Closeness::Near } else { Closeness::Perfect };
+        let close = score.closeness.map(|closeness| closeness >= least);
+        let rows = match (score.is_perfect(), settings.diverse) {
+            (true, _) => ENOUGH,
+            (false, true) => ENOUGH.min(settings.min_size / 2),
+            (false, false) => 0,
         };
-        Self { rows, perfect }
+        Self { rows, close }
     }
 
     /// Whether the subgroup and the rest both have it.
@@ -45,7 +47,7 @@ impl Variety {
     ) -> bool {
         let values = rows.map(|row| column[row]);
         varied(values.clone(), self.rows)
-            && (!self.perfect[side] || {
+            && (!self.close[side] || {
                 // Of a target with few values, such as a rating, most will do.
                 let own = distinct(values, ENOUGH);
                 own == ENOUGH || distinct(column.iter().copied(), 2 * own) < 2 * own

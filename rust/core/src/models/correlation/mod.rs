@@ -18,7 +18,7 @@ use spearman::Spearman;
 use tabular::Tabular;
 
 use super::contrast::{Contrast, Spread, Z_95};
-use super::{Fit, Model, Score, Targets, Traits, Variety};
+use super::{Closeness, Fit, Model, Score, Targets, Traits, Variety};
 use crate::measures::{Method, fisher};
 use crate::rank::Levels;
 use crate::search::{Cover, Parent, Split};
@@ -141,7 +141,10 @@ impl<K: Kernel> Correlation<K> {
         // atanh a - atanh b in one logarithm, and such that mirror images get the very same score.
         let (up, down) = ((1.0 + a) * (1.0 - b), (1.0 - a) * (1.0 + b));
         let difference = if up > down { 0.5 * (up / down).ln() } else { -0.5 * (down / up).ln() };
-        Score { perfect, ..Score::of_z(difference / variance.sqrt(), inside) }
+        Score {
+            closeness: [Closeness::of(inside, perfect[0]), Closeness::of(rest, perfect[1])],
+            ..Score::of_z(difference / variance.sqrt(), inside)
+        }
     }
 
     /// The larger of the jackknife's variance and the normal theory's, on Fisher's scale.
@@ -195,7 +198,7 @@ impl<K: Kernel> Model for Correlation<K> {
             outside.2.variance * caution,
             0.95,
         );
-        let z = if score.perfect.contains(&true) { f64::NAN } else { score.strength };
+        let z = if score.is_perfect() { f64::NAN } else { score.strength };
         let numbers = [("corr", inside.0), ("corr_complement", outside.0), ("z", z)];
         Ok(Fit::of_numbers(score.score, &numbers, p_value, Some(interval)))
     }
