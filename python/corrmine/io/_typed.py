@@ -28,13 +28,13 @@ def read_columnar(source: Source, options: Options) -> pl.DataFrame:
 
 def read_json(source: Source, options: Options) -> pl.DataFrame:
     """One object a line, or an array of objects."""
-    whole = re.sub(r"(?m)^(```|//|#).*", "", source.text())
+    whole = source.text()
     text = whole.strip()
     try:
         parse = pl.read_json if text.startswith("[") else pl.read_ndjson
         frame = parse(io.BytesIO(text.encode()), infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError):
-        frame = _parse_leniently(whole)
+        frame = _parse_leniently(re.sub(r"(?m)^(```|//|#).*", "", whole))
     if frame.height == 1 and all(dtype.is_nested() for dtype in frame.dtypes):
         raise InputError(
             "It is one JSON object. A table is one object a line, or an array of them."

@@ -128,22 +128,23 @@ impl Regression {
     }
 
     /// The jackknife spread of each chosen coefficient (the HC3 estimator).
-    fn spreads(&self, cover: &Cover, line: &Line) -> Vec<Spread> {
+    fn spreads(&self, cover: &Cover, line: &Line, job: &Job) -> Result<Vec<Spread>> {
         let terms = line.coefficients.len();
-        let mut columns: Vec<_> =
-            (0..terms).map(|t| self.moments.standardised(t, cover, &self.whole)).collect();
+        let mut columns =
+            job.map(terms, |t| Ok(self.moments.standardised(t, cover, &self.whole)))?;
         let response = DVector::from_vec(columns.pop().unwrap_or_default());
         let design =
             DMatrix::from_vec(cover.size(), terms - 1, columns.concat()).insert_column(0, 1.0);
+        job.check()?;
         let pulls = &design * &line.inverse;
         let leverage = pulls.component_mul(&design).column_sum();
+        job.check()?;
         let left_out = (response - design * &line.coefficients)
             .zip_map(&leverage, |e, h| e / (1.0 - h).max(1e-9));
         let changes = pulls * self.chosen.transpose();
-        changes
-            .column_iter()
-            .map(|pull| Spread::jackknife(pull.component_mul(&left_out).as_slice()))
-            .collect()
+        job.map(changes.ncols(), |i| {
+            Ok(Spread::jackknife(changes.column(i).component_mul(&left_out).as_slice()))
+        })
     }
 
     fn coefficients(&self, line: Option<&Line>) -> Value {
@@ -184,7 +185,7 @@ impl Model for Regression {
         if let (Some(inside), Some(outside)) = (&inside, &outside) {
             let fits =
                 [(cover, inside), (&rest, outside), (&self.moments.everything(), &self.line)];
-            let spreads = job.map(3, |i| Ok(self.spreads(fits[i].0, fits[i].1)))?;
+            let spreads = job.map(3, |i| self.spreads(fits[i].0, fits[i].1, job))?;
             let differences = &self.chosen * (&inside.coefficients - &outside.coefficients);
             for (i, &difference) in differences.iter().enumerate() {
                 let pooled = spreads[2][i].pooled(cover.size(), rest.size());
