@@ -187,7 +187,7 @@ def cell(name: str, value: Any) -> str:
         return f"{value:,}"
     if name.startswith("p_"):
         return "<1e-99" if value < 1e-99 else f"{value:.1e}" if value < 0.001 else f"{value:.3f}"
-    if name.startswith(("corr", "rate")):
+    if name.startswith(("corr", "rate")) or (name == "score" and 0.01 <= abs(value) < 10):
         return f"{value:.3f}"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
