@@ -1,8 +1,9 @@
-import corrmine as cm
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from sklearn.datasets import load_iris
+
+import corrmine as cm
 
 
 @pytest.mark.parametrize("name", ["housing", "wages"])

@@ -9,11 +9,12 @@ import shlex
 from functools import cached_property
 from pathlib import Path
 
-import corrmine as cm
 import matplotlib
 import pytest
-from corrmine.cli import main
 from matplotlib import pyplot
+
+import corrmine as cm
+from corrmine.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,14 +3,15 @@ import subprocess
 import sys
 from decimal import Decimal
 
-import corrmine as cm
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from corrmine._frames import as_frame, col, get_column, require_numeric, unique_names
 from polars.testing import assert_frame_equal
+
+import corrmine as cm
+from corrmine._frames import as_frame, col, get_column, require_numeric, unique_names
 
 DAY, MOMENT = dt.date(2020, 1, 2), dt.datetime(2020, 1, 2, 3)
 PLAIN = {"x": [1, 2], "y": [0.5, None], "s": ["a", None]}

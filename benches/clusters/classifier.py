@@ -1,6 +1,5 @@
 """The classifier's accuracy beside QDA, nearest neighbours and an SVM, by 5-fold validation."""
 
-import corrmine as cm
 import numpy as np
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
@@ -10,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+import corrmine as cm
 from benches.harness import print_table
 
 

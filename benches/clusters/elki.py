@@ -13,10 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import corrmine as cm
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+import corrmine as cm
 from benches.clusters.planted import planted
 from benches.harness import best_time, print_table
 

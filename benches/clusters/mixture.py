@@ -4,12 +4,12 @@ import multiprocessing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
+import corrmine as cm
 from benches.clusters.planted import planted
 from benches.harness import best_time, print_table
 

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import corrmine as cm
 import numpy as np
 import polars as pl
-from corrmine._frames import as_frame
 from polars.testing import assert_frame_equal
 
+import corrmine as cm
 from benches.harness import best_time, print_table
+from corrmine._frames import as_frame
 
 ROWS = 1_000_000
 

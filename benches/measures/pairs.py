@@ -3,9 +3,9 @@
 import sys
 from functools import partial
 
-import corrmine as cm
 import numpy as np
 
+import corrmine as cm
 from benches.harness import best_time, print_table
 
 from .peers import PEERS

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-import corrmine as cm
 import numpy as np
 import pandas as pd
 import polars as pl
 import polars_ds
 from scipy import stats
 
+import corrmine as cm
 from benches.harness import best_time, print_table
 
 random = np.random.default_rng(0)

@@ -7,7 +7,6 @@ import sys
 import time
 
 import corrmine as cm
-
 from benches.harness import print_table
 from benches.models import cases
 

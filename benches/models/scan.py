@@ -8,10 +8,10 @@ The columns pair up, and describe the subgroups of the other pairs.
 import sys
 from itertools import combinations
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 
+import corrmine as cm
 from benches.harness import best_time, print_table
 from benches.search.tables import descriptors, targets
 

@@ -7,7 +7,6 @@ import sys
 from functools import partial
 
 import corrmine as cm
-
 from benches.harness import best_time, print_table
 from benches.models import cases
 from benches.search.tables import REFERENCE

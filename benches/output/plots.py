@@ -5,15 +5,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import corrmine as cm
 import matplotlib
 import numpy as np
 import polars as pl
-from corrmine.report import clusters_report
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
+import corrmine as cm
 from benches.harness import best_time, print_table
+from corrmine.report import clusters_report
 
 ROWS = 1_000_000
 

@@ -5,9 +5,10 @@ import sys
 import time
 from pathlib import Path
 
-import corrmine as cm
 import numpy as np
 import polars as pl
+
+import corrmine as cm
 
 from ..harness import print_table
 from .speed import MODELS

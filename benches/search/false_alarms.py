@@ -5,10 +5,11 @@ Each table has three uniform and two five-level descriptors. Name parts to run o
 
 import sys
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 from scipy import stats
+
+import corrmine as cm
 
 from ..harness import print_table
 from .tables import DISTRIBUTIONS, TARGETS, descriptors, targets

@@ -7,8 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-import corrmine as cm
 import polars as pl
+
+import corrmine as cm
 
 from .tables import REFERENCE, TARGETS, reference
 

@@ -3,8 +3,9 @@
 import subprocess
 import tempfile
 
-import corrmine as cm
 import polars as pl
+
+import corrmine as cm
 
 from ..harness import print_table
 from .run_peer import peers_python, run_peer

@@ -1,7 +1,8 @@
 """The whole ``cm.mine`` call beside its peers: ``python -m benches.search.speed``."""
 
-import corrmine as cm
 import polars as pl
+
+import corrmine as cm
 
 from ..harness import best_time, print_table
 from .run_peer import run_peer

@@ -13,11 +13,11 @@ import time
 from functools import cache, partial
 from pathlib import Path
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import psutil
 
+import corrmine as cm
 from benches.harness import print_table
 
 MOMENTS = (0.05, 0.3, 0.9, 2.0)

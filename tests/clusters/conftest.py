@@ -1,7 +1,8 @@
-import corrmine as cm
 import numpy as np
 import pytest
 from sklearn.metrics.cluster import contingency_matrix
+
+import corrmine as cm
 
 
 @pytest.fixture(scope="session")

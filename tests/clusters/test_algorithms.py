@@ -1,10 +1,10 @@
 """4C, COPAC, ERiC, ORCLUS and LMCLUS."""
 
-import corrmine as cm
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import corrmine as cm
 from benches.clusters.planted import planted
 
 

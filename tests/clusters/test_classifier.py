@@ -1,9 +1,9 @@
-import corrmine as cm
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 
+import corrmine as cm
 from benches.clusters.classifier import PROBLEMS, two_lines_a_class
 
 

@@ -1,12 +1,13 @@
 import io
 import json
 
-import corrmine as cm
 import polars as pl
 import pytest
+from typer.testing import CliRunner
+
+import corrmine as cm
 from corrmine.cli._app import build
 from corrmine.cli.clusters import command
-from typer.testing import CliRunner
 
 COLUMNS = "--columns education experience wage age"
 

@@ -3,7 +3,6 @@
 import pickle
 import signal
 
-import corrmine as cm
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
+import corrmine as cm
 from benches.clusters.planted import planted
 
 CLUSTERERS = [

@@ -2,11 +2,11 @@
 
 import tracemalloc
 
-import corrmine as cm
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import corrmine as cm
 from benches.clusters.planted import planted
 
 

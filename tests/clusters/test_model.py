@@ -1,9 +1,10 @@
-import corrmine as cm
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy.stats import special_ortho_group
+
+import corrmine as cm
 
 SLIDES_NOISE = [0.0173, 0.0346, 0.0520, 0.0693, 0.0866]
 

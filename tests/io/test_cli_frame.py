@@ -11,11 +11,12 @@ from typing import Annotated
 import polars as pl
 import pytest
 import typer
+from typer.testing import CliRunner
+
 from corrmine._frames import get_column
 from corrmine.cli import corr
 from corrmine.cli._app import build
 from corrmine.cli._shared import Data, Format, FormatOption, emit, spreadsheet_csv
-from typer.testing import CliRunner
 
 
 def show(

@@ -2,11 +2,11 @@ import datetime as dt
 import io
 import sys
 
-import corrmine as cm
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import corrmine as cm
 from tests.io.forms import FORMS, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:(Sheet|A row under)")

@@ -4,14 +4,14 @@ import contextlib
 import io
 from unittest import mock
 
-import corrmine as cm
 import polars as pl
 import pytest
-from corrmine.io._delimited import _Text
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import corrmine as cm
+from corrmine.io._delimited import _Text
 from tests.io.forms import FORMS, grid, marks, text
 
 pytestmark = pytest.mark.filterwarnings("ignore::corrmine.io.ReadWarning")

@@ -6,11 +6,11 @@ import io
 import math
 import zipfile
 
-import corrmine as cm
 import polars as pl
 import pytest
-from corrmine.io import ReadWarning, _source
 
+import corrmine as cm
+from corrmine.io import ReadWarning, _source
 from tests.io.forms import FORMS, workbook
 
 pytestmark = pytest.mark.filterwarnings("error")

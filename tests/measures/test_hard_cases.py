@@ -3,9 +3,10 @@
 import math
 from fractions import Fraction
 
-import corrmine as cm
 import numpy as np
 import pytest
+
+import corrmine as cm
 from corrmine.measures import METHODS
 
 INF, NAN = math.inf, math.nan

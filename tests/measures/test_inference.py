@@ -1,12 +1,13 @@
 import itertools
 import math
 
-import corrmine as cm
 import mpmath
 import numpy as np
 import pytest
-from corrmine.measures import METHODS
 from scipy import stats
+
+import corrmine as cm
+from corrmine.measures import METHODS
 
 SIDES = ["two-sided", "less", "greater"]
 CONCORDANCE = ["kendall", "kendall_a", "kendall_c", "gamma", "somers_d", "somers_d_symmetric"]

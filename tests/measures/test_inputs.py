@@ -3,12 +3,13 @@ import signal
 from decimal import Decimal
 from fractions import Fraction
 
-import corrmine as cm
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+
+import corrmine as cm
 from corrmine.measures import METHODS
 from corrmine.measures._numbers import as_numbers
 

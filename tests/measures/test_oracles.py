@@ -3,12 +3,13 @@
 import itertools
 import math
 
-import corrmine as cm
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+
+import corrmine as cm
 
 SCIPY = {
     "pearson": stats.pearsonr,

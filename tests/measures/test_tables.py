@@ -3,12 +3,13 @@
 import io
 import json
 
-import corrmine as cm
 import numpy as np
 import pandas as pd
 import polars as pl
 import polars.selectors as cs
 import pytest
+
+import corrmine as cm
 from corrmine.cli import main
 from corrmine.measures import METHODS
 

@@ -3,10 +3,10 @@
 import os
 import signal
 
-import corrmine as cm
 import joblib
 import pytest
 
+import corrmine as cm
 from benches.models import cases
 
 distributed = pytest.importorskip("distributed")

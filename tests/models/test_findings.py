@@ -1,10 +1,10 @@
 """Planted subgroups, noise, and fits that break down."""
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 
+import corrmine as cm
 from benches.models import cases, error_rates
 
 QUICK = [*cases.FITTED, "function", "distance", "xi", "gamma"]

@@ -2,11 +2,11 @@
 
 import math
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 
+import corrmine as cm
 from benches.models import cases
 
 FRAME = cases.planted("mean", 300, 0)[0]

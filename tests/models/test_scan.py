@@ -2,12 +2,12 @@ import io
 import subprocess
 import sys
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
 
+import corrmine as cm
 from benches.models import cases
 
 PENGUINS = cm.datasets.penguins()

@@ -3,7 +3,6 @@
 import itertools
 import math
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
@@ -11,6 +10,7 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep
 
+import corrmine as cm
 from benches.models import cases
 
 WHERE = (pl.col("n0") >= 0.75) & (pl.col("c0") != "a")

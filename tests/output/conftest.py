@@ -1,6 +1,7 @@
-import corrmine as cm
 import matplotlib
 import pytest
+
+import corrmine as cm
 
 matplotlib.use("agg")
 

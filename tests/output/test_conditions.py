@@ -5,12 +5,12 @@ import math
 import operator
 from decimal import Decimal
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
-from corrmine.subgroups import Condition
 
+import corrmine as cm
+from corrmine.subgroups import Condition
 from tests.output.tools import HOSTILE, by_duckdb, by_polars, by_source
 
 DAY = 86_400

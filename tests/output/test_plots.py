@@ -1,6 +1,5 @@
 import pickle
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +7,7 @@ from matplotlib import dates, pyplot
 from matplotlib.text import Text
 from scipy import stats
 
+import corrmine as cm
 from tests.output.tools import MODELS, line_and_plane, planted
 
 pytestmark = pytest.mark.filterwarnings("error")

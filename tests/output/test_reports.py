@@ -1,13 +1,13 @@
 import csv
 import io
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
+
+import corrmine as cm
 from corrmine.cli import main
 from corrmine.report import clusters_report
-
 from tests.io.forms import FORMS, save
 from tests.output.tools import (
     HOSTILE,

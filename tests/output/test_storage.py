@@ -6,13 +6,13 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
-from corrmine.subgroups import Condition
 from polars.testing import assert_frame_equal
 
+import corrmine as cm
+from corrmine.subgroups import Condition
 from tests.output.test_conditions import NOMINAL, ORDERED, plain_values
 from tests.output.tools import MODELS, by_polars, by_source, wider
 

@@ -1,12 +1,12 @@
 """Every reported value, and the search itself, against SciPy."""
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+import corrmine as cm
 from benches.search.tables import REFERENCE, TARGETS, planted_rows, reference
 from tests.search.naive import MEASURES, Twin, fisher, random_table
 

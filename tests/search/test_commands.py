@@ -1,9 +1,10 @@
 import io
 import json
 
-import corrmine as cm
 import polars as pl
 import pytest
+
+import corrmine as cm
 from corrmine.cli import main
 
 

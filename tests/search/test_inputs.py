@@ -2,11 +2,11 @@
 
 import datetime as dt
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 
+import corrmine as cm
 from benches.search.tables import TARGETS, targets
 from tests.search.naive import random_table
 

@@ -2,12 +2,12 @@
 
 import math
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 import pytest
 
+import corrmine as cm
 from benches.search.tables import TARGETS, reference
 from tests.search.naive import random_table
 

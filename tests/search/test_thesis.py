@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-import corrmine as cm
 import polars as pl
 import pytest
+
+import corrmine as cm
 
 ROWS = pl.read_csv(Path(__file__).with_name("thesis_rows.tsv"), separator="\t").to_dicts()
 TARGETS = {

@@ -2,12 +2,12 @@
 
 import itertools
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
 
+import corrmine as cm
 from benches.search.false_alarms import jaccard, planted, quarter, table
 from benches.search.tables import DISTRIBUTIONS, TARGETS, descriptors, targets
 from tests.search.naive import MEASURES

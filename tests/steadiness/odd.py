@@ -4,9 +4,10 @@ import datetime as dt
 import io
 from decimal import Decimal
 
-import corrmine as cm
 import numpy as np
 import polars as pl
+
+import corrmine as cm
 from corrmine.measures import METHODS
 
 MODELS = (*METHODS, "mean", "rate", "slope", "regression", "logistic", "bayes_net", "hyperplane")

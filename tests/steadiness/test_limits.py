@@ -1,9 +1,10 @@
 """One step past each limit in docs/limits.md is refused. The reader's are in tests/io."""
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
+
+import corrmine as cm
 
 XY = ("x", "y")
 

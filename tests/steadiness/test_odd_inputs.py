@@ -2,10 +2,10 @@
 
 import os
 
-import corrmine as cm
 import polars as pl
 import pytest
 
+import corrmine as cm
 from tests.steadiness import odd
 
 SEEDS = int(os.environ.get("CORRMINE_ODD_SEEDS", "60"))

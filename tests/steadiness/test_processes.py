@@ -11,10 +11,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import corrmine as cm
 import numpy as np
 import polars as pl
 import pytest
+
+import corrmine as cm
 from corrmine._frames import as_frame
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, fork and RLIMIT_AS")
@@ -45,13 +46,6 @@ def on_frames():
 
 def everything():
     return on_arrays(), on_frames()
-
-
-@pytest.fixture(autouse=True)
-def _hear_ctrl_c():
-    """A shell starts its background jobs deaf to Ctrl-C."""
-    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 # Each of these would run for minutes or hours.
