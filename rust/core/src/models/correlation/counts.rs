@@ -21,7 +21,7 @@ pub struct Counts {
 struct Base([u32; LANES]);
 
 /// For each lane: in the low bits, which of the line's positions are in it; above those, its rows
-/// since the base.
+/// since the base. The two halves of the lanes take turns, which makes them cheap to widen.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Line([u16; LANES]);
@@ -53,7 +53,8 @@ impl Counts {
                 for (bit, &mask) in masks.iter().enumerate() {
                     line = mask16x32::from_bitmask(s, mask.into()).select(line + (1 << bit), line);
                 }
-                lines.push(Line(line.to_array()));
+                let (low, high) = line.split();
+                lines.push(Line(low.zip_low(high).combine(low.zip_high(high)).to_array()));
                 since = since_base(line, LINE);
             }
             base.iter_mut()
@@ -75,8 +76,8 @@ impl Counts {
             counts[0] += u32x16::load_array_ref(s, &base[0]);
             counts[1] += u32x16::load_array_ref(s, &base[1]);
         }
-        let (low, high) = since.widen();
-        [counts[0] + low, counts[1] + high]
+        let since: u32x16<S> = since.bitcast();
+        [counts[0] + (since & 0xffff), counts[1] + (since >> 16)]
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16, u64x8};
+use fearless_simd::{dispatch, mask16x32, mask32x16, prelude::*, u16x32, u32x16, u64x8};
 
 use super::counts::Counts;
 use super::lanes::{self, Batch, LANES, Lanes, count};
@@ -84,33 +84,72 @@ impl<const ENDS: usize> Spearman<ENDS> {
     }
 }
 
-/// Sums of products of ranks: by half of the lanes, by side, and by even and odd lanes.
+/// The ranks in `y` of a few rows that follow each other in `x`, summed for each side and half of
+/// the lanes.
+///
+/// Summing the running sums as well, as Fletcher's checksum does, weights each row by the rows of
+/// its side from there on. That gives the products with the ranks in `x` without multiplying.
+struct Block<S: Simd> {
+    sums: [Lanes<S>; 2],
+    weighted: [Lanes<S>; 2],
+}
+
+impl<S: Simd> Block<S> {
+    /// The most rows whose weighted sums fit in 32 bits, for ranks up to `highest`.
+    fn most_rows(highest: usize) -> usize {
+        (2 * u64::from(u32::MAX) / highest as u64).isqrt().min(1 << 16) as usize - 1
+    }
+
+    #[inline(always)]
+    fn new(s: S) -> Self {
+        let zeros = [[u32x16::splat(s, 0); 2]; 2];
+        Self { sums: zeros, weighted: zeros }
+    }
+
+    /// Adds one row, from the masks of the lanes that it is in and not in. Its ranks within the lanes
+    /// are `y`, and within the table `y_rank`.
+    #[inline(always)]
+    fn add<const WEIGHTED: bool>(&mut self, s: S, masks: [u32; 2], y: Lanes<S>, y_rank: u32) {
+        for (half, y) in y.into_iter().enumerate() {
+            for (side, y) in [y, u32x16::splat(s, y_rank) - y].into_iter().enumerate() {
+                let member = mask32x16::from_bitmask(s, (masks[side] >> (HALF * half)).into());
+                let (sum, weighted) = (&mut self.sums[side][half], &mut self.weighted[side][half]);
+                *sum = member.select(*sum + y, *sum);
+                if WEIGHTED {
+                    *weighted = member.select(*weighted + *sum, *weighted);
+                }
+            }
+        }
+    }
+}
+
+/// Sums of products of ranks: by side, by half of the lanes, and by even and odd lanes.
 struct Products<S: Simd>([[[u64x8<S>; 2]; 2]; 2]);
 
 impl<S: Simd> Products<S> {
-    /// Adds one row. Its doubled ranks in `x` within the lanes and within their rests are `x`, and
-    /// its ranks in `y` within the lanes and the table are `y` and `y_rank`.
+    /// Adds a block. `x` is each side's doubled rank of a tied block, or of a row that would
+    /// follow an untied one.
     #[inline(always)]
-    fn add(&mut self, s: S, y_rank: u32, mask: u32, x: [Lanes<S>; 2], y: Lanes<S>) {
-        let zero = u32x16::splat(s, 0);
-        for half in 0..2 {
-            let member = mask32x16::from_bitmask(s, (mask >> (HALF * half)).into());
-            let factors = [
-                (member.select(x[0][half], zero), y[half]),
-                (member.select(zero, x[1][half]), u32x16::splat(s, y_rank) - y[half]),
-            ];
-            for (sums, (x, y)) in self.0[half].iter_mut().zip(factors) {
-                let (x, y): (u64x8<S>, u64x8<S>) = (x.bitcast(), y.bitcast());
-                sums[0] += (x & 0xffff_ffff) * (y & 0xffff_ffff);
-                sums[1] += (x >> 32) * (y >> 32);
+    fn add<const WEIGHTED: bool>(&mut self, block: Block<S>, x: [Lanes<S>; 2]) {
+        for (side, products) in self.0.iter_mut().enumerate() {
+            for (half, [even, odd]) in products.iter_mut().enumerate() {
+                let (x, y): (u64x8<S>, u64x8<S>) =
+                    (x[side][half].bitcast(), block.sums[side][half].bitcast());
+                *even += (x & 0xffff_ffff) * (y & 0xffff_ffff);
+                *odd += (x >> 32) * (y >> 32);
+                if WEIGHTED {
+                    let weighted: u64x8<S> = block.weighted[side][half].bitcast();
+                    *even -= (weighted & 0xffff_ffff) << 1;
+                    *odd -= (weighted >> 32) << 1;
+                }
             }
         }
     }
 
     #[inline(always)]
     fn add_to(self, totals: &mut [[u128; LANES]; 2]) {
-        for (half, sides) in self.0.into_iter().enumerate() {
-            for (sums, totals) in sides.into_iter().zip(&mut *totals) {
+        for (halves, totals) in self.0.into_iter().zip(totals) {
+            for (half, sums) in halves.into_iter().enumerate() {
                 let arrays = [sums[0].to_array(), sums[1].to_array()];
                 for lane in 0..HALF {
                     totals[half * HALF + lane] += u128::from(arrays[lane % 2][lane / 2]);
@@ -120,11 +159,9 @@ impl<S: Simd> Products<S> {
     }
 }
 
-/// Twice the ranks within the lanes and within their rests, of a run that `before` rows of the
-/// lanes precede and `after` rows end, and whose doubled rank in the whole table is `whole`.
+/// Doubled ranks within the lanes, and within their rests for a doubled rank `whole` in the table.
 #[inline(always)]
-fn x_ranks<S: Simd>(s: S, before: Lanes<S>, after: Lanes<S>, whole: usize) -> [Lanes<S>; 2] {
-    let inside = [before[0] + after[0], before[1] + after[1]];
+fn x_ranks<S: Simd>(s: S, inside: Lanes<S>, whole: usize) -> [Lanes<S>; 2] {
     let whole = u32x16::splat(s, whole as u32);
     [inside, [whole - inside[0], whole - inside[1]]]
 }
@@ -145,6 +182,9 @@ fn products<S: Simd, const ENDS: usize>(
     };
     // A product is below (2n)², so this many fit in 64 bits.
     let span = (u64::MAX / (2 * masks.len() as u64 + 1).pow(2)).min(1 << 16) as usize;
+    let most_rows = Block::<S>::most_rows(ENDS * masks.len());
+    // Knowing these, the compiler would turn each masked addition into two instructions.
+    let (all, one) = std::hint::black_box((u32::MAX, 1u16));
     let mut totals = [[0; LANES]; 2];
     // The rows of each lane so far.
     let mut seen = [u32x16::splat(s, 0); 2];
@@ -161,31 +201,43 @@ fn products<S: Simd, const ENDS: usize>(
                 for &mask in &masks[tie.clone()] {
                     seen = count(s, seen, mask);
                 }
-                (tied_ranks, tied_until) = (x_ranks(s, before, seen, tie.start + tie.end), tie.end);
+                let inside = [before[0] + seen[0], before[1] + seen[1]];
+                (tied_ranks, tied_until) = (x_ranks(s, inside, tie.start + tie.end), tie.end);
             }
+            let mut block = Block::new(s);
+            let mut end = stop.min(position + most_rows);
             if position < tied_until {
-                let end = stop.min(tied_until);
+                end = end.min(tied_until);
                 for ((row, &mask), ahead) in stretch(position..end) {
                     ahead.prefetch(counts);
-                    products.add(s, row.y_rank, mask, tied_ranks, counts.before(s, &row.y_run));
-                }
-                position = end;
-            } else {
-                let end = ties.peek().map_or(stop, |tie| stop.min(tie.start));
-                for ((row, &mask), ahead) in stretch(position..end) {
-                    ahead.prefetch(counts);
-                    let before = seen;
-                    seen = count(s, seen, mask);
-                    products.add(
+                    block.add::<false>(
                         s,
-                        row.y_rank,
-                        mask,
-                        x_ranks(s, before, seen, 2 * position + 1),
+                        [mask, mask ^ all],
                         counts.before(s, &row.y_run),
+                        row.y_rank,
                     );
-                    position += 1;
                 }
+                products.add::<false>(block, tied_ranks);
+            } else {
+                end = ties.peek().map_or(end, |tie| end.min(tie.start));
+                let mut more = u16x32::splat(s, 0);
+                for ((row, &mask), ahead) in stretch(position..end) {
+                    ahead.prefetch(counts);
+                    block.add::<true>(
+                        s,
+                        [mask, mask ^ all],
+                        counts.before(s, &row.y_run),
+                        row.y_rank,
+                    );
+                    more = mask16x32::from_bitmask(s, mask.into()).select(more + one, more);
+                }
+                let more = more.widen();
+                seen = [seen[0] + more.0, seen[1] + more.1];
+                // The next row would add one to the doubled rank on either side.
+                let inside = [seen[0] + seen[0] + 1, seen[1] + seen[1] + 1];
+                products.add::<true>(block, x_ranks(s, inside, 2 * end + 2));
             }
+            position = end;
         }
         products.add_to(&mut totals);
     }
