@@ -22,12 +22,14 @@ pub fn level() -> Level {
 }
 
 /// Asks for `items[index]` to be brought into the cache. The index may be out of range.
+///
+/// An outer cache is asked, as it can wait for twice as many lines at once as the innermost.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
     let _address = items.as_ptr().wrapping_add(index);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and SSE is part of every x86-64 processor.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T2 }>(_address.cast());
     }
 }

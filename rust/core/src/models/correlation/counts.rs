@@ -3,6 +3,7 @@
 use fearless_simd::{mask16x32, prelude::*, u8x64, u16x32, u32x16};
 
 use super::lanes::{LANES, Lanes};
+use super::subset::fetched;
 use crate::simd;
 use crate::spare::{Lent, Spare};
 
@@ -45,7 +46,9 @@ impl Counts {
         for start in (0..=seats.len()).step_by(STRIDE) {
             bases.push(Base(base));
             let seats = &seats[start..];
-            block.iter_mut().zip(seats).for_each(|(mask, &seat)| *mask = masks[seat as usize]);
+            for (place, mask) in block.iter_mut().take(seats.len()).enumerate() {
+                *mask = fetched(masks, seats, place);
+            }
             let mut since = u16x32::splat(s, 0);
             // The last line's spare bits hold stale masks, which no count reaches.
             for masks in block.as_chunks::<LINE>().0.iter().take(seats.len() / LINE + 1) {

@@ -25,7 +25,7 @@ type Ties = lanes::Ties<true>;
 const HALF: usize = LANES / 2;
 
 /// The counts of the row this many places on are fetched early, as they may be far from the cache.
-const AHEAD: usize = 48;
+const AHEAD: usize = 96;
 
 /// `ENDS` is 2, or 1 where `y` has no ties: there the count before a row is enough for its rank.
 pub struct Spearman<const ENDS: usize> {

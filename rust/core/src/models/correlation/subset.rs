@@ -9,6 +9,9 @@ use crate::search::{Parent, bits};
 use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
+/// Values by seat that take more memory than this are worth fetching early.
+const FAR_BYTES: usize = 2 << 20;
+
 /// A set of numbers: each word of its bits, with the count of those in the words before.
 struct Counted(Vec<(u64, u32)>);
 
@@ -98,7 +101,19 @@ pub fn by_seat<T: Plain>(
 
 /// The value at each of `seats`.
 pub fn at_seats<T: Plain>(seated: &[T], seats: &[u32], spare: &Spare) -> Lent<T> {
-    spare.collect(seats.iter().map(|&seat| seated[seat as usize]))
+    if size_of_val(seated) < FAR_BYTES {
+        return spare.collect(seats.iter().map(|&seat| seated[seat as usize]));
+    }
+    spare.collect((0..seats.len()).map(|place| fetched(seated, seats, place)))
+}
+
+/// The value at `seats[place]`. That of a later place is asked for meanwhile.
+#[inline(always)]
+pub fn fetched<T: Copy>(seated: &[T], seats: &[u32], place: usize) -> T {
+    if let Some(&ahead) = seats.get(place + 128) {
+        simd::prefetch(seated, ahead as usize);
+    }
+    seated[seats[place] as usize]
 }
 
 /// One order, restricted to a set of rows.
