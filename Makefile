@@ -14,10 +14,10 @@ build: $(VENV)/created
 
 test: build $(VENV)/test-tools
 	cargo test -p corrmine-core
-	$(BIN)/pytest
+	$(BIN)/pytest --quiet --numprocesses 2
 	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --tests
 	CORRMINE_SIMD=scalar cargo test -p corrmine-core --tests
-	CORRMINE_SIMD=scalar $(BIN)/pytest -q
+	CORRMINE_SIMD=scalar $(BIN)/pytest --quiet --numprocesses 2
 
 lint: build $(VENV)/test-tools
 	$(BIN)/ruff check

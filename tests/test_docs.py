@@ -169,4 +169,6 @@ def test_the_reference_shows_the_real_signatures():
 def test_the_guide_has_every_setting_of_mine():
     guide = text_of(ROOT / "docs/subgroups.md").partition("## Settings")[2].partition("\n## ")[0]
     first_cells = " ".join(re.findall(r"^\|(.*?)\|", guide, re.M))
-    assert set(re.findall(r"`(\w+)`", first_cells)) == set(cm.mine.__kwdefaults__)
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(
+        inspect.getfullargspec(inspect.unwrap(cm.mine)).kwonlyargs
+    )

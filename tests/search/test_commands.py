@@ -25,7 +25,8 @@ def test_demo_prints_the_housing_subgroups(run):
     code, out, err = run("demo")
     assert code == 0
     # The best of all conjunctions of three conditions.
-    assert "237   5.047  0.400      0.704  driveway = yes and aircon = no and prefer = no" in out
+    first = " ".join(out.splitlines()[4].split()[1:])
+    assert first == "237 5.047 0.400 0.704 driveway = yes and aircon = no and prefer = no"
     assert "shuffled searches" in err
 
 
