@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import corrmine as cm
-from benches.search.tables import TARGETS, targets
+from benches.search.tables import TARGETS, reference, targets
 from tests.search.naive import random_table
 
 RNG = np.random.default_rng(0)
@@ -131,3 +131,18 @@ def test_a_float_threshold_is_short_and_still_exact():
 def test_a_near_copy_of_a_target_is_pointed_out():
     result = cm.mine(random_table(0, 500).with_columns(log_x=pl.col("x").exp()), TARGETS)
     assert "log_x is a near copy of the target x" in str(result)
+
+
+@pytest.mark.parametrize("rare", [0, 40])
+def test_a_long_text_column_with_few_levels_keeps_a_rare_one(rare):
+    frame = pl.DataFrame(reference(60_000, numeric=2, nominal=1))
+    row = pl.int_range(pl.len())
+    odd = row.is_between(1, rare) if rare else pl.col("c0") == "b"
+    level = pl.when(odd).then(pl.lit("maybe")).when(row % 3 == 0).then(pl.lit("no"))
+    frame = frame.select(
+        "x",
+        y=pl.when(odd).then(0.01 * pl.col("y") - pl.col("x")).otherwise("y"),
+        answer=level.otherwise(pl.lit("yes")),
+    )
+    best = cm.mine(frame, TARGETS, permutations=0)[0]
+    assert (best.description, best.size) == ("answer = maybe", frame.filter(answer="maybe").height)

@@ -25,6 +25,8 @@ OwnConditions = Mapping[str, pl.Expr] | Iterable[pl.Expr] | pl.Expr | None
 
 _NULL = 2**32 - 1
 _SHORT_NUMBER = 6
+_LONG_COLUMN = 50_000
+_FEW_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -88,19 +90,17 @@ def prepare(
 ) -> tuple[list[Descriptor], dict[str, str]]:
     """The descriptors, and why each of the other columns is skipped."""
     columns = [get_column(frame, name) for name in names]
-    text = [series.name for series in columns if series.dtype in (pl.String, pl.Categorical)]
+    text = [series for series in columns if series.dtype in (pl.String, pl.Categorical)]
+    coded = {series.name: found for series in text if (found := _few_levels(series))}
     # Fresh categories number just this column's levels, and are freed with it.
-    levels = {name: pl.Categories.random() for name in text}
-    coded = frame.select(
-        col(name).cast(pl.String).cast(pl.Categorical(levels[name])) for name in text
-    )
+    levels = {series.name: pl.Categories.random() for series in text if series.name not in coded}
+    for series in frame.select(
+        col(name).cast(pl.String).cast(pl.Categorical(own)) for name, own in levels.items()
+    ):
+        coded[series.name] = series.alias("").to_physical(), levels[series.name].to_series()
     descriptors, skipped = [], {}
     for series in columns:
-        if series.name in levels:
-            codes = coded.get_column(series.name).alias("").to_physical()
-            found = _text(series, codes, levels[series.name].to_series())
-        else:
-            found = _other(series)
+        found = _text(series, *coded[series.name]) if series.name in coded else _other(series)
         if isinstance(found, str):
             skipped[series.name] = found
         else:
@@ -121,6 +121,23 @@ def _labelled(conditions: OwnConditions) -> list[tuple[str, pl.Expr]]:
         return []
     tests: list[Any] = list(conditions) if isinstance(conditions, list | tuple) else [conditions]
     return [(label_of(test, joined=True), test) for test in tests]
+
+
+def _few_levels(series: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """The codes and labels of a long column such as yes/no, by comparing: quicker than hashing."""
+    if series.dtype != pl.String or series.len() < _LONG_COLUMN or series.has_nulls():
+        return None
+    plain = series.alias("")
+    labels = plain.gather_every(plain.len() // 200).unique()
+    if labels.len() > _FEW_LEVELS:
+        return None
+    masks = [(plain == label).to_numpy() for label in labels]
+    if sum(map(np.count_nonzero, masks)) < plain.len():
+        return None
+    codes = np.zeros(plain.len(), np.uint8)
+    for code, mask in enumerate(masks):
+        codes += mask * np.uint8(code)
+    return pl.Series(codes.astype(np.uint32)), labels
 
 
 def _text(series: pl.Series, codes: pl.Series, labels: pl.Series) -> Descriptor | str:
