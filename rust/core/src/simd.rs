@@ -33,3 +33,15 @@ pub fn prefetch<T>(items: &[T], index: usize) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T2 }>(_address.cast());
     }
 }
+
+/// How many reads ahead a prefetch is made.
+pub const AHEAD: usize = 96;
+
+/// `items[indices[place]]`. The item of a later place is asked for meanwhile.
+#[inline(always)]
+pub fn fetched<T: Copy>(items: &[T], indices: &[u32], place: usize) -> T {
+    if let Some(&ahead) = indices.get(place + AHEAD) {
+        prefetch(items, ahead as usize);
+    }
+    items[indices[place] as usize]
+}

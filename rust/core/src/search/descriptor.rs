@@ -156,6 +156,17 @@ pub(super) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
     const SHORT_SPAN: usize = 512;
     let mut counts = vec![0; span];
     let mut rest = codes;
+    if span <= 8 {
+        // So few codes are quicker to look for one by one, in vectors.
+        dispatch!(simd::level(), _s => for block in codes.chunks(4096) {
+            for (count, code) in counts.iter_mut().zip(0..) {
+                let mut found = 0u16;
+                for &other in block { found += u16::from(other == code); }
+                *count += u32::from(found);
+            }
+        });
+        return counts;
+    }
     if span <= SHORT_SPAN && codes.len() > 2048 {
         // Several tallies, so that a run of one code does not wait on one counter.
         let mut tallies = [[0u32; SHORT_SPAN + 16]; 4];

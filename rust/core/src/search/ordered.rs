@@ -39,8 +39,7 @@ pub fn split(
     wanted.dedup();
     let mixed: Vec<u16> =
         wanted.iter().filter(|&&b| sole_value(edges, b).is_none()).map(|&b| b as u16).collect();
-    let mut opened =
-        Opened::new(&mixed, &cells, &counts, |local| column.values[parent.rows[local] as usize]);
+    let mut opened = Opened::new(&mixed, &cells, &counts, &parent.rows, column.values);
 
     let mut points = Vec::with_capacity(bins + 1);
     if few {
@@ -132,7 +131,8 @@ impl<'a> Opened<'a> {
         buckets: &'a [u16],
         cells: &[u16],
         counts: &[u32],
-        value_of: impl Fn(usize) -> f64,
+        rows: &[u32],
+        values: &[f64],
     ) -> Self {
         let mut total = 0;
         let mut ends = Vec::with_capacity(buckets.len());
@@ -145,9 +145,11 @@ impl<'a> Opened<'a> {
         let mut members = vec![Member::default(); total];
         if total > 0 {
             let locals = dispatch!(simd::level(), s => find(s, cells, buckets, total));
-            // The values lie far apart. In a loop of their own, many are fetched at once.
-            let values: Vec<f64> = locals.iter().map(|&local| value_of(local as usize)).collect();
-            for (&local, value) in locals.iter().zip(values) {
+            // The rows lie far apart. In a loop of their own, many are fetched at once.
+            let rows: Vec<u32> = locals.iter().map(|&local| rows[local as usize]).collect();
+            rows.iter().take(simd::AHEAD).for_each(|&row| simd::prefetch(values, row as usize));
+            for (place, &local) in locals.iter().enumerate() {
+                let value = simd::fetched(values, &rows, place);
                 let end = &mut ends[usize::from(index_of[usize::from(cells[local as usize])])];
                 members[*end] = Member { value, local };
                 *end += 1;

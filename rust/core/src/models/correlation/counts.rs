@@ -3,7 +3,7 @@
 use fearless_simd::{mask16x32, prelude::*, u8x64, u16x32, u32x16};
 
 use super::lanes::{LANES, Lanes};
-use super::subset::fetched;
+
 use crate::simd;
 use crate::spare::{Lent, Spare};
 
@@ -47,7 +47,7 @@ impl Counts {
             bases.push(Base(base));
             let seats = &seats[start..];
             for (place, mask) in block.iter_mut().take(seats.len()).enumerate() {
-                *mask = fetched(masks, seats, place);
+                *mask = simd::fetched(masks, seats, place);
             }
             let mut since = u16x32::splat(s, 0);
             // The last line's spare bits hold stale masks, which no count reaches.

@@ -12,8 +12,6 @@ const MOST_DIGITS: u32 = 4;
 const CHUNK: usize = u16::MAX as usize;
 /// A node has a counter for each digit, then zeros, so that "all higher digits" is three loads.
 const NODE: usize = 7;
-/// The mask of the row this many places on is fetched early, as it may be far from the cache.
-const AHEAD: usize = 48;
 
 /// One group of digits of the keys. It finds the inversions that the higher digits leave tied.
 struct Pass {
@@ -119,20 +117,18 @@ impl Pass {
             if long {
                 earlier = vec![[0; LANES]; 1 << (2 * DIGITS)];
             }
-            for (seats, parts) in
-                self.seats[run.clone()].chunks(CHUNK).zip(self.parts[run].chunks(CHUNK))
-            {
-                if summed + seats.len() > CHUNK {
+            for parts in self.parts[run].chunks(CHUNK) {
+                if summed + parts.len() > CHUNK {
                     job.check()?;
                     drain(s, &mut sums, totals);
                     summed = 0;
                 }
-                summed += seats.len();
-                for (index, (&seat, &part)) in seats.iter().zip(parts).enumerate() {
-                    if let Some(&ahead) = self.seats.get(done + index + AHEAD) {
-                        simd::prefetch(masks, ahead as usize);
-                    }
-                    let member = mask16x32::from_bitmask(s, masks[seat as usize].into());
+                summed += parts.len();
+                for (index, &part) in parts.iter().enumerate() {
+                    let member = mask16x32::from_bitmask(
+                        s,
+                        simd::fetched(masks, &self.seats, done + index).into(),
+                    );
                     let mut greater = u16x32::splat(s, 0);
                     for level in 0..DIGITS {
                         let place = counter_of(part.into(), level, DIGITS);
@@ -146,7 +142,7 @@ impl Pass {
                     let pairs: u32x16<S> = member.select(greater, u16x32::splat(s, 0)).bitcast();
                     sums = [sums[0] + (pairs & 0xffff), sums[1] + (pairs >> 16)];
                 }
-                done += seats.len();
+                done += parts.len();
                 if long {
                     across_chunks(tree, DIGITS, &mut earlier, totals);
                 }

@@ -17,15 +17,13 @@ use super::{Jackknife, Kernel, change, ratio};
 use crate::measures::Method;
 use crate::models::{Score, Traits};
 use crate::search::{Cover, Parent, Split};
+use crate::simd::AHEAD;
 use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
 type Ties = lanes::Ties<true>;
 
 const HALF: usize = LANES / 2;
-
-/// The counts of the row this many places on are fetched early, as they may be far from the cache.
-const AHEAD: usize = 96;
 
 /// `ENDS` is 2, or 1 where `y` has no ties: there the count before a row is enough for its rank.
 pub struct Spearman<const ENDS: usize> {

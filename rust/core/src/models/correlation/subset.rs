@@ -30,11 +30,6 @@ impl Counted {
         let (word, start) = self.0[number as usize / 64];
         start + (word & ((1 << (number % 64)) - 1)).count_ones()
     }
-
-    #[inline(always)]
-    fn contains(&self, number: u32) -> bool {
-        self.0[number as usize / 64].0 >> (number % 64) & 1 == 1
-    }
 }
 
 /// A set of rows. Their seats are numbered from 0, in the order of their seats in the table.
@@ -104,16 +99,7 @@ pub fn at_seats<T: Plain>(seated: &[T], seats: &[u32], spare: &Spare) -> Lent<T>
     if size_of_val(seated) < FAR_BYTES {
         return spare.collect(seats.iter().map(|&seat| seated[seat as usize]));
     }
-    spare.collect((0..seats.len()).map(|place| fetched(seated, seats, place)))
-}
-
-/// The value at `seats[place]`. That of a later place is asked for meanwhile.
-#[inline(always)]
-pub fn fetched<T: Copy>(seated: &[T], seats: &[u32], place: usize) -> T {
-    if let Some(&ahead) = seats.get(place + 128) {
-        simd::prefetch(seated, ahead as usize);
-    }
-    seated[seats[place] as usize]
+    spare.collect((0..seats.len()).map(|place| simd::fetched(seated, seats, place)))
 }
 
 /// One order, restricted to a set of rows.
@@ -130,14 +116,17 @@ impl View {
         let mut positions = vec![(0, size as u32); order.seats.len() / 64 + 1];
         dispatch!(simd::level(), _s => {
             let (seats, mut count) = (&mut seats[..], 0);
-            for (block, (word, start)) in order.seats.chunks(64).zip(&mut positions) {
-                *start = count;
-                for (bit, &seat) in block.iter().enumerate() {
+            for (block, position) in order.seats.chunks(64).zip(&mut positions) {
+                let (mut inside, start) = (0, count);
+                for &seat in block {
+                    let (word, before) = taken.0[seat as usize / 64];
+                    let up_to_seat = word << (63 - seat % 64);
                     // A row outside the set is overwritten by the next row inside it.
-                    seats[count as usize] = taken.below(seat);
-                    count += u32::from(taken.contains(seat));
-                    *word |= u64::from(taken.contains(seat)) << bit;
+                    seats[count] = (before + up_to_seat.count_ones()).wrapping_sub(1);
+                    count += (up_to_seat >> 63) as usize;
+                    inside = inside >> 1 | up_to_seat & 1 << 63;
                 }
+                *position = (inside >> (64 - block.len()), start as u32);
             }
         });
         seats.pop();
