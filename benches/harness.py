@@ -14,6 +14,12 @@ def best_time(work: Callable[[], object], budget: float = 1.0, most: int = 1000)
     return min(times)
 
 
+def best_in_turns(*works: Callable[[], object], rounds: int = 8) -> list[float]:
+    """The least seconds of each. They take turns, so that a slow spell of the machine hits all."""
+    turns = [[best_time(work, most=1) for work in works] for _ in range(rounds)]
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Print a Markdown table, with three significant digits for each float."""
 

@@ -1,10 +1,12 @@
 """The whole ``cm.mine`` call beside its peers: ``python -m benches.search.speed``."""
 
+from functools import partial
+
 import polars as pl
 
 import corrmine as cm
 
-from ..harness import best_time, print_table
+from ..harness import best_in_turns, best_time, print_table
 from .run_peer import run_peer
 from .tables import REFERENCE, TARGETS, reference
 
@@ -12,7 +14,7 @@ MODELS = ("spearman", "kendall", "pearson")
 
 
 def seconds(frame, model, targets=TARGETS, **options):
-    return best_time(lambda: cm.mine(frame, targets, model, **options))
+    return best_time(lambda: cm.mine(frame, targets, model, **options), budget=3)
 
 
 def against_peers():
@@ -39,8 +41,9 @@ def against_peers():
 def threads_and_defaults():
     frame, rows = pl.DataFrame(reference(100_000)), []
     for model in MODELS:
-        one, two = (seconds(frame, model, n_jobs=n, **REFERENCE) for n in (1, 2))
-        default, plain = seconds(frame, model), seconds(frame, model, diverse=False, permutations=0)
+        search = partial(cm.mine, frame, TARGETS, model)
+        one, two = best_in_turns(*(partial(search, n_jobs=n, **REFERENCE) for n in (1, 2)))
+        default, plain = best_in_turns(search, partial(search, diverse=False, permutations=0))
         housing = seconds(cm.datasets.housing(), model, ("lotsize", "price"))
         rows.append([model, one / two, 1000 * default, default / plain, 1000 * housing])
     header = ["Model", "Two threads against one", "Defaults, ms", "Defaults against plain"]
