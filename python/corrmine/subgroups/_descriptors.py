@@ -91,7 +91,7 @@ def prepare(
     """The descriptors, and why each of the other columns is skipped."""
     columns = [get_column(frame, name) for name in names]
     text = [series for series in columns if series.dtype in (pl.String, pl.Categorical)]
-    coded = {series.name: found for series in text if (found := _few_levels(series))}
+    coded = {series.name: few for series in text if (few := _few_levels(series))}
     # Fresh categories number just this column's levels, and are freed with it.
     levels = {series.name: pl.Categories.random() for series in text if series.name not in coded}
     for series in frame.select(
