@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import typer
 from typer.testing import CliRunner
 
 from corrmine._frames import get_column
-from corrmine.cli import corr
+from corrmine.cli import corr, main
 from corrmine.cli._app import build
 from corrmine.cli._shared import Data, Format, FormatOption, emit, spreadsheet_csv
 
@@ -57,9 +58,35 @@ def test_a_list_option_takes_several_values(run, line):
 
 def test_help_keeps_the_lines_of_its_examples(run):
     text = run("show --help").stdout
+    assert "show [OPTIONS] FILE\n" in text
     assert "corrmine show a.csv\n" in text
     assert "--na-values" in text
     assert "Exit codes" in run("--help").stdout
+
+
+def help_of(command, capsys):
+    """Each panel of a command's help, with the options in it as they are shown."""
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    panels = re.findall(r"^(\w[\w ]*):\n((?:  .*\n)+)", capsys.readouterr().out, re.M)
+    return {title: re.findall(r"^  (\S.*?)(?:  |$)", body, re.M) for title, body in panels}
+
+
+@pytest.mark.parametrize("command", ["mine", "scan", "clusters", "corr", "demo"])
+def test_help_names_values_in_short_panels(command, capsys):
+    panels = help_of(command, capsys)
+    assert "--format table|csv|json" in panels["Output"]
+    assert max(map(len, panels.values())) <= 10
+    for shown in (option for options in panels.values() for option in options):
+        assert not re.search(r"[<\[]|TEXT|INTEGER|FLOAT", shown)
+
+
+def test_help_groups_the_options_of_a_search(capsys):
+    panels = help_of("mine", capsys)
+    assert "--targets NAME..." in panels["Options"]
+    assert "--depth N" in panels["Search"]
+    assert "--corr-range LOW HIGH" in panels["Limits on results"]
+    assert "--na-values VALUE..." in panels["Reading the file"]
 
 
 @pytest.mark.parametrize(

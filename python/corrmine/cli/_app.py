@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 
 from .. import __version__
 from ..errors import CorrmineError
-from ._shared import Data, note
+from ._shared import Data, note, option
 
 _HELP = """Find where the columns of a table relate differently, and how.
 
@@ -37,9 +37,9 @@ _EXIT_CODES = """Exit codes:
 
 def _option(name: str, kind: object, metavar: str | None, text: str) -> inspect.Parameter:
     flag = "--" + name.replace("_", "-") + ("/--no-header" if name == "header" else "")
-    option = typer.Option(flag, metavar=metavar, help=text, show_default=False)
+    annotation = Annotated[kind, option(metavar, text, flag, panel="Reading the file")]
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
 
 
@@ -65,6 +65,25 @@ _READER = (
 
 
 class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """``FILE``, where Typer writes ``{FILE}``."""
+        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """List the options by panel, which Typer does only in its boxed style of help."""
+        panels: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if not (record := parameter.get_help_record(ctx)):
+                continue
+            title = getattr(parameter, "rich_help_panel", None) or "Options"
+            if parameter.param_type_name == "argument":
+                # Typer would add the name of its Python type.
+                title, record = "Arguments", (str(parameter.metavar), record[1])
+            panels.setdefault(title, []).append(record)
+        for title, records in panels.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Turn ``--columns a b`` into ``--columns a --columns b``, which the parser expects."""
         options = [p for p in self.params if p.param_type_name == "option"]

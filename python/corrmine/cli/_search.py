@@ -2,64 +2,75 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
-from typer import Option
 
 from .._writing import check_writable
 from ..errors import InputError
-from ._shared import Format, FormatOption, JobsOption, emit, note
+from ._shared import (
+    OUTPUT,
+    Format,
+    FormatOption,
+    JobsOption,
+    Names,
+    ReportOption,
+    emit,
+    note,
+    option,
+)
 
 if TYPE_CHECKING:
     from ..subgroups import Result
 
-Names = list[str] | None
-_COLUMNS, _SEARCH, _LIMITS, _TESTS = "Columns", "Search", "Limits on results", "Significance"
-
-
-def _option(text: str, panel: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel=panel)
+_model = partial(option, panel="Model")
+_search = partial(option, panel="Search")
+_limit = partial(option, panel="Limits on results")
+_test = partial(option, panel="Significance")
 
 
 def _options(
     *,
+    n_jobs: JobsOption = None,
     model: Annotated[
         str,
-        Option(
-            help="spearman, pearson, kendall or another method of corr; mean, rate, slope, "
-            "regression, logistic, bayes_net or hyperplane."
+        _model(
+            "NAME",
+            "spearman, pearson, kendall or another method of corr; mean, rate, slope, "
+            "regression, logistic, bayes_net or hyperplane.",
         ),
     ] = "spearman",
-    positive: Annotated[str | None, Option(help="The class, for rate and logistic.")] = None,
-    reference: Annotated[str | None, Option(help="Compare with the rest, or with all.")] = None,
-    output: FormatOption = Format.table,
-    report: Annotated[str | None, Option(help="Also write an HTML report here.")] = None,
-    save: Annotated[str | None, Option(help="Also save the result here, for cm.load.")] = None,
-    n_jobs: JobsOption = None,
-    descriptors: Annotated[Names, _option("Use only these in conditions.", _COLUMNS)] = None,
-    exclude: Annotated[Names, _option("Keep these out of conditions.", _COLUMNS)] = None,
-    depth: Annotated[int, _option("Refinements of a description.", _SEARCH)] = 3,
-    beam_width: Annotated[int, _option("Subgroups refined at each step.", _SEARCH)] = 50,
-    bins: Annotated[int, _option("Bins of an ordered column.", _SEARCH)] = 8,
-    strategy: Annotated[str, _option("beam or exhaustive.", _SEARCH)] = "beam",
-    diverse: Annotated[bool, _option("Leave out variants of a finding.", _SEARCH)] = True,
-    sets: Annotated[
-        bool | None, _option("Try sets of levels.", _SEARCH, "--sets/--no-sets")
+    positive: Annotated[str | None, _model("VALUE", "The class, for rate and logistic.")] = None,
+    reference: Annotated[str | None, _model("rest|all", "The rows to compare with.")] = None,
+    descriptors: Annotated[
+        Names, _search("NAME...", "Use only these columns in conditions.")
     ] = None,
-    top: Annotated[int, _option("The most subgroups.", _LIMITS)] = 10,
-    min_size: Annotated[float, _option("Rows or a fraction, on each side.", _LIMITS)] = 20,
-    max_size: Annotated[float | None, _option("Rows or a fraction.", _LIMITS)] = None,
-    min_conditions: Annotated[int, _option("The shortest description.", _LIMITS)] = 1,
-    max_conditions: Annotated[int | None, _option("The longest description.", _LIMITS)] = None,
-    min_quality: Annotated[float | None, _option("The least quality.", _LIMITS)] = None,
+    exclude: Annotated[Names, _search("NAME...", "Keep these columns out of conditions.")] = None,
+    depth: Annotated[int, _search("N", "Refinements of a description.")] = 3,
+    beam_width: Annotated[int, _search("N", "Subgroups refined at each step.")] = 50,
+    bins: Annotated[int, _search("N", "Bins of an ordered column.")] = 8,
+    strategy: Annotated[str, _search("beam|exhaustive", "Refine the best, or all.")] = "beam",
+    diverse: Annotated[bool, _search(None, "Leave out variants of a finding.")] = True,
+    sets: Annotated[bool | None, _search(None, "Try sets of levels.", "--sets/--no-sets")] = None,
+    top: Annotated[int, _limit("N", "The most subgroups.")] = 10,
+    min_size: Annotated[float, _limit("SIZE", "Rows or a fraction, on each side.")] = 20,
+    max_size: Annotated[float | None, _limit("SIZE", "Rows or a fraction.")] = None,
+    min_conditions: Annotated[int, _limit("N", "The shortest description.")] = 1,
+    max_conditions: Annotated[int | None, _limit("N", "The longest description.")] = None,
+    min_quality: Annotated[float | None, _limit("NUMBER", "The least quality.")] = None,
     corr_range: Annotated[
-        tuple[float, float] | None, _option("The subgroup's own correlation.", _LIMITS)
+        tuple[float, float] | None, _limit("LOW HIGH", "The subgroup's own correlation.")
     ] = None,
-    direction: Annotated[str, _option("both, higher or lower than the rest.", _LIMITS)] = "both",
-    permutations: Annotated[str, _option("Shuffled searches: auto or a count.", _TESTS)] = "auto",
-    holdout: Annotated[float | None, _option("Test on this share of the rows.", _TESTS)] = None,
-    seed: Annotated[int, _option("For shuffles and the holdout.", _TESTS)] = 0,
+    direction: Annotated[str, _limit("SIDE", "both, higher or lower than the rest.")] = "both",
+    permutations: Annotated[str, _test("N|auto", "Shuffled searches.")] = "auto",
+    holdout: Annotated[float | None, _test("SHARE", "Test on this share of the rows.")] = None,
+    seed: Annotated[int, _test("N", "For shuffles and the holdout.")] = 0,
+    output: FormatOption = Format.table,
+    report: ReportOption = None,
+    save: Annotated[
+        str | None, option("PATH", "Also save the result, for cm.load.", panel=OUTPUT)
+    ] = None,
 ) -> None:
     """Only its signature is used."""
 

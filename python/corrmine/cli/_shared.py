@@ -4,7 +4,7 @@ A command is a plain function, and its docstring is its help::
 
     def command(
         data: Data,
-        columns: Annotated[list[str] | None, typer.Option(help="...")] = None,
+        columns: Annotated[Names, option("NAME...", "The columns to use.")] = None,
         output: FormatOption = Format.table,
     ) -> None:
         """One line for the list of commands.
@@ -24,7 +24,7 @@ A command is a plain function, and its docstring is its help::
 import re
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
 import polars.selectors as cs
@@ -40,9 +40,19 @@ class Format(StrEnum):
     json = "json"
 
 
+def option(metavar: str | None, text: str, *flags: str, panel: str | None = None) -> Any:
+    """An option whose help shows its value as ``metavar``, which is None for a switch."""
+    return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel=panel)
+
+
+OUTPUT = "Output"
+Names = list[str] | None
 Data = Annotated[pl.DataFrame, "FILE, read with the reader's options"]
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
-JobsOption = Annotated[int | None, typer.Option("--jobs", help="Threads; default: every core.")]
+FormatOption = Annotated[
+    Format, option("|".join(Format), "How to print the result.", "--format", panel=OUTPUT)
+]
+ReportOption = Annotated[str | None, option("PATH", "Also write an HTML report.", panel=OUTPUT)]
+JobsOption = Annotated[int | None, option("N", "Threads; default: every core.", "--jobs")]
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 

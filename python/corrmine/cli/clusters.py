@@ -5,13 +5,23 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 import polars as pl
-import typer
 
 from .._frames import get_column, require_numeric, stray_word, unique_names
 from .._words import listing
 from .._writing import check_writable
 from ..errors import InputError, unknown
-from ._shared import Data, Format, FormatOption, JobsOption, emit, note
+from ._shared import (
+    OUTPUT,
+    Data,
+    Format,
+    FormatOption,
+    JobsOption,
+    Names,
+    ReportOption,
+    emit,
+    note,
+    option,
+)
 
 
 class Method(StrEnum):
@@ -25,21 +35,18 @@ class Method(StrEnum):
 
 def command(
     data: Data,
-    columns: Annotated[
-        list[str] | None, typer.Option(help="The columns to use; default: every numeric one.")
-    ] = None,
-    method: Annotated[Method, typer.Option(help="The algorithm.")] = Method.auto,
+    columns: Annotated[Names, option("NAME...", "The columns; default: all numbers.")] = None,
+    method: Annotated[Method, option("NAME", f"One of: {', '.join(Method)}.")] = Method.auto,
     settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="The algorithm's settings, as in Python."),
+        Names, option("NAME=VALUE...", "The method's settings, as in Python.", "--set")
     ] = None,
-    labels: Annotated[
-        bool, typer.Option("--labels", help="Print the rows, each with its cluster.")
-    ] = False,
-    report: Annotated[str | None, typer.Option(help="Also write an HTML report here.")] = None,
-    seed: Annotated[int, typer.Option(help="The seed of the random draws.")] = 0,
-    output: FormatOption = Format.table,
+    seed: Annotated[int, option("N", "The seed of the random draws.")] = 0,
     jobs: JobsOption = None,
+    output: FormatOption = Format.table,
+    labels: Annotated[
+        bool, option(None, "Print the rows, each with its cluster.", "--labels", panel=OUTPUT)
+    ] = False,
+    report: ReportOption = None,
 ) -> None:
     """Find groups of rows that lie on a line or plane, and state their equations.
 

@@ -6,28 +6,27 @@ from typing import Annotated
 
 import polars as pl
 import polars.selectors as cs
-import typer
 
 from .._frames import get_column, unique_names
 from .._words import aligned
 from ..errors import InputError
 from ..measures import METHODS, corr_by, corr_matrix, corr_test
-from ._shared import Data, Format, FormatOption, JobsOption, emit, note
+from ._shared import Data, Format, FormatOption, JobsOption, Names, emit, note, option
 
 _MEASURABLE = cs.numeric() | cs.boolean() | cs.temporal() | cs.enum()
 
 
 def command(
     data: Data,
-    method: Annotated[str, typer.Option(help=f"One of: {', '.join(METHODS)}.")] = "pearson",
+    method: Annotated[str, option("NAME", f"One of: {', '.join(METHODS)}.")] = "pearson",
     columns: Annotated[
-        list[str] | None, typer.Option(help="The columns; default: all that have an order.")
+        Names, option("NAME...", "The columns; default: all that have an order.")
     ] = None,
     by: Annotated[
-        list[str] | None, typer.Option(help="Correlate two columns within each group of these.")
+        Names, option("NAME...", "Correlate two columns within each group of these.")
     ] = None,
     test: Annotated[
-        bool, typer.Option("--test", help="List the pairs with p-values and intervals.")
+        bool, option(None, "List the pairs with p-values and intervals.", "--test")
     ] = False,
     output: FormatOption = Format.table,
     jobs: JobsOption = None,

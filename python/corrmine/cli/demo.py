@@ -1,16 +1,12 @@
 """``corrmine demo``."""
 
-from typing import Annotated
-
-import typer
-
 from ._search import show
-from ._shared import Format, FormatOption, note
+from ._shared import Format, FormatOption, ReportOption, note
 
 
 def command(
     output: FormatOption = Format.table,
-    report: Annotated[str | None, typer.Option(help="Also write an HTML report here.")] = None,
+    report: ReportOption = None,
 ) -> None:
     """Mine the bundled Windsor housing data.
 

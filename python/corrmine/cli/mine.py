@@ -2,16 +2,14 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from ._search import run, with_search_options
-from ._shared import Data
+from ._shared import Data, option
 
 
 @with_search_options
 def command(
     data: Data,
-    targets: Annotated[list[str], typer.Option(help="The columns whose relation is compared.")],
+    targets: Annotated[list[str], option("NAME...", "The columns whose relation is compared.")],
     **options: Any,
 ) -> None:
     """Find subgroups in which the targets relate differently.

@@ -2,20 +2,18 @@
 
 from typing import Annotated, Any
 
-import typer
-
-from ._search import Names, run, with_search_options
-from ._shared import Data
+from ._search import run, with_search_options
+from ._shared import Data, Names, option
 
 
 @with_search_options
 def command(
     data: Data,
     columns: Annotated[
-        Names, typer.Option(help="The columns to pair; default: all numbers.")
+        Names, option("NAME...", "The columns to pair; default: all numbers.")
     ] = None,
     per_pair: Annotated[
-        int | None, typer.Option(help="The most subgroups for one pair; default: 2.")
+        int | None, option("N", "The most subgroups for one pair; default: 2.")
     ] = None,
     **options: Any,
 ) -> None:
