@@ -49,7 +49,7 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     return figure
 
 
-def leading(result: Result, top: int) -> tuple[Subgroup, ...]:
+def leading(result: Result, top: int) -> Result:
     """The first ``top`` findings, with both arguments checked."""
     if not isinstance(result, Result):
         raise InputTypeError(f"Expected the result of mine or scan; got {type(result).__name__}.")

@@ -11,6 +11,8 @@ from ._significance import ALPHA
 if TYPE_CHECKING:
     from ._result import Result, Subgroup
 
+PART = "This is a part of the result: the search found other subgroups too."
+
 _MOST_ROWS = 50
 _HIDDEN = {"z", "quality", "p_value", "ci_low", "ci_high", "p_adjusted", "description"}
 _HIDDEN |= {"intercept", "intercept_complement", "edges_all", "coefficients_all"}
@@ -141,9 +143,11 @@ def stands_out(subgroup: "Subgroup") -> bool:
 
 def verdict(result: "Result") -> str:
     """Whether anything was found, in one sentence."""
+    found = len(result.significant)
+    if not found and PART in result.notes:
+        return "No subgroup in this part of the result stands out from chance."
     if not result:
         return "No subgroup was found within the limits of this search."
-    found = len(result.significant)
     if not found and result.correction == "bound":
         return "Nothing stands out from chance by a cautious bound; shuffles give a sharper test."
     if not found:

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import polars as pl
 
@@ -109,7 +109,8 @@ class Subgroup:
 
 @dataclass(frozen=True, repr=False)
 class Result(Sequence[Subgroup]):
-    """The subgroups that a search found, best first. It has a length and iterates.
+    """The subgroups that a search found, best first. It has a length and iterates, and a
+    slice such as ``result[:3]`` is a result too.
 
     Attributes
     ----------
@@ -216,9 +217,17 @@ class Result(Sequence[Subgroup]):
     @overload
     def __getitem__(self, index: int) -> Subgroup: ...
     @overload
-    def __getitem__(self, index: slice) -> tuple[Subgroup, ...]: ...
-    def __getitem__(self, index: int | slice) -> Subgroup | tuple[Subgroup, ...]:
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Subgroup | Self:
+        if isinstance(index, slice):
+            return self._part(self.subgroups[index])
         return self.subgroups[index]
+
+    def _part(self, subgroups: tuple[Subgroup, ...]) -> Self:
+        """Some of the subgroups, and a note that the search found others."""
+        known = len(subgroups) == len(self) or _display.PART in self.notes
+        notes = self.notes if known else (*self.notes, _display.PART)
+        return replace(self, subgroups=subgroups, notes=notes)
 
     def __repr__(self) -> str:
         return "\n".join([_display.findings_text(self), "", *_display.remarks(self)])
