@@ -37,9 +37,9 @@ _EXIT_CODES = """Exit codes:
 
 def _option(name: str, kind: object, metavar: str | None, text: str) -> inspect.Parameter:
     flag = "--" + name.replace("_", "-") + ("/--no-header" if name == "header" else "")
-    annotation = Annotated[kind, option(metavar, text, flag, panel="Reading the file")]
+    shown = option(metavar, text, flag, panel="Reading the file")
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, shown]
     )
 
 
