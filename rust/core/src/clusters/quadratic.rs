@@ -1,5 +1,7 @@
 //! Squared distances of every kind that the algorithms use, as one type.
 
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
 use super::kernels::evaluate;
 use super::moments::Axes;
 use super::table::{LANES, Lanes, Table, Tiles};
@@ -99,14 +101,17 @@ pub(super) fn nearest_in(
 /// For each row, the first `k` with the least `forms[k] + offsets[k]`. Runs in parallel.
 pub fn nearest(job: &Job, table: Table, forms: &[Quadratic], offsets: &[f64]) -> Result<Vec<i32>> {
     const BLOCK: usize = 512;
-    let blocks = job.map(table.rows.div_ceil(BLOCK), |block| {
+    // A list for each block would lodge between the freed tiles, and keep their memory from reuse.
+    let labels: Vec<_> = (0..table.rows).map(|_| AtomicI32::new(0)).collect();
+    job.map(table.rows.div_ceil(BLOCK), |block| {
         let start = block * BLOCK;
         let rows = BLOCK.min(table.rows - start);
         let tiles = Tiles::from_fn(rows, table.width, |row, column| table.get(start + row, column));
-        Ok(nearest_in(job, &tiles, forms, offsets)?
-            .iter()
-            .map(|&(k, _)| k as i32)
-            .collect::<Vec<_>>())
+        for (label, (k, _)) in labels[start..].iter().zip(nearest_in(job, &tiles, forms, offsets)?)
+        {
+            label.store(k as i32, Relaxed);
+        }
+        Ok(())
     })?;
-    Ok(blocks.concat())
+    Ok(labels.into_iter().map(AtomicI32::into_inner).collect())
 }
