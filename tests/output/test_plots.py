@@ -10,7 +10,8 @@ from scipy import stats
 import corrmine as cm
 from tests.output.tools import MODELS, line_and_plane, planted
 
-pytestmark = pytest.mark.filterwarnings("error")
+# matplotlib before 3.10.7 calls pyparsing by names that are deprecated there.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'.*' (argument is )?deprecated.* use '")
 
 
 def legend(ax):
@@ -43,6 +44,14 @@ def test_the_points_are_the_rows_and_their_ranks(found, houses):
         percent = 100 * (stats.rankdata(rows, axis=0) - 0.5) / len(rows)
         np.testing.assert_allclose(ranks.collections[place].get_offsets(), percent)
     assert legend(values)[0] == f"Subgroup, {found[0].size} rows: spearman {found[0].corr:.2f}"
+
+
+def test_the_ranks_of_a_sample_stay_near_the_true_ones():
+    x = np.linspace(-1, 1, 120_000)
+    frame = pl.DataFrame({"x": x**3, "y": x**2})
+    ax = cm.evaluate(frame, ("x", "y"), pl.int_range(pl.len()) % 99 == 0).plot(view="ranks").axes[0]
+    across, up = ax.collections[0].get_offsets().T
+    np.testing.assert_allclose(up, np.abs(2 * across - 100), atol=1.5)
 
 
 def test_lines_and_intervals_match_scipy(houses):

@@ -164,20 +164,15 @@ def _finite(x: Floats, y: Floats) -> Points:
     return (x, y) if finite.all() else (x[finite], y[finite])
 
 
-def percentiles(ordered: Floats, some: Floats) -> Floats:
-    """The midranks of ``some`` among the sorted values, from 0 to 100."""
-    twice = np.searchsorted(ordered, some, "left") + np.searchsorted(ordered, some, "right")
-    return 50 * twice / len(ordered)
-
-
 def _ranked(x: Floats, y: Floats) -> Points:
-    """The midranks of a sample of the points among all of them, from 0 to 100."""
+    """The midranks of a sample of the points, from 0 to 100.
+
+    They are within a pixel or two of its ranks among all the points, which would take a full sort.
+    """
     chosen = sample(len(x), _TREND_ROWS)
 
     def ranked(column: Floats) -> Floats:
-        ordered, some = np.sort(column), column[chosen]
-        # Searching in order keeps to the cache.
-        levels, places = np.unique(some, return_inverse=True)
-        return percentiles(ordered, levels)[places]
+        _, places, ties = np.unique(column[chosen], return_inverse=True, return_counts=True)
+        return np.asarray(100 * (ties.cumsum() - ties / 2) / len(chosen))[places]
 
     return ranked(x), ranked(y)

@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..subgroups._display import amount, both
 from ._canvas import PLAIN, bulk, fitted, is_skewed, label, shortened
-from ._points import explain, percentiles
+from ._points import explain
 from ._sides import Sides
 
 _Z = 1.959964
@@ -71,7 +71,8 @@ def profile(ax: Axes, sides: Sides) -> None:
         ordered = np.sort(column)
         for side, shift in zip(sides.compared, (-0.15, 0.15), strict=True):
             quartiles = np.quantile(side.columns[row], [0.25, 0.5, 0.75], method="lower")
-            places = percentiles(ordered, quartiles)
+            ends = [np.searchsorted(ordered, quartiles, end) for end in ("left", "right")]
+            places = 100 * np.mean(ends, axis=0) / len(ordered)
             ax.plot(places, [row + shift] * 3, "o-", markevery=[1], color=side.colour)
     ax.set_yticks(range(len(names)), [shortened(name, 18) for name in names], **PLAIN)
     ax.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5))

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import jinja2
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .._core import __version__
 from .._writing import Path, write_text
@@ -74,8 +76,12 @@ def picture(
     out = io.BytesIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure = Figure(figsize=size, layout="constrained")
+        layout = ConstrainedLayoutEngine()
+        figure = FigureCanvasSVG(Figure(figsize=size, dpi=72, layout=layout)).figure
         draw(figure.add_subplot(projection=projection))
+        # With an engine still set, `savefig` would draw the whole figure twice.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(out, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     source = "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()
     return Picture(source, round(size[0] * _PIXELS), round(size[1] * _PIXELS), alt)
