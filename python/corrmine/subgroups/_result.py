@@ -160,7 +160,7 @@ class Result(Sequence[Subgroup]):
     @property
     def significant(self) -> tuple[Subgroup, ...]:
         """The subgroups with ``p_adjusted`` below 0.05."""
-        return tuple(subgroup for subgroup in self if subgroup.p_adjusted < ALPHA)
+        return tuple(filter(_display.stands_out, self))
 
     @one_interrupt()
     def validate(self, data: Table, *, n_jobs: int | None = None) -> pl.DataFrame:
