@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.stats import special_ortho_group
+from scipy.stats import ortho_group
 
 import corrmine as cm
 
@@ -19,7 +19,7 @@ def slides_plane(sigma, seed=0, rows=10_000, isotropic=True):
 
 def flat(sides, width, noise, seed, rows=2000):
     rng = np.random.default_rng(seed)
-    basis = special_ortho_group.rvs(width, random_state=seed)[: len(sides)]
+    basis = ortho_group.rvs(width, random_state=seed)[: len(sides)]
     along = rng.uniform(-0.5, 0.5, (rows, len(sides))) * sides
     return along @ basis + rng.normal(size=(rows, width)) * noise
 
