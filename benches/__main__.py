@@ -25,6 +25,7 @@ COMMANDS = [
     "clusters.classifier",
     "io.read",
     "output.plots",
+    "cli.commands",
     "steadiness.interrupts",
 ]
 
