@@ -138,3 +138,14 @@ def test_which_types_count_as_numeric():
         require_numeric(pl.Series([DAY]))
     with pytest.raises(cm.InputTypeError, match="text such as 'red'"):
         require_numeric(pl.Series(["red", "blue", "3"]))
+
+
+@pytest.mark.parametrize(
+    "value", ["a", 1, 1.5, True, dt.date(2020, 1, 2), dt.datetime(2020, 1, 2, tzinfo=dt.UTC)]
+)
+def test_objects_have_one_type_across_pieces(value, monkeypatch):
+    monkeypatch.setattr("corrmine._series.PIECE", 2)
+    values = [None, None, value, None, value, value, None]
+    found = as_frame(pd.DataFrame({"a": pd.Series(values, dtype=object)}))["a"]
+    assert found.to_list() == values
+    assert found.dtype == pl.Series(values).dtype

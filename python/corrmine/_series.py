@@ -2,15 +2,26 @@
 
 import datetime as dt
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .errors import CorrmineError, InputError, InputTypeError
+
+PIECE = 1 << 18
+"""Rows for one step of a library that does not hear Ctrl-C."""
+
+Rows = TypeVar("Rows", pl.Series, Sequence[Any], NDArray[Any])
+
+
+def pieces(values: Rows) -> Iterator[Rows]:
+    """``values`` in one or more slices of at most ``PIECE`` rows."""
+    return (values[row : row + PIECE] for row in range(0, max(len(values), 1), PIECE))
 
 
 def as_series(values: Any, name: str = "") -> pl.Series:
@@ -54,9 +65,9 @@ def _from_numpy(values: Any, name: str) -> pl.Series:
     if kind == "c":
         raise InputTypeError(f"Column {name!r} holds complex numbers, which have no order.")
     if kind in "OUT":
-        return _from_objects(values.tolist())
+        return _from_objects(_listed(pieces(values)))
     if kind == "S":
-        return _from_objects(values.astype(str).tolist())
+        return _from_objects(_listed(piece.astype(str) for piece in pieces(values)))
     plain = np.asarray(values)
     if kind == "f" and plain.itemsize not in (4, 8):
         plain = plain.astype(np.float64)
@@ -89,7 +100,7 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
         filled = values.to_numpy(dtype.numpy_dtype, na_value=0)
         return _from_numpy(np.ma.masked_array(filled, values.isna().to_numpy()), name)
     if dtype.kind == "O":
-        return _from_objects(values.to_numpy(object, na_value=None).tolist())
+        return _from_objects(_listed(p.to_numpy(object, na_value=None) for p in pieces(array)))
     series = _from_numpy(values.to_numpy(), name)
     return series.fill_nan(None) if dtype.kind == "f" and values.hasnans else series
 
@@ -109,9 +120,9 @@ def _from_codes(codes: pl.Series, categories: Iterable[object], ordered: bool) -
 
 def _from_objects(values: list[Any]) -> pl.Series:
     """Python objects as the one type that holds them all, which for a mixture is text."""
-    kinds = set(map(type, values)) - {type(None)}
+    kinds = kinds_of(values) - {type(None)}
     if kinds in ({str}, {float}, {bool}):
-        return pl.Series(values)
+        return _from_list(values, next(iter(kinds)))
     blanks = {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType", "MaskedConstant")}
     if blanks or any(issubclass(kind, float | np.floating) for kind in kinds):
         blanks |= {type(None)}
@@ -119,18 +130,22 @@ def _from_objects(values: list[Any]) -> pl.Series:
             None if type(v) in blanks or (isinstance(v, float | np.floating) and v != v) else v
             for v in values
         ]
-        kinds = set(map(type, values)) - blanks
+        kinds = kinds_of(values) - blanks
     if not kinds:
-        return pl.Series(values, dtype=pl.Float64)
-    if kinds == {str} or any(
+        return _from_list(values, pl.Float64)
+    if kinds == {str}:
+        return _from_list(values, pl.String)
+    if any(
         all(issubclass(kind, group) for kind in kinds)
         for group in (dt.datetime, dt.time, dt.timedelta)
     ):
-        return pl.Series(values)
+        # The first value decides the time zone, so it goes before each piece.
+        first = next(v for v in values if v is not None)
+        return pl.concat(pl.Series([first, *piece])[1:] for piece in pieces(values))
     if kinds == {dt.date}:
-        return pl.Series(values, dtype=pl.Date)
+        return _from_list(values, pl.Date)
     if all(issubclass(kind, dt.date) for kind in kinds):
-        return pl.Series(values, dtype=pl.Datetime("us"), strict=False)
+        return _from_list(values, pl.Datetime("us"), strict=False)
     if kinds <= {np.datetime64} or kinds <= {np.timedelta64}:
         return _from_numpy(np.array(values, dtype=kinds.pop()), "")
     for group, convert, dtype in (
@@ -143,9 +158,25 @@ def _from_objects(values: list[Any]) -> pl.Series:
                 values if kinds == {convert} else [v if v is None else convert(v) for v in values]
             )
             try:
-                return pl.Series(plain, dtype=dtype)
+                return _from_list(plain, dtype)
             except (OverflowError, TypeError):
                 continue  # Whole numbers past 64 bits become floats.
     if all(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in kinds):
         return pl.Series(values, dtype=pl.Object)
-    return pl.Series([v if v is None else str(v) for v in values], dtype=pl.String)
+    return _from_list([v if v is None else str(v) for v in values], pl.String)
+
+
+def kinds_of(values: Sequence[Any]) -> set[type]:
+    """The types among ``values``."""
+    return {kind for piece in pieces(values) for kind in set(map(type, piece))}
+
+
+def _listed(arrays: Iterable[NDArray[Any]]) -> list[Any]:
+    values: list[Any] = []
+    for array in arrays:
+        values += array.tolist()
+    return values
+
+
+def _from_list(values: list[Any], dtype: Any, strict: bool = True) -> pl.Series:
+    return pl.concat(pl.Series(piece, dtype=dtype, strict=strict) for piece in pieces(values))

@@ -7,6 +7,7 @@ from typing import IO, Literal
 
 import polars as pl
 
+from .._child import CrashError, movable, move
 from .._frames import get_column
 from .._runtime import one_interrupt, require_polars
 from ..errors import InputError
@@ -107,17 +108,31 @@ def read(
         if sheet is not None and source.format != "excel":
             raise InputError("It is not a workbook, so it has no sheet to choose.")
         with one_interrupt():
-            frame = _READERS[source.format](source, options)
-        if frame.is_empty():
-            raise InputError("It has no rows of data.")
+            frame, notes = movable(_parse, source, options)
     except InputError as error:
         raise type(error)(f"Cannot read {source.name}. {error}") from None
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {source.name}. It may be damaged: {cause}") from error
+    except CrashError:
+        raise InputError(
+            f"Cannot read {source.name}. It is damaged, or too large for the memory."
+        ) from None
     frame.columns = [unshield(name) for name in frame.columns]
     for name in options.named_columns():
         get_column(frame, name)
-    for text in options.notes:
+    for text in notes:
         warnings.warn(text, ReadWarning, stacklevel=2)
     return frame
+
+
+def _parse(source: Source, options: Options) -> tuple[pl.DataFrame, list[str]]:
+    """The table, and the notes for its user."""
+    if source.format != "text":
+        move()  # The other parsers hear no Ctrl-C, and damage can make some of them abort.
+    options.notes.clear()
+    try:
+        frame = _READERS[source.format](source, options)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"It may be damaged: {cause}") from None
+    if frame.is_empty():
+        raise InputError("It has no rows of data.")
+    return frame, options.notes

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from .._child import move
 from ..errors import InputError
 from ._options import setting
 
@@ -28,6 +29,7 @@ _DATE = (
     r"(?<zone>z|utc|gmt|(?<sign>[-+])(?<zh>[0-9]{2}):?(?<zm>[0-9]{2})?)?)?$"
 )
 _SAMPLE = 1000
+_LONG = 100_000
 _EXCEL_DAY_ZERO = dt.date(1899, 12, 31)
 
 
@@ -73,15 +75,19 @@ def find_uniform(text: pl.Series, order: str | None) -> Dates | None:
 def find_dates(text: pl.Series, order: str | None) -> Dates | None:
     """The column as dates or times, if at least four in five of its cells are."""
     sample = text.drop_nulls().head(50).str.to_lowercase()
+    is_date = 5 * sample.str.contains(_DATE).sum() >= 4 * sample.len()
+    is_time = sample.str.contains(_TIME).all()
+    if (is_date or is_time) and text.len() > _LONG:
+        move()
     if found := re.match(r"\d{4}-\d\d-\d\d([t ])\d\d:\d\d:[\d.]+[-+z]", sample[0]):
         # Programs write this form by the million, and Polars' own parser is the quicker.
         form = f"%Y-%m-%d{found[1].upper()}%H:%M:%S%.f%#z"
         moments = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
         if moments.null_count() == text.null_count():
             return Dates(text, {"": moments})
-    if 5 * sample.str.contains(_DATE).sum() >= 4 * sample.len():
+    if is_date:
         readings = _read_dates(text, order)
-    elif sample.str.contains(_TIME).all():
+    elif is_time:
         clock = text.str.to_lowercase().str.extract_groups(_TIME).struct.unnest()
         time = pl.when(pl.col("hour").is_not_null()).then(_microseconds() * 1000).cast(pl.Time)
         readings = {"": clock.select(time).to_series()}

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Literal
 
 import polars as pl
@@ -25,13 +24,8 @@ def read_excel(source: Source, options: Options) -> pl.DataFrame:
 
     try:
         _check_size(source)
-        # A sheet loads in one long call. On another thread, it leaves this one to hear Ctrl-C.
-        pool = ThreadPoolExecutor(1, thread_name_prefix="corrmine-workbook")
-        loading = pool.submit(_load, source, options)
-        pool.shutdown(wait=False)
-        while not loading.done():
-            wait([loading], 0.05)  # Under Polars' signal handler, an endless wait never wakes.
-        grid, separator = loading.result()
+        book = fastexcel.read_excel(source.read())
+        grid, separator = _grid(book, _choose_sheet(book, options), options)
     except InputError:
         raise
     except (fastexcel.FastExcelError, *DAMAGED) as error:
@@ -42,18 +36,6 @@ def read_excel(source: Source, options: Options) -> pl.DataFrame:
     layout = find_layout(rows, options)
     grid.columns = layout.names(grid.width)
     return type_columns(trim(grid.slice(layout.start), layout, options), options, separator)
-
-
-def _load(source: Source, options: Options) -> tuple[pl.DataFrame, str]:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(source.read())
-        return _grid(book, _choose_sheet(book, options), options)
-    except BaseException as error:
-        if isinstance(error, Exception):
-            raise
-        raise RuntimeError(error) from None  # A panic, whose class cannot be imported.
 
 
 def _choose_sheet(book: "ExcelReader", options: Options) -> "ExcelSheet":

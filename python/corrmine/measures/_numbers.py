@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._frames import Table, as_frame, require_numeric, unique_names
-from .._series import as_series, is_instance
+from .._series import as_series, is_instance, kinds_of, pieces
 from ..errors import InputError
 
 Floats = NDArray[np.float64]
@@ -107,14 +107,14 @@ def fits_floats(whole: NDArray[Any]) -> bool:
 
 
 def _from_objects(values: Sequence[Any], name: str) -> Numbers:
-    kinds = set(map(type, values))
+    kinds = kinds_of(values)
     if kinds <= {float, type(None)}:
-        return np.array(values, _FLOAT), None
-    if kinds <= {int, bool} and (array := np.array(values)).dtype.kind in "biu":
+        return _array(values, _FLOAT), None
+    if kinds <= {int, bool} and (array := _array(values, None)).dtype.kind in "biu":
         return _from_array(array, None)
     if kinds <= {int, bool, float, type(None)}:
         with suppress(OverflowError):
-            floats = np.array(values, _FLOAT)
+            floats = _array(values, _FLOAT)
             if not (np.abs(floats) >= _EXACT).any():
                 return floats, None
     fine: tuple[Any, ...] = tuple(k for k in kinds if issubclass(k, _FINE))
@@ -135,6 +135,10 @@ def _from_objects(values: Sequence[Any], name: str) -> Numbers:
     floats, residuals = floats.copy(), np.zeros(len(floats))
     floats[rows], residuals[rows] = zip(*parts, strict=True)
     return floats, residuals
+
+
+def _array(values: Sequence[Any], dtype: np.dtype[Any] | None) -> NDArray[Any]:
+    return np.concatenate([np.array(piece, dtype) for piece in pieces(values)])
 
 
 def _needs_more(value: Any) -> bool:
