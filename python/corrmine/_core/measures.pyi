@@ -45,6 +45,13 @@ class Measure:
         threads: int,
         progress: _Progress,
     ) -> tuple[_Floats, _Counts]: ...
+    def by_key(
+        self,
+        pair: tuple[_Numbers, _Numbers],
+        keys: Sequence[NDArray[np.int64] | _Floats],
+        threads: int,
+        progress: _Progress,
+    ) -> tuple[_Counts, _Counts, tuple[_Floats, _Counts]]: ...
 
 def fisher_interval(r: float, variance: float, confidence: float) -> tuple[float, float]: ...
 def zou_interval(

@@ -19,6 +19,7 @@ from .._runtime import (
 )
 from .._series import as_series, is_instance
 from ..errors import InputError, InputTypeError
+from ._keys import by_keys
 from ._methods import measure_of
 from ._numbers import Floats, as_numbers, contiguous, fits_floats, named_columns
 
@@ -169,16 +170,8 @@ def corr_by(
         if key.dtype == pl.Object:
             raise InputTypeError(f"Column {key.name!r} holds Python objects, which make no groups.")
 
-    # Numbered stand-ins keep the users' names from clashing with ours or reading as patterns.
-    numbered = {str(place): key for place, key in enumerate(series)}
-    groups = pl.DataFrame(numbered).with_row_index("rows").group_by(list(numbered)).agg("rows")
-    rows, sizes = flatten(groups["rows"])
     with reporting(progress, "Correlating") as report:
-        values, counts = measure.by_group(
-            pair, rows.cast(pl.UInt32).to_numpy(), sizes, threads, report
-        )
-    result = groups.drop("rows").with_columns(n=pl.Series(counts), corr=pl.Series(values))
-    result = result.sort(list(numbered), nulls_last=True)
+        result = by_keys(series, lambda codes: measure.by_key(pair, codes, threads, report))
     result.columns = unique_names([*keys, "n", "corr"])
     return result
 

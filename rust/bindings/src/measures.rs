@@ -1,7 +1,7 @@
 //! Bindings of `corrmine_core::measures`.
 
 use corrmine_core::measures::significance::{self, Null, Tails};
-use corrmine_core::measures::{self, Column, Method, fisher};
+use corrmine_core::measures::{self, Column, Key, Method, fisher};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
@@ -11,10 +11,25 @@ type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 /// Values, and what rounding them to floats left over.
 type Numbers<'py> = (Floats<'py>, Option<Floats<'py>>);
+/// The value and the number of complete rows in each group.
+type Values<'py> = (Array<'py, f64>, Array<'py, u32>);
 
 fn column<'a>((values, residuals): &'a Numbers) -> PyResult<Column<'a>> {
     let residuals = residuals.as_ref().map(Floats::as_slice).transpose()?;
     Column::new(values.as_slice()?, residuals).map_err(to_python)
+}
+
+#[derive(FromPyObject)]
+enum KeyArray<'py> {
+    Whole(PyReadonlyArray1<'py, i64>),
+    Float(Floats<'py>),
+}
+
+fn key<'a>(array: &'a KeyArray) -> PyResult<Key<'a>> {
+    Ok(match array {
+        KeyArray::Whole(values) => Key::Whole(values.as_slice()?),
+        KeyArray::Float(values) => Key::Float(values.as_slice()?),
+    })
 }
 
 /// A method with its settings.
@@ -116,18 +131,37 @@ impl Measure {
         sizes: PyReadonlyArray1<'py, u32>,
         threads: usize,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<(Array<'py, f64>, Array<'py, u32>)> {
+    ) -> PyResult<Values<'py>> {
         let py = sizes.py();
         let columns = [column(&pair.0)?, column(&pair.1)?];
         let rows = rows.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
         let sizes = sizes.as_slice()?;
         let nanos = self.0.nanos(columns[0].rows()) + 200.0 * sizes.len() as f64;
-        let results = call(py, nanos, threads, progress.as_ref(), |job| {
+        let (values, counts) = call(py, nanos, threads, progress.as_ref(), |job| {
             measures::by_group(&self.0, columns, rows, sizes, job)
         })?;
-        let (values, counts): (Vec<_>, Vec<_>) =
-            results.iter().map(|&(r, n)| (r, n as u32)).unzip();
         Ok((values.into_pyarray(py), counts.into_pyarray(py)))
+    }
+
+    /// The group of each row, and the first row, the value and the complete rows of each group.
+    fn by_key<'py>(
+        &self,
+        py: Python<'py>,
+        pair: (Numbers, Numbers),
+        keys: Vec<KeyArray>,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(Array<'py, u32>, Array<'py, u32>, Values<'py>)> {
+        let columns = [column(&pair.0)?, column(&pair.1)?];
+        let keys = keys.iter().map(key).collect::<PyResult<Vec<_>>>()?;
+        let rows = columns[0].rows();
+        let nanos = self.0.nanos(rows) + 10.0 * (rows * keys.len()) as f64;
+        let (groups, firsts, (values, counts)) =
+            call(py, nanos, threads, progress.as_ref(), |job| {
+                measures::by_key(&self.0, columns, &keys, job)
+            })?;
+        let values = (values.into_pyarray(py), counts.into_pyarray(py));
+        Ok((groups.into_pyarray(py), firsts.into_pyarray(py), values))
     }
 }
 

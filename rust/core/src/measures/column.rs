@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::keys::refine;
 use super::pearson::pivot;
 use super::{Measure, check_lengths, keep_complete};
 use crate::rank::Levels;
@@ -109,11 +110,8 @@ fn same_order(coarse: &[f64], fine: &[f64], job: &Job) -> Result<Vec<f64>> {
     if !major.has_ties() {
         return Ok(coarse.to_vec());
     }
-    let minor = Levels::of(fine, job)?;
-    // Positive floats are ordered as their bits, which gives 62 bits to hold both levels.
-    let key = |(&a, &b): (&u32, &u32)| u64::from(a) * minor.distinct() as u64 + u64::from(b);
-    let keys = major.dense.iter().zip(&minor.dense).map(key);
-    Ok(keys.map(|key| f64::from_bits(key + f64::MIN_POSITIVE.to_bits())).collect())
+    let levels = refine(major, &Levels::of(fine, job)?, job)?;
+    Ok(levels.dense.into_iter().map(f64::from).collect())
 }
 
 /// Measured from a value in the middle, the rounding is small beside the spread.

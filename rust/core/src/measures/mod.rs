@@ -10,6 +10,7 @@ mod groups;
 mod hoeffding;
 mod hsic;
 mod joint;
+mod keys;
 mod matrix;
 mod method;
 mod mic;
@@ -26,7 +27,8 @@ use std::borrow::Cow;
 
 pub use column::Column;
 use concordance::Concordance;
-pub use groups::by_group;
+pub use groups::{by_group, by_key};
+pub use keys::Key;
 pub use matrix::{check_width, matrix};
 pub use method::{Measure, Method};
 
