@@ -1,9 +1,13 @@
 """How soon each long call answers Ctrl-C, and the memory that many calls leave behind.
 
+A call that may run for minutes is interrupted at fixed moments. A call of many different steps is
+first watched to its end, and then interrupted in its longest steps and at two points of its course.
+
 Arguments pick the cases whose names contain them; ``memory`` picks the second table.
 """
 
 import gc
+import gzip
 import os
 import signal
 import sys
@@ -21,6 +25,7 @@ import corrmine as cm
 from benches.harness import print_table
 
 MOMENTS = (0.05, 0.3, 0.9, 2.0)
+SHARES = (0.4, 0.8)
 CALLS = 10_000
 
 
@@ -40,7 +45,7 @@ def numbers(rows, width=6):
     return table(rows, width).drop("key", "yes", "level")
 
 
-def cases(folder):
+def searches():
     """For each name, a function that prepares the input and returns the call."""
     xy, million = ("x", "y"), 1_000_000
 
@@ -59,9 +64,6 @@ def cases(folder):
     def validate(rows):
         return lambda: partial(cm.mine(table(2000), xy, permutations=0).validate, table(rows))
 
-    def read(name, rows, write):
-        return lambda: write(table(rows), folder / name) or partial(cm.read, folder / name)
-
     for method in ("spearman", "kendall", "hoeffding", "distance", "xi", "rdc"):
         yield f"corr, {method}, 10M rows", pair(cm.corr, 10 * million, method)
     for method in ("mic", "hsic"):
@@ -69,8 +71,6 @@ def cases(folder):
     yield "corr_test, distance, 1M rows", pair(cm.corr_test, million, "distance")
     yield "corr_matrix, pearson, 5k x 8k", matrix(5000, 8000, "pearson")
     yield "corr_matrix, kendall, 5k x 8k", matrix(5000, 8000, "kendall")
-    yield "corr_by, kendall, 10M rows", on(10 * million, cm.corr_by, *xy, "key", "kendall")
-    yield "corr_by, kendall, 10M groups", on(10 * million, cm.corr_by, *xy, "n0", "kendall")
     for model in (
         "pearson",
         "spearman",
@@ -102,8 +102,78 @@ def cases(folder):
     yield "fit CorrelationModel, 10M rows", fit(cm.CorrelationModel, 10 * million, robust=True)
     for kind in (cm.CorrelationClustering, cm.FourC, cm.COPAC, cm.ERiC, cm.ORCLUS, cm.LMCLUS):
         yield f"fit {kind.__name__}, 1M rows", fit(kind, million)
-    yield "read CSV, 10M rows", read("t.csv", 10 * million, pl.DataFrame.write_csv)
-    yield "read JSON Lines, 1M rows", read("t.json", million, pl.DataFrame.write_ndjson)
+
+
+def pipelines(folder):
+    """As ``searches``, for calls that end within seconds."""
+    million = 1_000_000
+    text = pl.format("user-{}", (pl.col("n0") * 1e12).cast(pl.Int64))
+    moment = pl.from_epoch((pl.col("n0") * 1e9).cast(pl.Int64))
+
+    def by(key, method):
+        return lambda: partial(
+            cm.corr_by, table(10 * million).with_columns(by=key), "x", "y", "by", method
+        )
+
+    def read(rows, write, *columns):
+        def prepare():
+            write(table(rows).select(columns or pl.all()), folder / "table")
+            return partial(cm.read, folder / "table")
+
+        return prepare
+
+    def gzipped(frame, path):
+        with gzip.open(path, "wb", compresslevel=0) as file:
+            frame.write_csv(file)
+
+    def windows(frame, path):
+        path.write_bytes(frame.rename({"x": "é"}).write_csv().encode("cp1252"))
+
+    def arff(frame, path):
+        header = "".join(f"@attribute {name} numeric\n" for name in frame.columns)
+        path.write_text(f"@relation t\n{header}@data\n{frame.write_csv(include_header=False)}")
+
+    def objects():
+        frame = table(10 * million).select("x", "key", "yes").to_pandas().astype(object)
+        frame.iloc[::100] = np.nan
+        return partial(cm.corr_by, frame, "x", "yes", "key")
+
+    yield "corr_by, kendall, 10M rows", by("key", "kendall")
+    yield "corr_by, kendall, 10M groups", by("n0", "kendall")
+    yield "corr_by, pearson, 1M groups", by((pl.col("n0") * million).cast(pl.Int64), "pearson")
+    yield "corr_by, pearson, 10M groups of text", by(text, "pearson")
+    yield "corr_by, pandas objects, 10M rows", objects
+    frame, money = pl.DataFrame, pl.format("${}", (pl.col("x") * 1e5).round(2))
+    yield "read CSV, 10M rows", read(10 * million, frame.write_csv)
+    yield "read CSV, gzip, 3M rows", read(3 * million, gzipped)
+    yield "read CSV, Windows-1252, 3M rows", read(3 * million, windows)
+    yield "read CSV, prices, 5M rows", read(5 * million, frame.write_csv, money, "y")
+    written = moment.dt.to_string("%d %b %Y %H:%M")
+    yield "read CSV, written dates, 1M rows", read(million, frame.write_csv, written, "y")
+    yield "read JSON Lines, 1M rows", read(million, frame.write_ndjson)
+    yield "read JSON array, 1M rows", read(million, frame.write_json)
+    yield "read Parquet, 10M rows", read(10 * million, frame.write_parquet)
+    yield "read Arrow, 10M rows", read(10 * million, frame.write_ipc)
+    yield "read xlsx, 100k rows", read(100_000, frame.write_excel, "x", "y", "key")
+    yield "read ARFF, 3M rows", read(3 * million, arff, "x", "y", "n0")
+
+
+def watched_moments(work):
+    """Moments just inside the two longest stretches in which Python hears no signal, and more."""
+    heard = [time.perf_counter()]
+    before = signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    try:
+        work()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    times = np.array([*heard, time.perf_counter()]) - heard[0]
+    steps = np.diff(times)
+    longest = [step for step in np.argsort(-steps)[:2] if steps[step] > 0.1]
+    inside = [times[step] + steps[step] / 10 for step in longest]
+    print(f"{times[-1]:.1f} s, longest step {1000 * steps.max():.0f} ms", end=": ", file=sys.stderr)
+    return sorted([*inside, *(share * times[-1] for share in SHARES)])
 
 
 def delay(work, moment):
@@ -126,11 +196,13 @@ def delay(work, moment):
 def interrupts(words):
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, prepare in cases(Path(folder)):
+        cases = [(*case, lambda _: MOMENTS) for case in searches()]
+        cases += [(*case, watched_moments) for case in pipelines(Path(folder))]
+        for name, prepare, moments in cases:
             if words and not any(word in name for word in words):
                 continue
             work, delays = prepare(), []
-            for moment in MOMENTS:
+            for moment in moments(work):
                 if (seconds := delay(work, moment)) is None:
                     break
                 delays.append(1000 * seconds)
