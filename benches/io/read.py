@@ -1,4 +1,4 @@
-"""``cm.read`` beside ``pl.read_csv`` and pandas intake beside ``pl.from_pandas``."""
+"""``cm.read`` beside Polars' readers, and pandas intake beside ``pl.from_pandas``."""
 
 import tempfile
 from collections.abc import Iterator
@@ -59,6 +59,19 @@ def main() -> None:
             ours, peer = map(min, zip(*rounds, strict=True))
             rows.append([name, *frame.shape, ours * 1000, peer * 1000, ours / peer])
     print_table(["File", "Rows", "Columns", "cm.read, ms", "pl.read_csv, ms", "Ratio"], rows)
+
+    rows = []
+    floats = next(files())[1]
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("parquet", "ipc", "ndjson"):
+            for frame in (cm.datasets.housing(), floats):
+                path = Path(folder, f"{name}-{frame.height}")
+                getattr(frame, f"write_{name}")(path)
+                assert_frame_equal(cm.read(path), frame)
+                readers = cm.read, getattr(pl, f"read_{name}")
+                ours, peer = (best_time(partial(read, path), 0.3) for read in readers)
+                rows.append([name, *frame.shape, ours * 1000, peer * 1000, ours / peer])
+    print_table(["Format", "Rows", "Columns", "cm.read, ms", "Polars, ms", "Ratio"], rows)
 
     rows = []
     labels = cm.datasets.wages().sample(ROWS, with_replacement=True, seed=0).to_pandas()

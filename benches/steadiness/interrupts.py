@@ -25,7 +25,7 @@ import corrmine as cm
 from benches.harness import print_table
 
 MOMENTS = (0.05, 0.3, 0.9, 2.0)
-SHARES = (0.4, 0.8)
+SHARES = (0.25, 0.75)
 CALLS = 10_000
 
 
@@ -110,10 +110,8 @@ def pipelines(folder):
     text = pl.format("user-{}", (pl.col("n0") * 1e12).cast(pl.Int64))
     moment = pl.from_epoch((pl.col("n0") * 1e9).cast(pl.Int64))
 
-    def by(key, method):
-        return lambda: partial(
-            cm.corr_by, table(10 * million).with_columns(by=key), "x", "y", "by", method
-        )
+    def by(key, method, rows=10 * million):
+        return lambda: partial(cm.corr_by, table(rows).with_columns(by=key), "x", "y", "by", method)
 
     def read(rows, write, *columns):
         def prepare():
@@ -141,7 +139,7 @@ def pipelines(folder):
     yield "corr_by, kendall, 10M rows", by("key", "kendall")
     yield "corr_by, kendall, 10M groups", by("n0", "kendall")
     yield "corr_by, pearson, 1M groups", by((pl.col("n0") * million).cast(pl.Int64), "pearson")
-    yield "corr_by, pearson, 10M groups of text", by(text, "pearson")
+    yield "corr_by, pearson, 3M groups of text", by(text, "pearson", 3 * million)
     yield "corr_by, pandas objects, 10M rows", objects
     frame, money = pl.DataFrame, pl.format("${}", (pl.col("x") * 1e5).round(2))
     yield "read CSV, 10M rows", read(10 * million, frame.write_csv)
@@ -154,7 +152,7 @@ def pipelines(folder):
     yield "read JSON array, 1M rows", read(million, frame.write_json)
     yield "read Parquet, 10M rows", read(10 * million, frame.write_parquet)
     yield "read Arrow, 10M rows", read(10 * million, frame.write_ipc)
-    yield "read xlsx, 100k rows", read(100_000, frame.write_excel, "x", "y", "key")
+    yield "read xlsx, 50k rows", read(50_000, frame.write_excel, "x", "y", "key")
     yield "read ARFF, 3M rows", read(3 * million, arff, "x", "y", "n0")
 
 
