@@ -43,10 +43,10 @@ def near_copies(
         barred = {index for name in targets for index in search.barred.get(name, ())}
         for name in targets:
             step = len(search.values[name]) // _SAMPLE + 1
-            target = np.ascontiguousarray(search.values[name][::step])
+            ranks = _ranks(search.values[name][::step])
             for index in (index for index in indices if index not in barred):
                 descriptor = descriptors[index]
-                if _likeness(descriptor, step, target) >= _NEAR_COPY:
+                if _likeness(descriptor, step, ranks) >= _NEAR_COPY:
                     label = descriptor.own.label if descriptor.own else descriptor.series.name
                     notes[name, label] = (
                         f"{label} is a near copy of the target {name}: conditions on it select by "
@@ -72,17 +72,21 @@ def stray_words(descriptors: Sequence[Descriptor]) -> list[str]:
     ]
 
 
-def _likeness(descriptor: Descriptor, step: int, target: Floats) -> float:
+def _ranks(values: Floats) -> Floats:
+    order = np.sort(values)
+    doubled = order.searchsorted(values) + order.searchsorted(values, "right")
+    return np.where(np.isnan(values), np.nan, doubled / 2)
+
+
+def _likeness(descriptor: Descriptor, step: int, ranks: Floats) -> float:
+    """Ranks keep one wild value with a level of its own from deciding it."""
     if not isinstance(descriptor.array, tuple):
-        return abs(corr(descriptor.array[::step], target, "spearman"))
+        return abs(corr(descriptor.array[::step], ranks, "spearman"))
     count = len(descriptor.labels)
     if count > _FEW_LEVELS:
         return 0.0
-    # The correlation ratio: the target against the mean of its level. Ranks keep one wild value
-    # with a level of its own from deciding it.
-    known = ~np.isnan(target)
-    levels, values = np.minimum(descriptor.array[0][::step][known], count), target[known]
-    order = np.sort(values)
-    values = (order.searchsorted(values) + order.searchsorted(values, "right")) / 2
-    means = np.bincount(levels, values) / np.maximum(np.bincount(levels), 1)
-    return corr(means[levels], values)
+    # The correlation ratio: the target against the mean of its level.
+    known = ~np.isnan(ranks)
+    levels, ranks = np.minimum(descriptor.array[0][::step][known], count), ranks[known]
+    means = np.bincount(levels, ranks) / np.maximum(np.bincount(levels), 1)
+    return corr(means[levels], ranks)

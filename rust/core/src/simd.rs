@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 /// The best level of this processor. `CORRMINE_SIMD=scalar` or `avx2` asks for a lower one.
 pub fn level() -> Level {
@@ -19,6 +19,35 @@ pub fn level() -> Level {
         }
     });
     *LEVEL
+}
+
+/// Whether vectors have 64 bytes. Only those pack and look up lanes in one instruction.
+#[inline(always)]
+pub fn is_widest<S: Simd>(_: S) -> bool {
+    S::u8s::LEN == 64
+}
+
+/// The sum of `term` over the pairs of `a` and `b`, in parts that do not wait on each other.
+pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    let tail: f64 = a_tail.iter().zip(b_tail).map(|(&a, &b)| term(a, b)).sum();
+    if a.is_empty() {
+        return tail;
+    }
+    dispatch!(level(), s => {
+        let mut sums = [f64x8::splat(s, 0.0); 4];
+        for (a, b) in a.iter().zip(b) {
+            for (sum, start) in sums.iter_mut().zip([0, 8, 16, 24]) {
+                *sum += f64x8::from_fn(s, |lane| term(a[start + lane], b[start + lane]));
+            }
+        }
+        ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum() + tail
+    })
+}
+
+/// The sum of `term` over `values`.
+pub fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    sum_pairs(values, values, |value, _| term(value))
 }
 
 /// Asks for `items[index]` to be brought into the cache. The index may be out of range.

@@ -7,13 +7,14 @@ use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The buffers that are not in use. The default keeps none, which suits small ones.
-#[derive(Clone, Default)]
+/// The buffers that are not in use.
+#[derive(Clone)]
 pub struct Spare(Option<Arc<Mutex<Idle>>>);
 
 type Idle = Vec<Box<dyn Any + Send>>;
 
 impl Spare {
+    /// Keeps no buffer, which suits small ones.
     pub const NONE: &Self = &Self(None);
 
     pub fn keeping() -> Self {
@@ -66,13 +67,13 @@ impl<T: Send> Drop for Lent<T> {
 
 impl<T: Send> From<Vec<T>> for Lent<T> {
     fn from(buffer: Vec<T>) -> Self {
-        Self { buffer, home: Spare::default() }
+        Self { buffer, home: Spare::NONE.clone() }
     }
 }
 
 impl<T: Send> From<Lent<T>> for Vec<T> {
     fn from(mut lent: Lent<T>) -> Self {
-        lent.home = Spare::default();
+        lent.home = Spare::NONE.clone();
         std::mem::take(&mut lent.buffer)
     }
 }

@@ -2,15 +2,10 @@
 
 use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
+use crate::simd::sum;
+
 /// The standard normal quantile of a two-sided 95% interval.
 pub const Z_95: f64 = 1.959_963_984_540_054;
-
-/// The sum of `term` over `values`, in several parts that do not wait on each other.
-fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let (blocks, tail) = values.as_chunks::<8>();
-    let add = |sums: [f64; 8], block: &[f64; 8]| std::array::from_fn(|i| sums[i] + term(block[i]));
-    blocks.iter().fold([0.0; 8], add).into_iter().chain(tail.iter().map(|&value| term(value))).sum()
-}
 
 /// The variance of an estimate, and the degrees of freedom with which that is known.
 #[derive(Clone, Copy, Debug)]

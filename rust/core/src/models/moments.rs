@@ -90,6 +90,40 @@ impl Scaled {
         }
         Self { columns, centres, units, has_tiny }
     }
+
+    /// The features summed over `cover`, column by column: quicker than row by row unless it is
+    /// a small part of the table.
+    fn total(&self, cover: &Cover) -> Vec<f64> {
+        const WORDS: usize = 16;
+        let count = self.columns.len();
+        let block_rows = (64 * WORDS).min(cover.table_rows());
+        let mut sums = vec![0.0; self.count()];
+        let mut blocks = vec![Vec::with_capacity(block_rows); count];
+        for (index, words) in cover.words().chunks(WORDS).enumerate() {
+            let rows = index * block_rows..cover.table_rows().min((index + 1) * block_rows);
+            for (block, column) in blocks.iter_mut().zip(&self.columns) {
+                block.resize(rows.len(), 0.0);
+                keep(&column[rows.clone()], words, block);
+            }
+            let own = (0..count).map(|i| (i, i));
+            let pairs = own.chain((1..count).flat_map(|i| (0..i).map(move |j| (i, j))));
+            let firsts = blocks.iter().map(|block| simd::sum(block, |value| value));
+            let seconds = pairs.map(|(i, j)| simd::sum_pairs(&blocks[i], &blocks[j], |a, b| a * b));
+            sums.iter_mut().zip(firsts.chain(seconds)).for_each(|(sum, more)| *sum += more);
+        }
+        sums
+    }
+}
+
+/// Copies the `values` whose bits are set in `words`, and zeros for the others.
+fn keep(values: &[f64], words: &[u64], kept: &mut [f64]) {
+    dispatch!(simd::level(), _s => {
+        for ((kept, values), word) in kept.chunks_mut(64).zip(values.chunks(64)).zip(words) {
+            for (bit, (kept, value)) in kept.iter_mut().zip(values).enumerate() {
+                *kept = f64::from_bits(value.to_bits() & (word >> bit & 1).wrapping_neg());
+            }
+        }
+    });
 }
 
 /// Measures `values` from `centre`, in a power of two near the greatest deviation. Returns that
@@ -98,16 +132,23 @@ pub fn rescale(values: &mut [f64], centre: f64) -> (f64, bool) {
     // Halves, as the difference of two huge values can overflow.
     let half = |value: f64| (0.5 * value - 0.5 * centre).abs().to_bits();
     // Bits order as magnitudes do, and whole numbers let the compiler use vectors.
-    let widest =
-        dispatch!(simd::level(), _s => values.iter().fold(0, |most, &v| half(v).max(most)));
-    let widest = f64::from_bits(widest);
+    let widest = f64::from_bits(dispatch!(simd::level(), _s => {
+        let mut widest = 0;
+        for &value in values.iter() {
+            widest = half(value).max(widest);
+        }
+        widest
+    }));
     let exponent = if widest > 0.0 { libm::ilogb(widest).clamp(-1000, 1000) } else { 0 };
     let scale = libm::scalbn(2.0, -exponent);
-    let mut tiny = false;
-    dispatch!(simd::level(), _s => for value in values {
-        let deviation = 0.5 * *value - 0.5 * centre;
-        *value = deviation * scale;
-        tiny |= (deviation != 0.0) & (value.abs() < TINY);
+    let tiny = dispatch!(simd::level(), _s => {
+        let (centre, scale, mut tiny) = (0.5 * centre, scale, 0u64);
+        for value in values {
+            let deviation = 0.5 * *value - centre;
+            *value = deviation * scale;
+            tiny |= u64::from((deviation != 0.0) & (value.abs() < TINY));
+        }
+        tiny != 0
     });
     (libm::scalbn(1.0, exponent), tiny)
 }
@@ -176,13 +217,12 @@ impl Moments {
         // The mean is taken from a member, so that a constant column centres to exact zeros.
         let mean = |values: &[f64]| {
             let (near, share) = (rough_median(values), 1.0 / values.len() as f64);
-            near + 2.0 * values.iter().map(|v| (0.5 * v - 0.5 * near) * share).sum::<f64>()
+            near + 2.0 * simd::sum(values, |v| (0.5 * v - 0.5 * near) * share)
         };
         let own =
             Scaled::new(self.targets.iter().map(|column| cover.gather(column)).collect(), mean);
-        let rows: Vec<u32> = (0..cover.size() as u32).collect();
         let mut side = Side::default();
-        side.read(rows.len(), &sums::total(&own, &rows), &own);
+        side.read(cover.size(), &own.total(&Cover::all(cover.size())), &own);
         for ((offset, own), shared) in side.offsets.iter_mut().zip(&own.centres).zip(self.centres())
         {
             *offset += own - shared;
@@ -198,7 +238,9 @@ impl Moments {
         // From the side's own mean first, since the shared centre may be far from these values.
         let mean = centre + offset;
         let remainder = (centre - mean) + offset;
-        values.iter_mut().for_each(|value| *value = ((*value - mean) - remainder) * scale);
+        dispatch!(simd::level(), _s => for value in &mut values {
+            *value = ((*value - mean) - remainder) * scale;
+        });
         values
     }
 
@@ -210,7 +252,7 @@ impl Moments {
         job: &Job,
         score: impl Fn(&Side, &Side) -> Score + Sync,
     ) -> Result<Vec<Score>> {
-        let beyond = sums::total(&self.scaled, &parent.cover.complement().rows());
+        let beyond = self.scaled.total(&parent.cover.complement());
         let table_rows = parent.cover.table_rows();
         sums::each_cut(
             &self.scaled,

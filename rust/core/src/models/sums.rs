@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f64x2, f64x8, prelude::*};
+use fearless_simd::{dispatch, f64x2, f64x8, prelude::*, u8x64, u16x32};
 
 use crate::search::{Cut, Split};
 use crate::{Job, Result, simd};
 
 /// Features are expanded this many numbers at a time, and stay in cache for several columns.
-const BLOCK: usize = 2048;
-const COLUMNS_PER_TASK: usize = 10;
+const BLOCK: usize = 4096;
+/// Each task expands the features again, so it should have this many cells to add them to.
+const CELLS_PER_TASK: usize = 1 << 20;
+const LEAST_COLUMNS_PER_TASK: usize = 10;
 /// The most slots and cells of a split that is summed jointly with another.
 const JOINT_SLOTS: usize = 24;
-const JOINT_CELLS: usize = 512;
+const JOINT_CELLS: usize = 384;
 
 /// Numbers that belong to each row of a table.
 pub trait Features: Sync {
@@ -89,7 +91,8 @@ pub fn each_cut<State, T: Send>(
     visit: impl Fn(&mut State, &Split, &Cut, &[f64], &mut [f64]) -> T + Sync,
 ) -> Result<Vec<T>> {
     let (count, stride) = (features.count(), stride(features));
-    let tasks = if job.is_parallel() { splits.len().div_ceil(COLUMNS_PER_TASK) } else { 1 };
+    let worth = (splits.len() * rows.len() * stride / 8).div_ceil(CELLS_PER_TASK);
+    let tasks = worth.min(splits.len().div_ceil(LEAST_COLUMNS_PER_TASK)).min(job.threads());
     // Groups of even size, so that the pairs, and with them the rounding, ignore the thread count.
     let groups: Vec<_> =
         splits.chunks(splits.len().div_ceil(tasks.max(1)).max(1).next_multiple_of(2)).collect();
@@ -123,8 +126,10 @@ pub fn each_cut<State, T: Send>(
 /// seldom wait on the same sum.
 struct Joint<'a> {
     splits: [&'a Split; 2],
-    /// For each split and cell, its share of the index of a sum.
-    places: [[u16; JOINT_CELLS]; 2],
+    /// For each split, the slot of each cell.
+    slots: [[u8; JOINT_CELLS]; 2],
+    /// The sums for each slot of the first split.
+    step: u16,
     sums: Aligned,
 }
 
@@ -135,40 +140,37 @@ impl<'a> Joint<'a> {
 
     fn new(splits: [&'a Split; 2], stride: usize) -> Self {
         // Rows gather in the even slots; an odd step spreads those over the cache.
-        let steps = [splits[1].sizes.len() as u16 | 1, 1];
-        let place = |side: usize, cell: usize| {
-            splits[side].slot_of.get(cell).map_or(0, |slot| slot * steps[side])
-        };
-        let places = [0, 1].map(|side| std::array::from_fn(|cell| place(side, cell)));
-        Self {
-            splits,
-            places,
-            sums: Aligned::zeros(splits[0].sizes.len() * usize::from(steps[0]) * stride),
-        }
+        let step = splits[1].sizes.len() | 1;
+        let slots = splits.map(|split| {
+            std::array::from_fn(|cell| split.slot_of.get(cell).map_or(0, |&slot| slot as u8))
+        });
+        let sums = Aligned::zeros(splits[0].sizes.len() * step * stride);
+        Self { splits, slots, step: step as u16, sums }
     }
 
+    /// The index of the sum of each of `rows`. Found ahead, they keep no addition waiting.
     #[inline(always)]
-    fn add<S: Simd, V: SimdFloat<S, Element = f64>>(
-        &mut self,
-        s: S,
-        rows: Range<usize>,
-        block: &[f64],
-        stride: usize,
-    ) {
-        let (sums, [first, second]) = (self.sums.get(), &self.places);
-        let cells = self.splits[0].cells[rows.clone()].iter().zip(&self.splits[1].cells[rows]);
-        let places = cells.map(|(&a, &b)| {
-            usize::from(first[usize::from(a) % JOINT_CELLS])
-                + usize::from(second[usize::from(b) % JOINT_CELLS])
-        });
-        add_rows::<S, V>(s, sums, places, block, stride);
+    fn place<S: Simd>(&self, s: S, rows: Range<usize>, places: &mut [u16]) {
+        let (a, b) = (&self.splits[0].cells[rows.clone()], &self.splits[1].cells[rows]);
+        let ([first, second], mut done) = (&self.slots, 0);
+        if simd::is_widest(s) {
+            for (a, b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+                let place = look_up(s, first, a) * self.step + look_up(s, second, b);
+                place.store_slice(&mut places[done..done + 32]);
+                done += 32;
+            }
+        }
+        for ((place, &a), &b) in places[done..].iter_mut().zip(&a[done..]).zip(&b[done..]) {
+            *place =
+                u16::from(first[usize::from(a)]) * self.step + u16::from(second[usize::from(b)]);
+        }
     }
 
     /// The sums of each split's own slots.
     fn margins(&mut self, stride: usize, count: usize) -> [Vec<f64>; 2] {
         let mut margins = self.splits.map(|split| vec![0.0; split.sizes.len() * count]);
         let [first, second] = &mut margins;
-        let lines = self.sums.get().chunks_exact((self.splits[1].sizes.len() | 1) * stride);
+        let lines = self.sums.get().chunks_exact(usize::from(self.step) * stride);
         for (first, line) in first.chunks_exact_mut(count).zip(lines) {
             for (second, sums) in second.chunks_exact_mut(count).zip(line.chunks_exact(stride)) {
                 add(first, sums);
@@ -177,6 +179,19 @@ impl<'a> Joint<'a> {
         }
         margins
     }
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(s: S, table: &[u8; JOINT_CELLS], cells: &[u16; 32]) -> u16x32<S> {
+    let (cells, parts) = (u16x32::load_array_ref(s, cells), table.as_chunks::<64>().0);
+    let within: u8x64<S> = (cells & 127).bitcast();
+    let mut found = u16x32::splat(s, 0);
+    for ([low, high], start) in parts.as_chunks().0.iter().zip([0, 128, 256]) {
+        let (low, high) = (u8x64::load_array_ref(s, low), u8x64::load_array_ref(s, high));
+        let part: u16x32<S> = low.concat_swizzle_dyn(high, within).bitcast();
+        found = cells.simd_ge(start).select(part, found);
+    }
+    found & 0xff
 }
 
 /// Adds each row of `block` to the row of `sums` at its place.
@@ -215,7 +230,7 @@ fn slot_sums<S: Simd, V: SimdFloat<S, Element = f64>>(
     let (count, stride) = (features.count(), stride(features));
     let block_rows = (BLOCK / stride).max(1);
     let mut block = Aligned::zeros(block_rows.min(rows.len()) * stride);
-    let block = block.get();
+    let (block, mut places) = (block.get(), vec![0; block_rows.min(rows.len())]);
     let joins = |pair: &[&Split]| {
         rows.len() > 2048
             && stride <= 32
@@ -235,7 +250,9 @@ fn slot_sums<S: Simd, V: SimdFloat<S, Element = f64>>(
         features.write(rows, stride, block);
         let range = index * block_rows..index * block_rows + rows.len();
         for joint in &mut joints {
-            joint.add::<S, V>(s, range.clone(), block, stride);
+            joint.place(s, range.clone(), &mut places);
+            let places = places[..rows.len()].iter().map(|&place| place.into());
+            add_rows::<S, V>(s, joint.sums.get(), places, block, stride);
         }
         for (split, sums) in &mut alone {
             let slot_of = &split.slot_of[..];

@@ -32,7 +32,7 @@ impl Variety {
     /// Whether the subgroup and the rest both have it.
     pub fn is_in(self, columns: &[Vec<f64>], cover: &Cover) -> bool {
         let outside = (0..cover.table_rows()).filter(|&row| !cover.contains(row));
-        self.rows == 0
+        (self.rows == 0 && self.close == [false; 2])
             || columns.iter().all(|column| {
                 self.is_on_side(0, column, cover.iter())
                     && self.is_on_side(1, column, outside.clone())

@@ -96,7 +96,11 @@ impl Cover {
 
     /// The values of these rows.
     pub fn gather<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        self.rows().into_iter().map(|row| values[row as usize]).collect()
+        let mut gathered = Vec::with_capacity(self.size);
+        dispatch!(simd::level(), _s => for (&word, values) in self.words.iter().zip(values.chunks(64)) {
+            gathered.extend(bits(word, 0).map(|bit| values[bit]));
+        });
+        gathered
     }
 
     /// A hash that stands for the set when repeats are dropped.

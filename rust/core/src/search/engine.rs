@@ -69,7 +69,7 @@ pub fn search(
         Strategy::Beam => None,
         Strategy::Exhaustive => Some(Fixed::all(table, settings, job)?),
     };
-    let spare = if table.rows > LONG_TABLE { Spare::keeping() } else { Spare::default() };
+    let spare = if table.rows > LONG_TABLE { Spare::keeping() } else { Spare::NONE.clone() };
     let splitter = Splitter { table, settings, fixed, spare };
     let mut runs: Vec<Run> = tasks.iter().map(|&task| Run::new(table, task, settings)).collect();
     let choices = runs.iter().map(|run| run.context.choices).sum::<f64>();

@@ -30,8 +30,8 @@ impl Fixed {
                     Levels::new(index, column, &everything).complete(settings.sets, &sizes)
                 }
             };
-            let mut cells =
-                std::mem::replace(&mut split.cells, Arc::new(Vec::new().into())).to_vec();
+            let cells = std::mem::replace(&mut split.cells, Arc::new(Vec::new().into()));
+            let mut cells = Arc::try_unwrap(cells).map_or_else(|shared| shared.to_vec(), Vec::from);
             let counts = histogram(&cells, split.slot_of.len());
             cells.resize(cells.len().next_multiple_of(64), 0);
             Ok(Self { split, cells, counts })

@@ -22,7 +22,7 @@ pub struct Parent {
 
 impl Parent {
     pub fn new(cover: Cover) -> Self {
-        Self { rows: cover.rows(), cover, spare: Spare::default() }
+        Self { rows: cover.rows(), cover, spare: Spare::NONE.clone() }
     }
 
     /// The codes of the parent's rows, and how often each occurs. `codes` is padded to a multiple
@@ -33,8 +33,7 @@ impl Parent {
             return (self.spare.collect(codes[..size].iter().copied()), counts.to_vec());
         }
         let gathered = dispatch!(simd::level(), s => {
-            // Only the widest vectors pack lanes in one instruction.
-            if size * 16 > table_rows && native_bytes(s) == 64 {
+            if size * 16 > table_rows && simd::is_widest(s) {
                 pack(s, codes, &self.cover, &self.spare)
             } else {
                 self.spare.collect(self.rows.iter().map(|&row| codes[row as usize]))
@@ -43,10 +42,6 @@ impl Parent {
         let counts = histogram(&gathered, counts.len());
         (gathered, counts)
     }
-}
-
-fn native_bytes<S: Simd>(_: S) -> usize {
-    S::u8s::LEN
 }
 
 #[inline(always)]

@@ -44,10 +44,11 @@ impl PerRow {
     }
 
     /// `c(i)`, and the rows that differ in `x` and in `y`.
-    fn shares(&self) -> impl Iterator<Item = [f64; 3]> {
-        (0..self.0[0].len()).map(|row| {
-            let [x, y, either, discordant] = self.0.each_ref().map(|counts| f64::from(counts[row]));
-            [x + y - either - 2.0 * discordant, x, y]
+    fn shares(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
+        let [x, y, either, discordant] = &self.0;
+        x.iter().zip(y).zip(either).zip(discordant).map(|(((&x, &y), &either), &discordant)| {
+            let (x, y) = (f64::from(x), f64::from(y));
+            [x + y - f64::from(either) - 2.0 * f64::from(discordant), x, y]
         })
     }
 }
@@ -140,7 +141,7 @@ impl Kernel for Kendall {
         let rows = PerRow::of(&self.orders, &subset, job)?;
         let totals = rows
             .shares()
-            .fold([0.0; 3], |sums, row| [0, 1, 2].map(|part| sums[part] + row[part] / 2.0));
+            .fold([0.0; 3], |[a, b, c], [da, db, dc]| [a + da / 2.0, b + db / 2.0, c + dc / 2.0]);
         let Jackknife { r, changes } = Jackknife::of(totals, rows.shares());
         drop(rows);
         job.check()?;

@@ -12,6 +12,7 @@ mod tabular;
 
 use std::sync::OnceLock;
 
+use fearless_simd::dispatch;
 use kendall::Kendall;
 use orders::Orders;
 use spearman::Spearman;
@@ -22,7 +23,7 @@ use super::{Closeness, Fit, Model, Score, Targets, Traits, Variety};
 use crate::measures::{Method, fisher};
 use crate::rank::Levels;
 use crate::search::{Cover, Parent, Split};
-use crate::{Job, Result};
+use crate::{Job, Result, simd};
 
 /// A correlation this close to ±1 is perfect but for rounding.
 const ROUNDING: f64 = 1e-12;
@@ -54,9 +55,13 @@ pub struct Jackknife {
 
 impl Jackknife {
     /// For `r = a / sqrt(b c)`, from `[a, b, c]` and what leaving out each row takes from them.
-    fn of([a, b, c]: [f64; 3], shares: impl Iterator<Item = [f64; 3]>) -> Self {
+    fn of([a, b, c]: [f64; 3], shares: impl ExactSizeIterator<Item = [f64; 3]>) -> Self {
         let r = ratio(a, b, c);
-        Self { r, changes: shares.map(|share| change(r, [a, b, c], share)).collect() }
+        let mut changes = vec![0.0; shares.len()];
+        dispatch!(simd::level(), _s => for (place, share) in changes.iter_mut().zip(shares) {
+            *place = change(r, [a, b, c], share);
+        });
+        Self { r, changes }
     }
 }
 
@@ -69,7 +74,8 @@ fn change(r: f64, [a, b, c]: [f64; 3], [da, db, dc]: [f64; 3]) -> f64 {
 
 #[inline(always)]
 fn ratio(a: f64, b: f64, c: f64) -> f64 {
-    if b > 0.0 && c > 0.0 { (a / (b * c).sqrt()).clamp(-1.0, 1.0) } else { f64::NAN }
+    let r = (a / (b * c).sqrt()).clamp(-1.0, 1.0);
+    if (b > 0.0) & (c > 0.0) { r } else { f64::NAN }
 }
 
 pub struct Correlation<K> {

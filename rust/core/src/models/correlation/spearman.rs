@@ -13,7 +13,7 @@ use super::counts::Counts;
 use super::lanes::{self, Batch, LANES, Lanes, count};
 use super::orders::{Orders, Tie};
 use super::subset::{Subset, View, at_seats, by_seat};
-use super::{Jackknife, Kernel, change, ratio};
+use super::{Jackknife, Kernel, ratio};
 use crate::measures::Method;
 use crate::models::{Score, Traits};
 use crate::search::{Cover, Parent, Split};
@@ -306,7 +306,7 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         let (Subset { x, y, .. }, Orders { x: x_order, y: y_order, .. }) = (&subset, &self.orders);
         let rows = cover.size();
         let rank = |run: &Range<usize>| (run.start + run.end) as i32 - rows as i32;
-        let squares = |run: usize| (rows - run) as f64 * (rows + run) as f64;
+        let squares = |run: u32| (rows as f64 - f64::from(run)) * (rows as f64 + f64::from(run));
         let spread = |view: &View, ties: &[Tie]| {
             let tied: f64 = ties.iter().map(|tie| Ties::term(view.within(tie).len() as f64)).sum();
             (Ties::term(rows as f64) - tied) / 3.0
@@ -329,23 +329,21 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         job.check()?;
 
         let totals = [products as f64, spreads[0], spreads[1]];
-        let r = ratio(totals[0], totals[1], totals[2]);
-        let mut changes = Vec::with_capacity(rows);
+        let (mut lost, mut x_runs) = (vec![0.0; rows], vec![0; rows]);
         let mut below = 0.0;
         x.each_run(&x_order.ties, |run| {
             let own: f64 = by_x[run.clone()].iter().map(|row| f64::from(row.rank)).sum();
-            for row in &by_x[run.clone()] {
-                let products =
-                    f64::from(rank(&run)) * f64::from(row.rank) + row.moved - 2.0 * below - own;
-                changes.push(change(
-                    r,
-                    totals,
-                    [products, squares(run.len()), squares(row.run as usize)],
-                ));
+            for place in run.clone() {
+                let InY { rank: y_rank, moved, .. } = by_x[place];
+                lost[place] = f64::from(rank(&run)) * f64::from(y_rank) + moved - 2.0 * below - own;
+                x_runs[place] = run.len() as u32;
             }
             below += own;
         });
-        drop(by_x);
+        let shares = (lost.iter().zip(&x_runs).zip(by_x.iter()))
+            .map(|((&lost, &x_run), row)| [lost, squares(x_run), squares(row.run)]);
+        let Jackknife { r, changes } = Jackknife::of(totals, shares);
+        drop((by_x, lost, x_runs));
         Ok(Jackknife { r, changes: subset.by_row(changes) })
     }
 }

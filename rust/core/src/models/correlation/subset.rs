@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 
 use super::orders::{Order, Orders, Tie};
 use crate::search::{Parent, bits};
@@ -112,24 +112,35 @@ pub struct View {
 
 impl View {
     fn of(order: &Order, taken: &Counted, size: usize, spare: &Spare) -> Self {
-        let mut seats = spare.filled(0, size + 1);
+        let mut seats = spare.filled(0, size + 16);
         let mut positions = vec![(0, size as u32); order.seats.len() / 64 + 1];
-        dispatch!(simd::level(), _s => {
-            let (seats, mut count) = (&mut seats[..], 0);
-            for (block, position) in order.seats.chunks(64).zip(&mut positions) {
-                let (mut inside, start) = (0, count);
-                for &seat in block {
-                    let (word, before) = taken.0[seat as usize / 64];
-                    let up_to_seat = word << (63 - seat % 64);
-                    // A row outside the set is overwritten by the next row inside it.
-                    seats[count] = (before + up_to_seat.count_ones()).wrapping_sub(1);
-                    count += (up_to_seat >> 63) as usize;
-                    inside = inside >> 1 | up_to_seat & 1 << 63;
+        let (blocks, tail) = order.seats.as_chunks::<64>();
+        let mut last = [0; 64];
+        last[..tail.len()].copy_from_slice(tail);
+        dispatch!(simd::level(), s => {
+            let (seats, words, mut count) = (&mut seats[..], &taken.0[..], 0);
+            for (index, position) in positions.iter_mut().enumerate() {
+                let (block, used) = blocks.get(index).map_or((&last, tail.len()), |block| (block, 64));
+                let mut inside = 0;
+                for &seat in block[..used].iter().rev() {
+                    inside = 2 * inside + (words[seat as usize / 64].0 >> (seat % 64) & 1);
                 }
-                *position = (inside >> (64 - block.len()), start as u32);
+                *position = (inside, count as u32);
+                for (part, shift) in block.as_chunks::<16>().0.iter().zip([0, 16, 32, 48]) {
+                    let wanted = (inside >> shift) as u16;
+                    u32x16::load_array_ref(s, part)
+                        .compress(mask32x16::from_bitmask(s, wanted.into()))
+                        .store_slice(&mut seats[count..count + 16]);
+                    count += wanted.count_ones() as usize;
+                }
+            }
+            if size < order.seats.len() {
+                for seat in &mut seats[..size] {
+                    *seat = taken.below(*seat);
+                }
             }
         });
-        seats.pop();
+        seats.truncate(size);
         Self { seats, positions: Counted(positions) }
     }
 
