@@ -161,7 +161,8 @@ def test_validate_copes_with_a_rule_that_meets_no_row_and_names_a_missing_column
 def test_a_holdout_confirms_the_real_finding_alone():
     frame = table(0, 4000, planted)
     result = cm.mine(frame, TARGETS, holdout=0.4)
-    assert result.significant == (result[0],)
+    assert list(result.significant) == [result[0]]
+    assert result[0].description in str(result.significant)
     assert all(frame.filter(s.expr).height == s.size for s in result)
 
 
@@ -188,6 +189,21 @@ def test_a_few_repeated_points_on_a_line_are_no_finding(model, diverse, points):
         *(pl.when(pl.Series(trap)).then(point).otherwise(t).alias(t) for t in TARGETS), trap=trap
     )
     best = cm.mine(frame, TARGETS, model, diverse=diverse, permutations=0)[0]
+    assert jaccard(frame, best, quarter(frame)) >= 0.8
+
+
+@pytest.mark.parametrize("min_size", [1, 20])
+def test_two_tight_clumps_are_no_finding_at_any_min_size(min_size):
+    row = np.arange(2000)
+    clumps = {"x": row % 2 * 1.0, "y": row % 2 + row % 4 // 2 * 1e-3}
+    frame = table(0, 2000, planted).with_columns(
+        *(
+            pl.when(pl.Series(row < 60)).then(pl.Series(clumps[t])).otherwise(t).alias(t)
+            for t in TARGETS
+        ),
+        trap=row < 60,
+    )
+    best = cm.mine(frame, TARGETS, "pearson", min_size=min_size, depth=2, permutations=0)[0]
     assert jaccard(frame, best, quarter(frame)) >= 0.8
 
 

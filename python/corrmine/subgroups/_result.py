@@ -158,9 +158,9 @@ class Result(Sequence[Subgroup]):
         return as_table([subgroup.fields for subgroup in self], self.columns)
 
     @property
-    def significant(self) -> tuple[Subgroup, ...]:
-        """The subgroups with ``p_adjusted`` below 0.05."""
-        return tuple(filter(_display.stands_out, self))
+    def significant(self) -> Self:
+        """The part of the result with ``p_adjusted`` below 0.05."""
+        return self._part(tuple(filter(_display.stands_out, self)))
 
     @one_interrupt()
     def validate(self, data: Table, *, n_jobs: int | None = None) -> pl.DataFrame:
