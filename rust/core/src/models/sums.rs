@@ -278,3 +278,42 @@ fn slot_sums<S: Simd, V: SimdFloat<S, Element = f64>>(
     }
     Ok(all)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use crate::search::{Slots, Test};
+
+    #[test]
+    fn every_cut_has_the_sum_of_its_rows() {
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+        let rows: Vec<u32> = (0..5003).collect();
+        let values: Vec<f64> = rows.iter().map(|_| rng.random_range(0..1000).into()).collect();
+        let mut split = |(cells, slots): (u16, u16)| Split {
+            column: 0,
+            cells: Arc::new(Vec::from_iter(rows.iter().map(|_| rng.random_range(0..cells))).into()),
+            slot_of: (0..cells).map(|_| rng.random_range(0..slots)).collect(),
+            sizes: vec![0; slots.into()],
+            cuts: (1..slots)
+                .map(|end| Cut { test: Test::Null, slots: Slots::Range(0, end), size: 0 })
+                .collect(),
+        };
+        let shapes = [(384, 24), (270, 16), (7, 7), (129, 2), (385, 24), (100, 25), (40, 9)];
+        let splits = shapes.map(&mut split);
+        let check = |(): &mut (), split: &Split, cut: &Cut, inside: &[f64], rest: &mut [f64]| {
+            let mut expected = [0.0; 2];
+            for (&cell, value) in split.cells.iter().zip(&values) {
+                let slot = split.slot_of[usize::from(cell)];
+                expected[usize::from(cut.slots.contains(slot.into()))] += value;
+            }
+            assert_eq!([rest[0], inside[0]], expected);
+        };
+        let visited = each_cut(&values, &rows, &splits.each_ref(), &Job::serial(), || (), check);
+        assert_eq!(visited.unwrap().len(), 100);
+    }
+}

@@ -23,5 +23,5 @@ pub use cover::{Cover, bits};
 pub use descriptor::{Coded, Descriptor, Table};
 pub use engine::{Finding, Outcome, Task, search};
 pub use settings::{Direction, Settings, Strategy};
-pub use split::{Cut, Parent, Split};
+pub use split::{Cut, Parent, Slots, Split};
 pub use workload::Workload;
