@@ -157,7 +157,8 @@ class Source:
             except UnicodeDecodeError as error:
                 line = data.count(b"\n", 0, error.start) + 1
             else:
-                return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+                text = text.removeprefix("\ufeff")
+                return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         raise InputError(
             f"Line {line} is not {'UTF-8 or Windows-1252' if guessed else self.encoding} text. "
             "Name the file's encoding with encoding= (--encoding)."
