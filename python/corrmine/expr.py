@@ -11,7 +11,6 @@ from ._runtime import thread_count
 from .errors import InputError, InputTypeError
 from .measures._methods import measure_of
 from .measures._numbers import as_numbers
-from .measures._values import flatten
 
 __all__ = ["corr"]
 
@@ -62,9 +61,16 @@ def _expression(column: object) -> pl.Expr:
 def _of_lists(
     lists: Sequence[pl.Series], *, method: str, n_jobs: int | None, options: dict[str, Any]
 ) -> pl.Series:
-    (x, sizes), (y, y_sizes) = map(flatten, lists)
+    (x, sizes), (y, y_sizes) = map(_flatten, lists)
     if len(sizes) != len(y_sizes) or (sizes != y_sizes).any():
         raise InputError("The two expressions must have the same length in every group.")
     pair = as_numbers(x, x.name or "x"), as_numbers(y, y.name or "y")
-    values, _ = measure_of(method, options).by_group(pair, None, sizes, thread_count(n_jobs), None)
+    values, _ = measure_of(method, options).by_group(pair, sizes, thread_count(n_jobs), None)
     return pl.Series(x.name, values)
+
+
+def _flatten(lists: pl.Series) -> tuple[pl.Series, Any]:
+    """The items of all lists in one column, and the length of each list."""
+    plain = lists.alias("")
+    sizes = plain.list.len().fill_null(0).cast(pl.UInt32).to_numpy()
+    return plain.explode(empty_as_null=False, keep_nulls=False).alias(lists.name), sizes

@@ -40,7 +40,6 @@ class Measure:
     def by_group(
         self,
         pair: tuple[_Numbers, _Numbers],
-        rows: _Counts | None,
         sizes: _Counts,
         threads: int,
         progress: _Progress,

@@ -176,13 +176,6 @@ def corr_by(
     return result
 
 
-def flatten(lists: pl.Series) -> tuple[pl.Series, Any]:
-    """The items of all lists in one column, and the length of each list."""
-    plain = lists.alias("")
-    sizes = plain.list.len().fill_null(0).cast(pl.UInt32).to_numpy()
-    return plain.explode(empty_as_null=False, keep_nulls=False).alias(lists.name), sizes
-
-
 def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | None) -> Floats:
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if isinstance(array, np.matrix):

@@ -127,18 +127,16 @@ impl Measure {
     fn by_group<'py>(
         &self,
         pair: (Numbers, Numbers),
-        rows: Option<PyReadonlyArray1<u32>>,
         sizes: PyReadonlyArray1<'py, u32>,
         threads: usize,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Values<'py>> {
         let py = sizes.py();
         let columns = [column(&pair.0)?, column(&pair.1)?];
-        let rows = rows.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
         let sizes = sizes.as_slice()?;
         let nanos = self.0.nanos(columns[0].rows()) + 200.0 * sizes.len() as f64;
         let (values, counts) = call(py, nanos, threads, progress.as_ref(), |job| {
-            measures::by_group(&self.0, columns, rows, sizes, job)
+            measures::by_group(&self.0, columns, None, sizes, job)
         })?;
         Ok((values.into_pyarray(py), counts.into_pyarray(py)))
     }
