@@ -14,7 +14,7 @@ const CELLS_PER_TASK: usize = 1 << 20;
 const LEAST_COLUMNS_PER_TASK: usize = 10;
 /// The most slots and cells of a split that is summed jointly with another.
 const JOINT_SLOTS: usize = 24;
-const JOINT_CELLS: usize = 384;
+const JOINT_CELLS: usize = 512;
 
 /// Numbers that belong to each row of a table.
 pub trait Features: Sync {
@@ -152,17 +152,17 @@ impl<'a> Joint<'a> {
     #[inline(always)]
     fn place<S: Simd>(&self, s: S, rows: Range<usize>, places: &mut [u16]) {
         let (a, b) = (&self.splits[0].cells[rows.clone()], &self.splits[1].cells[rows]);
-        let ([first, second], mut done) = (&self.slots, 0);
+        let ([first, second], step, mut done) = (&self.slots, self.step, 0);
         if simd::is_widest(s) {
             for (a, b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
-                let place = look_up(s, first, a) * self.step + look_up(s, second, b);
+                let place = look_up(s, first, a) * step + look_up(s, second, b);
                 place.store_slice(&mut places[done..done + 32]);
                 done += 32;
             }
         }
+        let slot = |slots: &[u8], cell: u16| u16::from(slots[usize::from(cell) % JOINT_CELLS]);
         for ((place, &a), &b) in places[done..].iter_mut().zip(&a[done..]).zip(&b[done..]) {
-            *place =
-                u16::from(first[usize::from(a)]) * self.step + u16::from(second[usize::from(b)]);
+            *place = slot(first, a) * step + slot(second, b);
         }
     }
 
@@ -186,7 +186,7 @@ fn look_up<S: Simd>(s: S, table: &[u8; JOINT_CELLS], cells: &[u16; 32]) -> u16x3
     let (cells, parts) = (u16x32::load_array_ref(s, cells), table.as_chunks::<64>().0);
     let within: u8x64<S> = (cells & 127).bitcast();
     let mut found = u16x32::splat(s, 0);
-    for ([low, high], start) in parts.as_chunks().0.iter().zip([0, 128, 256]) {
+    for ([low, high], start) in parts.as_chunks().0.iter().zip([0, 128, 256, 384]) {
         let (low, high) = (u8x64::load_array_ref(s, low), u8x64::load_array_ref(s, high));
         let part: u16x32<S> = low.concat_swizzle_dyn(high, within).bitcast();
         found = cells.simd_ge(start).select(part, found);
@@ -303,7 +303,7 @@ mod tests {
                 .map(|end| Cut { test: Test::Null, slots: Slots::Range(0, end), size: 0 })
                 .collect(),
         };
-        let shapes = [(384, 24), (270, 16), (7, 7), (129, 2), (385, 24), (100, 25), (40, 9)];
+        let shapes = [(512, 24), (270, 16), (7, 7), (129, 2), (513, 24), (100, 25), (40, 9)];
         let splits = shapes.map(&mut split);
         let check = |(): &mut (), split: &Split, cut: &Cut, inside: &[f64], rest: &mut [f64]| {
             let mut expected = [0.0; 2];

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f64x8, prelude::*, u16x32};
+use fearless_simd::{dispatch, prelude::*, u16x32};
 
 use super::cover::bits;
 use super::{Condition, Cover, Description, Test, Threshold};
@@ -40,15 +40,26 @@ impl Coded {
         let null = edges.len() as u16 + 1;
         let mut padded = [f64::NAN; MAX_EDGES + 1];
         padded[..edges.len()].copy_from_slice(&edges);
-        let lines = padded.as_chunks::<16>().0;
-        let line_ends = std::array::from_fn(|line| lines[line][15]);
+        let first_step = (edges.len() + 1).next_power_of_two() / 2;
         let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
-        codes.resize(values.len(), 0);
-        dispatch!(simd::level(), s => for (code, &value) in codes.iter_mut().zip(values) {
-            let line = count_up_to(s, &line_ends, value);
-            let below = 16 * line + count_up_to(s, &lines[line % 16], value);
-            *code = if value.is_nan() { null } else { below as u16 };
-        });
+        // Eight binary searches in step, as one alone waits for each of its loads.
+        let search = |values: [f64; 8]| {
+            let mut below = [0; 8];
+            let mut step = first_step;
+            while step > 0 {
+                for (below, value) in below.iter_mut().zip(values) {
+                    let passed = padded[(*below + step - 1) & MAX_EDGES] <= value;
+                    *below = std::hint::select_unpredictable(passed, *below + step, *below);
+                }
+                step /= 2;
+            }
+            std::array::from_fn::<_, 8, _>(
+                |i| if values[i].is_nan() { null } else { below[i] as u16 },
+            )
+        };
+        let (blocks, tail) = values.as_chunks();
+        blocks.iter().for_each(|&block| codes.extend(search(block)));
+        codes.extend(tail.iter().map(|&value| search([value; 8])[0]));
         Self::new(codes, null, Kind::Ordered { edges })
     }
 
@@ -96,12 +107,6 @@ impl Coded {
             Kind::Ordered { .. } => &[],
         }
     }
-}
-
-#[inline(always)]
-fn count_up_to<S: Simd>(s: S, edges: &[f64; 16], value: f64) -> usize {
-    let (low, high) = (f64x8::from_slice(s, &edges[..8]), f64x8::from_slice(s, &edges[8..]));
-    (low.simd_le(value).to_bitmask() | high.simd_le(value).to_bitmask() << 8).count_ones() as usize
 }
 
 /// The one value that a bucket can hold, if there is only one.
