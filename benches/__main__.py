@@ -1,23 +1,23 @@
 """Runs every benchmark, each in a process of its own: ``python -m benches [WORD ...]``.
 
-Words pick the commands that contain them. The output is Markdown.
+Words pick the commands that contain them. Their tables are printed, and replace those of
+docs/benchmarks.md.
 """
 
 import subprocess
 import sys
 import time
 
+from .page import refresh
+
 COMMANDS = [
     "search.speed",
     "search.real",
     "search.scaling",
     "search.awkward",
-    "search.false_alarms",
     "models.peers",
     "models.times 100000",
     "models.scan 100000 pearson spearman kendall",
-    "models.error_rates bound 2000 20",
-    "models.error_rates power 5000 10",
     "measures.pairs",
     "measures.tables",
     "clusters.elki",
@@ -27,6 +27,9 @@ COMMANDS = [
     "output.plots",
     "cli.commands",
     "steadiness.interrupts",
+    "search.false_alarms",
+    "models.error_rates bound 2000 20",
+    "models.error_rates power 5000 10",
 ]
 
 if __name__ == "__main__":
@@ -37,7 +40,13 @@ if __name__ == "__main__":
     for command in chosen:
         print(f"## python -m benches.{command}\n", flush=True)
         start = time.perf_counter()
-        if subprocess.run([sys.executable, "-m", *f"benches.{command}".split()]).returncode:
+        arguments = [sys.executable, "-X", "utf8", "-m", *f"benches.{command}".split()]
+        run = subprocess.run(arguments, stdout=subprocess.PIPE, encoding="utf-8")
+        print(run.stdout)
+        if run.returncode:
             failed.append(command)
+        else:
+            for header in refresh(run.stdout):
+                print("The page has no table headed", header)
         print(f"That took {time.perf_counter() - start:.0f} s.\n", flush=True)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

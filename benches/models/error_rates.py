@@ -4,7 +4,6 @@ python -m benches.models.error_rates bound|shuffles|power ROWS TABLES [MODEL ...
 """
 
 import sys
-import time
 
 import corrmine as cm
 from benches.harness import print_table
@@ -40,13 +39,13 @@ def main(kind, rows, tables, *models):
     options = {"permutations": 0} if kind == "bound" else SHUFFLES
     lines = []
     for model in models or cases.MODELS:
-        start = time.perf_counter()
         if kind == "power":
             counts = [finds(model, rows, tables, shape) for shape in cases.SHAPES]
         else:
             counts = [alarms(model, rows, tables, shape, **options) for shape in cases.SHAPES]
-        lines.append([model, *counts, time.perf_counter() - start])
-    print_table([f"Of {tables} tables of {rows:,} rows", *cases.SHAPES, "seconds"], lines)
+        lines.append([model, *counts])
+    counted = "First, and also significant," if kind == "power" else "Alarms"
+    print_table([f"{counted} in {tables} tables of {rows:,} rows", *cases.SHAPES], lines)
 
 
 if __name__ == "__main__":
