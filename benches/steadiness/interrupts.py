@@ -120,6 +120,10 @@ def pipelines(folder):
 
         return prepare
 
+    def named(name):
+        frame = table(10 * million).select("x", "y", "n0", name=name)
+        return partial(cm.mine, frame, ("x", "y"), "pearson", depth=1)
+
     def gzipped(frame, path):
         with gzip.open(path, "wb", compresslevel=0) as file:
             frame.write_csv(file)
@@ -140,6 +144,11 @@ def pipelines(folder):
     yield "corr_by, kendall, 10M groups", by("n0", "kendall")
     yield "corr_by, pearson, 1M groups", by((pl.col("n0") * million).cast(pl.Int64), "pearson")
     yield "corr_by, pearson, 3M groups of text", by(text, "pearson", 3 * million)
+    yield "mine, 10M rows of distinct text", lambda: named(text)
+    yield (
+        "mine, 10M rows, half of them distinct text",
+        lambda: named(pl.when("yes").then(text).otherwise("key")),
+    )
     yield "corr_by, pandas objects, 10M rows", objects
     frame, money = pl.DataFrame, pl.format("${}", (pl.col("x") * 1e5).round(2))
     yield "read CSV, 10M rows", read(10 * million, frame.write_csv)

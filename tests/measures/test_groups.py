@@ -87,5 +87,10 @@ def test_pearson_in_groups_of_any_scale_with_any_threads():
 
 def test_labels_with_one_hash_stay_apart(monkeypatch):
     real = pl.Series.hash
-    monkeypatch.setattr(pl.Series, "hash", lambda text, seed: real(text, seed) * min(seed, 1))
-    assert_as_polars(pl.DataFrame({"key": [*WORDS, None] * 5}))
+
+    def forgetful(text, seed):
+        return real(text if seed else text.str.to_lowercase(), seed)
+
+    monkeypatch.setattr(pl.Series, "hash", forgetful)
+    labels = [*WORDS, "A", None, *map(str, range(2000))]
+    assert_as_polars(pl.DataFrame({"key": labels * 5}))

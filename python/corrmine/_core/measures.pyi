@@ -1,10 +1,10 @@
 from collections.abc import Callable, Sequence
-from typing import Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["METHODS", "Measure", "fisher_interval", "zou_interval"]
+__all__ = ["METHODS", "Groups", "Measure", "fisher_interval", "zou_interval"]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Counts: TypeAlias = NDArray[np.uint32]
@@ -12,6 +12,14 @@ _Numbers: TypeAlias = tuple[_Floats, _Floats | None]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 
 METHODS: list[str]
+
+@final
+class Groups:
+    def __new__(cls, keys: Sequence[NDArray[Any]], rows: int, threads: int) -> Self: ...
+    @property
+    def firsts(self) -> _Counts: ...
+    def numbers(self) -> _Counts: ...
+    def largest(self) -> int: ...
 
 @final
 class Measure:
@@ -47,10 +55,10 @@ class Measure:
     def by_key(
         self,
         pair: tuple[_Numbers, _Numbers],
-        keys: Sequence[NDArray[np.int64] | _Floats],
+        groups: Groups,
         threads: int,
         progress: _Progress,
-    ) -> tuple[_Counts, _Counts, tuple[_Floats, _Counts]]: ...
+    ) -> tuple[_Floats, _Counts]: ...
 
 def fisher_interval(r: float, variance: float, confidence: float) -> tuple[float, float]: ...
 def zou_interval(

@@ -9,6 +9,7 @@ import polars as pl
 
 from .._core.measures import Measure
 from .._frames import Table, known_name, select, unique_names
+from .._groups import gather, group, is_text, order_of
 from .._runtime import (
     ProgressOption,
     Report,
@@ -19,7 +20,6 @@ from .._runtime import (
 )
 from .._series import as_series, is_instance
 from ..errors import InputError, InputTypeError
-from ._keys import by_keys
 from ._methods import measure_of
 from ._numbers import Floats, as_numbers, contiguous, fits_floats, named_columns
 
@@ -170,10 +170,14 @@ def corr_by(
         if key.dtype == pl.Object:
             raise InputTypeError(f"Column {key.name!r} holds Python objects, which make no groups.")
 
+    groups, labels = group(series, threads)
     with reporting(progress, "Correlating") as report:
-        result = by_keys(series, lambda codes: measure.by_key(pair, codes, threads, report))
-    result.columns = unique_names([*keys, "n", "corr"])
-    return result
+        values, counts = measure.by_key(pair, groups, threads, report)
+    columns = [*labels, pl.Series(counts), pl.Series(values)]
+    if any(map(is_text, labels)):
+        order = order_of(labels)
+        columns = [gather(column, order) for column in columns]
+    return pl.DataFrame(dict(zip(unique_names([*keys, "n", "corr"]), columns, strict=True)))
 
 
 def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | None) -> Floats:

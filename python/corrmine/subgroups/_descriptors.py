@@ -4,13 +4,15 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._frames import col, get_column
+from .._frames import get_column
+from .._groups import group, order_of
 from ..errors import InputError, InputTypeError
 from ..measures._numbers import Floats, as_numbers
 from ._conditions import Condition, OwnCondition
@@ -25,8 +27,6 @@ OwnConditions = Mapping[str, pl.Expr] | Iterable[pl.Expr] | pl.Expr | None
 
 _NULL = 2**32 - 1
 _SHORT_NUMBER = 6
-_LONG_COLUMN = 50_000
-_FEW_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,15 @@ class Descriptor:
             known = OwnCondition(f"({self.own.label}) is null", self.own.test.is_null())
             return replace(known, holds=op == "is null")
         if threshold is not None:
-            return Condition.on(self.series, op, [self._threshold(threshold, outside)])
+            return replace(self._comparison, op=op, values=(self._threshold(threshold, outside),))
         if len(levels) == 1:
             op = "=" if op == "in" else "!="
         return Condition.on(self.series, op, [self.labels[level] for level in levels])
+
+    @cached_property
+    def _comparison(self) -> Condition:
+        """Any comparison on this column. Making one takes a pass over the rows."""
+        return Condition.on(self.series, "<=", [None])
 
     def _threshold(self, threshold: float, outside: float | None) -> Any:
         dtype = self.series.dtype
@@ -86,21 +91,13 @@ def mask_of(frame: pl.DataFrame, test: object, option: str) -> pl.Series:
 
 
 def prepare(
-    frame: pl.DataFrame, names: Sequence[str], conditions: OwnConditions
+    frame: pl.DataFrame, names: Sequence[str], conditions: OwnConditions, threads: int
 ) -> tuple[list[Descriptor], dict[str, str]]:
     """The descriptors, and why each of the other columns is skipped."""
-    columns = [get_column(frame, name) for name in names]
-    text = [series for series in columns if series.dtype in (pl.String, pl.Categorical)]
-    coded = {series.name: few for series in text if (few := _few_levels(series))}
-    # Fresh categories number just this column's levels, and are freed with it.
-    levels = {series.name: pl.Categories.random() for series in text if series.name not in coded}
-    for series in frame.select(
-        col(name).cast(pl.String).cast(pl.Categorical(own)) for name, own in levels.items()
-    ):
-        coded[series.name] = series.alias("").to_physical(), levels[series.name].to_series()
     descriptors, skipped = [], {}
-    for series in columns:
-        found = _text(series, *coded[series.name]) if series.name in coded else _other(series)
+    for series in (get_column(frame, name) for name in names):
+        nominal = series.dtype in (pl.String, pl.Categorical)
+        found = _text(series, threads) if nominal else _other(series)
         if isinstance(found, str):
             skipped[series.name] = found
         else:
@@ -123,34 +120,19 @@ def _labelled(conditions: OwnConditions) -> list[tuple[str, pl.Expr]]:
     return [(label_of(test, joined=True), test) for test in tests]
 
 
-def _few_levels(series: pl.Series) -> tuple[pl.Series, pl.Series] | None:
-    """The codes and labels of a long column such as yes/no, by comparing: quicker than hashing."""
-    if series.dtype != pl.String or series.len() < _LONG_COLUMN or series.has_nulls():
-        return None
+def _text(series: pl.Series, threads: int) -> Descriptor | str:
     plain = series.alias("")
-    labels = plain.gather_every(plain.len() // 200).unique()
-    if labels.len() > _FEW_LEVELS:
-        return None
-    masks = [(plain == label).to_numpy() for label in labels]
-    if sum(map(np.count_nonzero, masks)) < plain.len():
-        return None
-    codes = np.zeros(plain.len(), np.uint8)
-    for code, mask in enumerate(masks):
-        codes += mask * np.uint8(code)
-    return pl.Series(codes.astype(np.uint32)), labels
-
-
-def _text(series: pl.Series, codes: pl.Series, labels: pl.Series) -> Descriptor | str:
-    present = codes.len() - codes.null_count()
-    if labels.len() + codes.has_nulls() < 2:
-        return "constant" if present else "empty"
-    if (
-        labels.len() > max(20, present / 2)
-        and np.bincount(codes.drop_nulls().to_numpy()).max() < 20
-    ):
+    present = plain.drop_nulls() if plain.has_nulls() else plain
+    groups, [labels] = group([present], threads)
+    if labels.len() + plain.has_nulls() < 2:
+        return "constant" if present.len() else "empty"
+    if labels.len() > max(20, present.len() / 2) and groups.largest() < 20:
         return "free text"
-    array = codes.fill_null(_NULL).to_numpy(), labels.arg_sort().cast(pl.UInt32).to_numpy()
-    return Descriptor(series, array, labels)  # type: ignore[arg-type]
+    codes = groups.numbers()
+    if plain.has_nulls():
+        known, codes = codes, np.full(plain.len(), _NULL, np.uint32)
+        codes[plain.is_not_null().to_numpy()] = known
+    return Descriptor(series, (codes, order_of([labels])), labels)  # type: ignore[arg-type]
 
 
 def _other(series: pl.Series) -> Descriptor | str:

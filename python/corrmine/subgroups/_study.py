@@ -76,7 +76,7 @@ class Study:
         settings.resolve(frame.height)
         in_every_set = [name for name in target_sets[0] if all(name in t for t in target_sets)]
         self.descriptors, self.skipped = prepare(
-            frame, columns.names(frame, in_every_set), columns.conditions
+            frame, columns.names(frame, in_every_set), columns.conditions, self.threads
         )
         if not self.descriptors:
             why = "; ".join(f"{name!r} is {why}" for name, why in list(self.skipped.items())[:5])

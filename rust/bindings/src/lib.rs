@@ -2,6 +2,7 @@
 
 mod call;
 mod clusters;
+mod groups;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod measures;

@@ -1,11 +1,12 @@
 //! Bindings of `corrmine_core::measures`.
 
 use corrmine_core::measures::significance::{self, Null, Tails};
-use corrmine_core::measures::{self, Column, Key, Method, fisher};
+use corrmine_core::measures::{self, Column, Method, fisher};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::call::{call, to_python};
+use crate::groups::Groups;
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
@@ -17,19 +18,6 @@ type Values<'py> = (Array<'py, f64>, Array<'py, u32>);
 fn column<'a>((values, residuals): &'a Numbers) -> PyResult<Column<'a>> {
     let residuals = residuals.as_ref().map(Floats::as_slice).transpose()?;
     Column::new(values.as_slice()?, residuals).map_err(to_python)
-}
-
-#[derive(FromPyObject)]
-enum KeyArray<'py> {
-    Whole(PyReadonlyArray1<'py, i64>),
-    Float(Floats<'py>),
-}
-
-fn key<'a>(array: &'a KeyArray) -> PyResult<Key<'a>> {
-    Ok(match array {
-        KeyArray::Whole(values) => Key::Whole(values.as_slice()?),
-        KeyArray::Float(values) => Key::Float(values.as_slice()?),
-    })
 }
 
 /// A method with its settings.
@@ -141,25 +129,20 @@ impl Measure {
         Ok((values.into_pyarray(py), counts.into_pyarray(py)))
     }
 
-    /// The group of each row, and the first row, the value and the complete rows of each group.
     fn by_key<'py>(
         &self,
         py: Python<'py>,
         pair: (Numbers, Numbers),
-        keys: Vec<KeyArray>,
+        groups: &Groups,
         threads: usize,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<(Array<'py, u32>, Array<'py, u32>, Values<'py>)> {
+    ) -> PyResult<Values<'py>> {
         let columns = [column(&pair.0)?, column(&pair.1)?];
-        let keys = keys.iter().map(key).collect::<PyResult<Vec<_>>>()?;
-        let rows = columns[0].rows();
-        let nanos = self.0.nanos(rows) + 10.0 * (rows * keys.len()) as f64;
-        let (groups, firsts, (values, counts)) =
-            call(py, nanos, threads, progress.as_ref(), |job| {
-                measures::by_key(&self.0, columns, &keys, job)
-            })?;
-        let values = (values.into_pyarray(py), counts.into_pyarray(py));
-        Ok((groups.into_pyarray(py), firsts.into_pyarray(py), values))
+        let nanos = self.0.nanos(columns[0].rows()) + 200.0 * groups.levels.distinct() as f64;
+        let (values, counts) = call(py, nanos, threads, progress.as_ref(), |job| {
+            measures::by_key(&self.0, columns, &groups.levels, job)
+        })?;
+        Ok((values.into_pyarray(py), counts.into_pyarray(py)))
     }
 }
 
@@ -197,6 +180,7 @@ fn zou_interval(r1: f64, variance1: f64, r2: f64, variance2: f64, confidence: f6
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("METHODS", Method::ALL.map(|entry| entry.1))?;
+    module.add_class::<Groups>()?;
     module.add_class::<Measure>()?;
     module.add_function(wrap_pyfunction!(fisher_interval, module)?)?;
     module.add_function(wrap_pyfunction!(zou_interval, module)?)

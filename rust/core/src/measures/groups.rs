@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::keys::{Key, first_rows, group};
+use super::keys::first_rows;
 use super::pearson::{Spread, from_sums};
 use super::{CHUNK, Column, Measure, Method, check_lengths, keep_complete};
 use crate::rank::{Levels, map_parts};
@@ -16,28 +16,23 @@ const LEAST_SUMMED: usize = 8;
 /// The value and the number of complete rows in each group.
 pub type Values = (Vec<f64>, Vec<u32>);
 
-/// For the groups of rows with equal `keys`, numbered in the order of the keys: the group of each
-/// row, the first row of each group, and the values.
+/// The values of the `groups` that the rows have been put in.
 pub fn by_key(
     measure: &Measure,
     columns: [Column; 2],
-    keys: &[Key],
+    groups: &Levels,
     job: &Job,
-) -> Result<(Vec<u32>, Vec<u32>, Values)> {
+) -> Result<Values> {
     check_lengths(columns[0].rows(), columns[1].rows())?;
-    let groups = group(keys, columns[0].rows(), job)?;
-    let firsts = first_rows(&groups, |_| true, job)?;
+    check_lengths(columns[0].rows(), groups.rows())?;
     let is_summed = measure.method == Method::Pearson
         && columns.iter().all(Column::is_plain)
         && groups.rows() >= LEAST_SUMMED * groups.distinct();
-    let values = match is_summed {
-        true => summed_pearson(columns, &groups, job)?,
-        false => {
-            let sizes: Vec<u32> = groups.counts().collect();
-            by_group(measure, columns, Some(groups.order()), &sizes, job)?
-        }
-    };
-    Ok((groups.dense, firsts, values))
+    if is_summed {
+        return summed_pearson(columns, groups, job);
+    }
+    let sizes: Vec<u32> = groups.counts().collect();
+    by_group(measure, columns, Some(groups.order()), &sizes, job)
 }
 
 /// The values of groups that have the given `sizes`, and follow each other in `rows`, or in the

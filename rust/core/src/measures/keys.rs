@@ -15,12 +15,17 @@ pub enum Key<'a> {
     Whole(&'a [i64]),
     /// With no NaN.
     Float(&'a [f64]),
+    /// Hashes, of which the last two bits are ignored.
+    Hashed(&'a [u64]),
 }
 
 impl Key<'_> {
     fn levels(self, job: &Job) -> Result<Levels> {
         let values = match self {
             Self::Float(values) => return Levels::of(values, job),
+            Self::Hashed(hashes) => {
+                return rank(hashes.len(), u64::MAX >> 2, |row| hashes[row] >> 2, job);
+            }
             Self::Whole(values) => values,
         };
         let widen = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));

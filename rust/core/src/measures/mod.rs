@@ -28,7 +28,7 @@ use std::borrow::Cow;
 pub use column::Column;
 use concordance::Concordance;
 pub use groups::{by_group, by_key};
-pub use keys::Key;
+pub use keys::{Key, first_rows, group};
 pub use matrix::{check_width, matrix};
 pub use method::{Measure, Method};
 

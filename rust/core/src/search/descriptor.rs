@@ -71,11 +71,11 @@ impl Coded {
         if levels.len() > MAX_LEVELS {
             let mut counts = vec![0u32; span + 1];
             values.iter().for_each(|&level| counts[span.min(level as usize)] += 1);
-            let mut positions: Vec<usize> = (0..order.len()).collect();
-            positions.sort_by_key(|&position| Reverse(counts[order[position] as usize]));
-            positions.truncate(MAX_LEVELS);
-            positions.sort_unstable();
-            levels = positions.iter().map(|&position| order[position]).collect();
+            let rarity = |(&level, place): (&u32, u32)| (Reverse(counts[level as usize]), place);
+            let mut ranked: Vec<(_, u32)> = order.iter().zip(0..).map(rarity).collect();
+            let kept = ranked.select_nth_unstable(MAX_LEVELS).0;
+            kept.sort_unstable_by_key(|&(_, place)| place);
+            levels = kept.iter().map(|&(_, place)| order[place as usize]).collect();
         }
         let other = levels.len() as u16;
         let mut code_of = vec![other; span + 1];
