@@ -124,6 +124,11 @@ def pipelines(folder):
         frame = table(10 * million).select("x", "y", "n0", name=name)
         return partial(cm.mine, frame, ("x", "y"), "pearson", depth=1)
 
+    def classify():
+        rows = table(10 * million)
+        labels = rows["yes"].cast(pl.String)
+        return partial(cm.CorrelationClassifier().fit, rows.select("x", "y", "n0"), labels)
+
     def gzipped(frame, path):
         with gzip.open(path, "wb", compresslevel=0) as file:
             frame.write_csv(file)
@@ -149,6 +154,11 @@ def pipelines(folder):
         "mine, 10M rows, half of them distinct text",
         lambda: named(pl.when("yes").then(text).otherwise("key")),
     )
+    yield (
+        "mine, 10M rows of nanoseconds",
+        lambda: named((pl.col("n0") * 9e18).cast(pl.Int64).cast(pl.Datetime("ns"))),
+    )
+    yield "fit CorrelationClassifier, 10M text labels", classify
     yield "corr_by, pandas objects, 10M rows", objects
     frame, money = pl.DataFrame, pl.format("${}", (pl.col("x") * 1e5).round(2))
     yield "read CSV, 10M rows", read(10 * million, frame.write_csv)

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -10,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from .._checks import choice
+from .._series import pieces
 from ..errors import InputError, InputTypeError
 from ._base import members_of
 from ._density import FLOOR
@@ -72,7 +74,7 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         if not (self.clusterer is None or hasattr(self.clusterer, "fit_predict")):
             raise InputTypeError(f"clusterer must have fit_predict; got {self.clusterer!r}.")
         rows = training_rows(self, X)
-        self.classes_, codes = np.unique(_classes(y, rows), return_inverse=True)
+        self.classes_, codes = _classes(y, rows)
         table = Moments.typical(rows)
         parts = [
             (code, part)
@@ -132,11 +134,17 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         )
 
 
-def _classes(y: Any, rows: Floats) -> NDArray[Any]:
+def _classes(y: Any, rows: Floats) -> tuple[NDArray[Any], Indices]:
+    """The sorted classes, and each row's place among them."""
     if y is None:
         raise InputError("CorrelationClassifier requires y to be passed, but the target y is None.")
+    if isinstance(y, pl.Series):
+        y = np.concatenate([np.asarray(piece) for piece in pieces(y)])
     with own_errors():
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(rows, y)
-        check_classification_targets(y)
-    return np.asarray(y)
+        parts = list(pieces(np.asarray(y)))
+        for part in parts:
+            check_classification_targets(part)
+        classes = np.unique(np.concatenate([np.unique(part) for part in parts]))
+    return classes, np.concatenate([classes.searchsorted(part) for part in parts])

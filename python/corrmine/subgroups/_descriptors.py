@@ -72,7 +72,9 @@ class Descriptor:
 def ordered_values(series: pl.Series) -> Floats:
     """Floats in the order of ``series``, with NaN for missing: ranks where floats would round."""
     floats, lost = as_numbers(series.alias(""), series.name)
-    return floats if lost is None else series.alias("").rank("dense").cast(pl.Float64).to_numpy()
+    if lost is None:
+        return floats
+    return np.where(np.isnan(floats), np.nan, group([series], threads=1)[0].numbers())
 
 
 def mask_of(frame: pl.DataFrame, test: object, option: str) -> pl.Series:
