@@ -4,6 +4,7 @@ Words pick the commands that contain them. Their tables are printed, and replace
 docs/benchmarks.md.
 """
 
+import signal
 import subprocess
 import sys
 import time
@@ -36,6 +37,8 @@ if __name__ == "__main__":
     chosen = [c for c in COMMANDS if not sys.argv[1:] or any(word in c for word in sys.argv[1:])]
     if not chosen:
         sys.exit("No such benchmark. Choose from:\n" + "\n".join(COMMANDS))
+    # A shell's background job ignores Ctrl-C, and would pass that on to the test of it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     failed = []
     for command in chosen:
         print(f"## python -m benches.{command}\n", flush=True)
