@@ -28,6 +28,7 @@ COMMANDS = [
     "output.plots",
     "cli.commands",
     "steadiness.interrupts",
+    "steadiness.memory",
     "search.false_alarms",
     "models.error_rates bound 2000 20",
     "models.error_rates power 5000 10",

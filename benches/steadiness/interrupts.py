@@ -1,12 +1,11 @@
-"""How soon each long call answers Ctrl-C, and the memory that many calls leave behind.
+"""How soon each long call answers Ctrl-C.
 
 A call that may run for minutes is interrupted at fixed moments. A call of many different steps is
 first watched to its end, and then interrupted in its longest steps and at two points of its course.
 
-Arguments pick the cases whose names contain them; ``memory`` picks the second table.
+Arguments pick the cases whose names contain them.
 """
 
-import gc
 import gzip
 import os
 import signal
@@ -19,14 +18,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 
 import corrmine as cm
 from benches.harness import print_table
 
 MOMENTS = (0.05, 0.3, 0.9, 2.0)
 SHARES = (0.25, 0.75)
-CALLS = 10_000
 
 
 @cache
@@ -229,34 +226,5 @@ def interrupts(words):
     print_table(["Call", "Interruptions", "Longest delay, ms"], rows)
 
 
-def memory():
-    small, long = table(200), table(20_000)
-    points = small.select("x", "y").to_numpy()
-    quick = {"depth": 1, "permutations": 0}
-    loops = {
-        "corr": partial(cm.corr, long["x"], long["y"], "spearman"),
-        "corr_by": partial(cm.corr_by, small, "x", "y", "key"),
-        "mine": partial(
-            cm.mine, small.with_columns(pl.col("key").str.head(1)), ("x", "y"), **quick
-        ),
-        "ORCLUS": partial(cm.ORCLUS(n_init=1).fit, points),
-    }
-
-    def resident_after(work, calls):
-        for _ in range(calls):
-            work()
-        gc.collect()
-        return psutil.Process().memory_info().rss / 2**20
-
-    rows = []
-    for name, work in loops.items():
-        before = resident_after(work, 500)
-        rows.append((name, before, resident_after(work, CALLS) - before))
-    print_table(["Call", "Resident after 500 calls, MiB", f"Growth in {CALLS:,} more, MiB"], rows)
-
-
 if __name__ == "__main__":
-    if sys.argv[1:] != ["memory"]:
-        interrupts(sys.argv[1:])
-    if sys.argv[1:] in ([], ["memory"]):
-        memory()
+    interrupts(sys.argv[1:])
