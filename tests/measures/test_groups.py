@@ -94,3 +94,10 @@ def test_labels_with_one_hash_stay_apart(monkeypatch):
     monkeypatch.setattr(pl.Series, "hash", forgetful)
     labels = [*WORDS, "A", None, *map(str, range(2000))]
     assert_as_polars(pl.DataFrame({"key": labels * 5}))
+
+
+def test_labels_that_are_nearly_alike_stay_apart():
+    runs = [letter * length for letter in "\0 a" for length in range(70)]
+    marked = [f"{'a' * place}b{'a' * (199 - place)}" for place in range(200)]
+    labels = [*runs, *marked, None, "null", "a\0", "\0a", "é", "e\u0301"]
+    assert_as_polars(pl.DataFrame({"key": labels * 3}))

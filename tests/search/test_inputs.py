@@ -146,3 +146,18 @@ def test_a_long_text_column_with_few_levels_keeps_a_rare_one(rare):
     )
     best = cm.mine(frame, TARGETS, permutations=0)[0]
     assert (best.description, best.size) == ("answer = maybe", frame.filter(answer="maybe").height)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_frequent_level_is_found_among_more_than_can_be_named(dtype):
+    frame = pl.DataFrame(reference(300_000, numeric=2, nominal=1))
+    row = pl.int_range(pl.len())
+    odd = row % 200 == 7
+    name = pl.when(odd).then(pl.lit("odd")).when(row % 200 != 8).then(row.cast(pl.String))
+    frame = frame.select(
+        "x",
+        y=pl.when(odd).then(0.1 * pl.col("y") - pl.col("x")).otherwise("y"),
+        name=name.cast(dtype),
+    )
+    best = cm.mine(frame, TARGETS, "pearson", depth=1, permutations=0)[0]
+    assert (best.description, best.size) == ("name = odd", 1500)
