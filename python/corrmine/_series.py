@@ -4,6 +4,7 @@ import datetime as dt
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -168,7 +169,8 @@ def _from_objects(values: list[Any]) -> pl.Series:
 
 def kinds_of(values: Sequence[Any]) -> set[type]:
     """The types among ``values``."""
-    return {kind for piece in pieces(values) for kind in set(map(type, piece))}
+    kinds = map(type, values)
+    return {kind for _ in range(0, len(values), PIECE) for kind in set(islice(kinds, PIECE))}
 
 
 def _listed(arrays: Iterable[NDArray[Any]]) -> list[Any]:
