@@ -11,7 +11,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import corrmine as cm
-from corrmine._frames import as_frame, col, get_column, require_numeric, unique_names
+from corrmine.io import as_frame
+from corrmine.tables import col, get_column, require_numeric, unique_names
 
 DAY, MOMENT = dt.date(2020, 1, 2), dt.datetime(2020, 1, 2, 3)
 PLAIN = {"x": [1, 2], "y": [0.5, None], "s": ["a", None]}
@@ -88,7 +89,7 @@ def test_categoricals_keep_their_declared_order(make):
 def test_pandas_needs_no_pyarrow():
     script = (
         "import sys; sys.modules['pyarrow'] = None\n"
-        "import pandas as pd; from corrmine._frames import as_frame\n"
+        "import pandas as pd; from corrmine.io import as_frame\n"
         "frame = pd.DataFrame({'s': ['a', None], 'c': pd.Categorical([2, 1], ordered=True)})\n"
         "assert as_frame(frame).rows() == [('a', '2'), (None, '1')]"
     )
@@ -144,7 +145,7 @@ def test_which_types_count_as_numeric():
     "value", ["a", 1, 1.5, True, dt.date(2020, 1, 2), dt.datetime(2020, 1, 2, tzinfo=dt.UTC)]
 )
 def test_objects_have_one_type_across_pieces(value, monkeypatch):
-    monkeypatch.setattr("corrmine._series.PIECE", 2)
+    monkeypatch.setattr("corrmine.tables._series.PIECE", 2)
     values = [None, None, value, None, value, value, None]
     found = as_frame(pd.DataFrame({"a": pd.Series(values, dtype=object)}))["a"]
     assert found.to_list() == values

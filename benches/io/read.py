@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import corrmine as cm
 from benches.harness import best_time, print_table
-from corrmine._frames import as_frame
+from corrmine.io import as_frame
 
 ROWS = 1_000_000
 

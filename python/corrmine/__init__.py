@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from . import plots as plots
     from . import report as report
     from .clusters import *  # noqa: F403
-    from .io import *  # noqa: F403
+    from .io import read as read
     from .measures import *  # noqa: F403
     from .subgroups import *  # noqa: F403
 

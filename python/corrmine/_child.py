@@ -19,7 +19,6 @@ from typing import IO, Any, TypeVar
 
 import polars as pl
 
-from ._series import PIECE, pieces
 from .errors import CorrmineError
 
 T = TypeVar("T")
@@ -162,6 +161,8 @@ class _Pickler(pickle.Pickler):
     """Sends frames as slices of columns, so that no step is long and both ends work at once."""
 
     def reducer_override(self, value: object) -> Any:
+        from .tables._series import PIECE, pieces
+
         if isinstance(value, pl.DataFrame):  # Its own pickling is ten times as slow as a column's.
             return pl.DataFrame, (value.to_dict(),)
         if isinstance(value, pl.Series) and len(value) > PIECE:

@@ -6,11 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from ._frames import col
 from ._runtime import thread_count
 from .errors import InputError, InputTypeError
 from .measures._methods import measure_of
-from .measures._numbers import as_numbers
+from .tables import as_numbers, col
 
 __all__ = ["corr"]
 

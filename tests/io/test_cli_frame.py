@@ -14,10 +14,10 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from corrmine._frames import get_column
 from corrmine.cli import corr, main
 from corrmine.cli._app import build
 from corrmine.cli._shared import Data, Format, FormatOption, emit, spreadsheet_csv
+from corrmine.tables import get_column
 
 
 def show(

@@ -11,7 +11,7 @@ import pytest
 
 import corrmine as cm
 from corrmine.measures import METHODS
-from corrmine.measures._numbers import as_numbers
+from corrmine.tables import as_numbers
 
 X = np.array([3, 0, 7, 1, 1, 5, 2, 6, 4, 7, 0, 3, 5, 2])
 Y = np.array([2.0, 1, 9, 4, 0, 4, 3, 8, 8, 6, 2, 5, 7, 1])

@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 
 import corrmine as cm
-from corrmine._frames import as_frame
+from corrmine.io import as_frame
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, fork and RLIMIT_AS")
 XY = ("x", "y")

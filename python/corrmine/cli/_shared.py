@@ -30,8 +30,8 @@ import polars as pl
 import polars.selectors as cs
 import typer
 
-from .._frames import unique_names
 from .._words import printable
+from ..tables import unique_names
 
 
 class Format(StrEnum):

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from .._frames import get_column, require_numeric, stray_word, unique_names
 from .._words import listing
 from .._writing import check_writable
 from ..errors import InputError, unknown
+from ..tables import get_column, require_numeric, stray_word, unique_names
 from ._shared import (
     OUTPUT,
     Data,

@@ -7,10 +7,10 @@ from typing import Annotated
 import polars as pl
 import polars.selectors as cs
 
-from .._frames import get_column, unique_names
 from .._words import aligned
 from ..errors import InputError
 from ..measures import METHODS, corr_by, corr_matrix, corr_test
+from ..tables import get_column, unique_names
 from ._shared import Data, Format, FormatOption, JobsOption, Names, emit, note, option
 
 _MEASURABLE = cs.numeric() | cs.boolean() | cs.temporal() | cs.enum()

@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from .._checks import choice
-from .._series import pieces
 from ..errors import InputError, InputTypeError
+from ..tables import pieces
 from ._base import members_of
 from ._density import FLOOR
 from ._input import Floats, Indices, new_rows, own_errors, training_rows

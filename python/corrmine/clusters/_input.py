@@ -12,9 +12,10 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._checks import whole
-from .._frames import Table, as_frame, require_numeric
 from .._runtime import one_interrupt
 from ..errors import CorrmineError, InputError, InputTypeError, LimitError
+from ..io import as_frame
+from ..tables import Table, require_numeric
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

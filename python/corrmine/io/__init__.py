@@ -8,9 +8,9 @@ from typing import IO, Literal
 import polars as pl
 
 from .._child import CrashError, movable, move
-from .._frames import get_column
 from .._runtime import one_interrupt, require_polars
 from ..errors import InputError
+from ..tables import Table, get_column, to_polars
 from ._arff import read_arff
 from ._delimited import read_delimited
 from ._excel import read_excel
@@ -18,7 +18,7 @@ from ._options import Options, unshield
 from ._source import Source
 from ._typed import read_columnar, read_json
 
-__all__ = ["ReadWarning", "read"]
+__all__ = ["ReadWarning", "as_frame", "read"]
 
 _READERS = {
     "arff": read_arff,
@@ -121,6 +121,11 @@ def read(
     for text in notes:
         warnings.warn(text, ReadWarning, stacklevel=2)
     return frame
+
+
+def as_frame(data: Table) -> pl.DataFrame:
+    """A table in memory, or the one in the file at a path, as a Polars frame."""
+    return read(data) if isinstance(data, str | os.PathLike) else to_polars(data)
 
 
 def _parse(source: Source, options: Options) -> tuple[pl.DataFrame, list[str]]:

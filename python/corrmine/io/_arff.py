@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._frames import unique_names
 from ..errors import InputError, LimitError
+from ..tables import unique_names
 from . import _dates, _numbers
 from ._cells import narrow, without_sentinels, yes_no
 from ._options import Options, shield

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from .._frames import col, stray_word
+from ..tables import col, stray_word
 from . import _dates, _numbers
 from ._options import Options
 

@@ -9,7 +9,7 @@ from statistics import median_high
 
 import polars as pl
 
-from .._frames import unique_names
+from ..tables import unique_names
 from ._cells import MISSING_AMONG_VALUES, PADDING
 from ._options import Options, setting, shield
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from .._frames import as_frame, unique_names
 from ..errors import InputError, LimitError
+from ..tables import to_polars, unique_names
 from ._cells import type_columns, without_sentinels
 from ._options import Options, shield
 from ._source import MAX_CELLS, Source
@@ -60,7 +60,7 @@ def _parse_leniently(text: str) -> pl.DataFrame:
     keys = dict.fromkeys(key for record in records for key in record)
     if len(keys) * len(records) > MAX_CELLS:
         raise LimitError(f"Its records make a table of more than {MAX_CELLS:,} cells.")
-    return as_frame({key: [record.get(key) for record in records] for key in keys})
+    return to_polars({key: [record.get(key) for record in records] for key in keys})
 
 
 def _with_text(frame: pl.DataFrame, options: Options) -> pl.DataFrame:

@@ -9,8 +9,8 @@ from .._checks import between, choice, number, positive, whole
 from .._core.measures import fisher_interval, zou_interval
 from .._runtime import ProgressOption, reporting, thread_count
 from ..errors import InputError
+from ..tables import as_numbers
 from ._methods import measure_of
-from ._numbers import as_numbers
 
 Alternative = Literal["two-sided", "less", "greater"]
 

@@ -1,15 +1,13 @@
 """A measure for one pair of columns, for all pairs, and for each group of rows."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .._core.measures import Measure
-from .._frames import Table, known_name, select, unique_names
-from .._groups import gather, group, is_text, order_of
 from .._runtime import (
     ProgressOption,
     Report,
@@ -18,10 +16,25 @@ from .._runtime import (
     require_polars,
     thread_count,
 )
-from .._series import as_series, is_instance
 from ..errors import InputError, InputTypeError
+from ..io import as_frame
+from ..tables import (
+    Floats,
+    Table,
+    as_numbers,
+    as_series,
+    contiguous,
+    fits_floats,
+    gather,
+    group,
+    is_instance,
+    is_text,
+    known_name,
+    order_of,
+    select,
+    unique_names,
+)
 from ._methods import measure_of
-from ._numbers import Floats, as_numbers, contiguous, fits_floats, named_columns
 
 Names = str | Iterable[str] | pl.Expr
 
@@ -101,7 +114,7 @@ def corr_matrix(
             if columns is not None:
                 raise InputError("An array has no column names. Slice it instead of using columns.")
             return _array_matrix(data, measure, threads, report)
-        table = named_columns(data)
+        table = _named_columns(data)
         names = list(dict.fromkeys(table if columns is None else select(table, columns, "columns")))
         if not names:
             raise InputError("There are no columns to correlate.")
@@ -157,7 +170,7 @@ def corr_by(
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
     require_polars()
-    table = named_columns(data)
+    table = _named_columns(data)
     keys = list(dict.fromkeys(select(table, by, "by")))
     if not keys:
         raise InputError("by must name at least one column.")
@@ -178,6 +191,13 @@ def corr_by(
         order = order_of(labels)
         columns = [gather(column, order) for column in columns]
     return pl.DataFrame(dict(zip(unique_names([*keys, "n", "corr"]), columns, strict=True)))
+
+
+def _named_columns(data: Table) -> dict[str, Any]:
+    """The columns of a table, each still in the type that the user gave it."""
+    if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
+        return dict(zip(unique_names(data.keys()), (v for _, v in data.items()), strict=True))
+    return as_frame(data).to_dict()
 
 
 def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | None) -> Floats:

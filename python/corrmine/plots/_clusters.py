@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from .._checks import whole
-from .._frames import as_frame, get_column
 from .._words import count
 from ..errors import InputError, InputTypeError, unknown
+from ..io import as_frame
+from ..tables import get_column
 from ._canvas import (
     FAINT,
     OTHER,

@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._frames import as_frame, require_numeric
 from ..errors import InputError
+from ..io import as_frame
 from ..subgroups import Result, _display
+from ..tables import require_numeric
 from ._canvas import PLAIN, Floats, message, panels, shortened
 from ._overview import leading
 

@@ -9,14 +9,15 @@ import polars as pl
 from matplotlib import dates
 from matplotlib.axis import Axis
 
-from .._frames import Table, as_frame, get_column
 from .._words import count
 from ..errors import InputError
+from ..io import as_frame
 from ..subgroups import Subgroup, _display
 from ..subgroups._descriptors import mask_of
 from ..subgroups._fitting import Fields, read_targets
 from ..subgroups._model import complete_rows
 from ..subgroups._result import refit
+from ..tables import Table, get_column
 from ._canvas import OTHER, OWN, PLAIN, Floats, shortened
 
 _MOST_LEVELS = 12

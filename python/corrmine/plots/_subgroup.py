@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._frames import Table
 from ..errors import InputTypeError, unknown
 from ..subgroups import Subgroup
+from ..tables import Table
 from . import _fits, _points, _summaries
 from ._canvas import PANEL, PLAIN, described, message, panels
 from ._sides import Sides

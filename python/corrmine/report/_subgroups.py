@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from .._frames import Table, as_frame
 from .._words import listing
 from .._writing import Path, check_writable
+from ..io import as_frame
 from ..plots import _matrices, _overview, _subgroup
 from ..plots._sides import Sides
 from ..subgroups import Result, Subgroup, _display
+from ..tables import Table
 from ._page import Finding, Page, Picture, picture
 
 _GLOSSARY = {

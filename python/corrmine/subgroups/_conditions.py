@@ -12,8 +12,8 @@ from typing import Any
 
 import polars as pl
 
-from .._frames import col
 from ..errors import InputError
+from ..tables import col
 from . import _expressions
 from ._expressions import column_code, value_code
 

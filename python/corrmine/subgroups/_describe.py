@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from .._frames import Table, as_frame, get_column, unique_names
 from .._runtime import ProgressOption, Report, one_interrupt, reporting, share_of
-from .._series import as_series
 from ..errors import InputError, LimitError
+from ..io import as_frame
+from ..tables import Table, as_series, get_column, unique_names
 from ._conditions import sql_of
 from ._descriptors import OwnConditions
 from ._model import Spec

@@ -11,10 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._frames import get_column
-from .._groups import group, order_of
 from ..errors import InputError, InputTypeError
-from ..measures._numbers import Floats, as_numbers
+from ..tables import Floats, as_numbers, get_column, group, order_of
 from ._conditions import Condition, OwnCondition
 from ._expressions import label_of
 

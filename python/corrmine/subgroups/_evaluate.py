@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 import polars as pl
 
-from .._frames import Table, as_frame, select
 from .._runtime import one_interrupt
 from ..errors import InputError
+from ..io import as_frame
+from ..tables import Table, select
 from ._conditions import OwnCondition, all_of
 from ._descriptors import mask_of
 from ._expressions import label_of

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from .._frames import col
+from ..tables import col
 
 Tree = list[Any]
 """``["col", name]``, ``["lit", value]``, ``["date", text]`` or ``[method, *operands]``."""

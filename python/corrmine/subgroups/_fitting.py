@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from .._core.search import Model
-from .._frames import get_column
 from ..measures import corr
-from ..measures._numbers import Floats
+from ..tables import Floats, get_column
 from ._conditions import Condition, Rule, all_of
 from ._descriptors import mask_of
 from ._model import FISHER, Spec, complete_rows

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import polars as pl
 
 from .._checks import whole
-from .._frames import Table, as_frame, select
 from .._runtime import ProgressOption, one_interrupt
 from ..errors import InputError, LimitError, unknown
+from ..io import as_frame
+from ..tables import Table, select
 from ._descriptors import OwnConditions, is_constant
 from ._model import ModelOption, Spec
 from ._result import Result

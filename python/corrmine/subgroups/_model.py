@@ -10,11 +10,10 @@ import polars as pl
 from .. import models
 from .._checks import choice
 from .._core.search import Model
-from .._frames import get_column, require_numeric
 from .._runtime import thread_count
 from ..errors import InputError, InputTypeError, LimitError, unknown
 from ..measures import METHODS
-from ..measures._numbers import Floats, as_numbers
+from ..tables import Floats, as_numbers, get_column, require_numeric
 from ._descriptors import is_constant, ordered_values
 from ._function import Guarded
 from ._settings import Settings

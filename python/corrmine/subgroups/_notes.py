@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .._frames import stray_word
 from ..measures import METHODS, corr
-from ..measures._numbers import Floats
+from ..tables import Floats, stray_word
 from ._descriptors import Descriptor
 from ._search import Found, Search, Targets
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 import polars as pl
 
-from .._frames import Table, as_frame
 from .._runtime import one_interrupt
 from .._writing import Path
+from ..io import as_frame
+from ..tables import Table
 from . import _display
 from ._conditions import Condition, Rule, all_of, code_of, sql_of
 from ._fitting import Fields, as_table, fit_rules, flag_reversals, read_targets

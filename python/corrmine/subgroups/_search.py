@@ -15,7 +15,7 @@ from .._core.search import Descriptors, Model
 from .._runtime import Report
 from ..errors import InputError
 from ..measures import corr
-from ..measures._numbers import Floats
+from ..tables import Floats
 from ._descriptors import Array, Term
 from ._model import FISHER, Spec, complete_rows
 from ._settings import Resolved, Settings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..measures._numbers import Floats
+from ..tables import Floats
 from ._search import Found, Search, Targets, Workload
 from ._settings import Settings
 from ._workers import Workers

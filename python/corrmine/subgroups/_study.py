@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._frames import select
 from .._runtime import ProgressOption, reporting
 from ..errors import InputError, LimitError
+from ..tables import select
 from . import _notes, _significance
 from ._conditions import merge_equalities
 from ._descriptors import OwnConditions, prepare

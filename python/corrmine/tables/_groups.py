@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ._child import isolated
-from ._core.measures import Groups
+from .._child import isolated
+from .._core.measures import Groups
 from ._series import PIECE, pieces
 
 Codes = list[NDArray[Any]]

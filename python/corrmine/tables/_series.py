@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .errors import CorrmineError, InputError, InputTypeError
+from ..errors import CorrmineError, InputError, InputTypeError
 
 PIECE = 1 << 18
 """Rows for one step of a library that does not hear Ctrl-C."""

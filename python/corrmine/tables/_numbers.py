@@ -1,6 +1,6 @@
 """Any column as floats for the core, with no digit lost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._frames import Table, as_frame, require_numeric, unique_names
-from .._series import as_series, is_instance, kinds_of, pieces
 from ..errors import InputError
+from ._frames import require_numeric
+from ._series import as_series, is_instance, kinds_of, pieces
 
 Floats = NDArray[np.float64]
 Numbers = tuple[Floats, Floats | None]
@@ -47,13 +47,6 @@ def as_numbers(values: Any, name: str) -> Numbers:
     if isinstance(values, list | tuple | range):
         return _from_objects(values, name)
     return _from_series(as_series(values, name), name)
-
-
-def named_columns(data: Table) -> dict[str, Any]:
-    """The columns of a table, each still in the type that the user gave it."""
-    if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
-        return dict(zip(unique_names(data.keys()), (v for _, v in data.items()), strict=True))
-    return as_frame(data).to_dict()
 
 
 def contiguous(values: NDArray[Any]) -> Floats:

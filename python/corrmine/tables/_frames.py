@@ -1,6 +1,5 @@
 """Whatever the user calls a table, as a Polars frame, and the choice of its columns."""
 
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -8,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ._runtime import one_interrupt, require_polars
+from .._runtime import one_interrupt, require_polars
+from ..errors import InputError, InputTypeError, unknown
 from ._series import as_series, is_instance
-from .errors import InputError, InputTypeError, unknown
 
 Table = Any
 """A Polars or pandas frame, an Arrow table, a dict of columns, or a path."""
@@ -19,18 +18,17 @@ _NEARLY_ALL = 0.8
 _SAMPLE = 1000
 
 
-def as_frame(data: Table) -> pl.DataFrame:
-    """``data`` as an eager Polars frame. A pandas index is left out."""
+def to_polars(data: Table) -> pl.DataFrame:
+    """A table in memory as an eager Polars frame. A pandas index is left out.
+
+    Where the user may also give a path, call ``io.as_frame``.
+    """
     require_polars()
     if isinstance(data, pl.DataFrame):
         return data
     if isinstance(data, pl.LazyFrame):
         with one_interrupt():
             return data.collect()
-    if isinstance(data, str | os.PathLike):
-        from .io import read
-
-        return read(data)
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return _from_columns(list(data.items()))
     if is_instance(data, "pyarrow", "Table", "RecordBatch"):
@@ -77,7 +75,7 @@ def select(table: Table, names: Any, option: str) -> list[str]:
             for root in name.meta.root_names():
                 known_name(known, root)
             try:
-                chosen += as_frame(table).lazy().select(name).collect_schema().names()
+                chosen += to_polars(table).lazy().select(name).collect_schema().names()
             except pl.exceptions.ColumnNotFoundError as error:
                 raise InputError(str(error).splitlines()[0]) from error
     return chosen

@@ -1,0 +1,39 @@
+"""Every kind of table and column in memory, as Polars and as arrays for the core."""
+
+from ._frames import (
+    Table,
+    col,
+    get_column,
+    known_name,
+    require_numeric,
+    select,
+    stray_word,
+    to_polars,
+    unique_names,
+)
+from ._groups import gather, group, is_text, order_of
+from ._numbers import Floats, as_numbers, contiguous, fits_floats
+from ._series import as_series, is_instance, pieces
+
+__all__ = [
+    "Floats",
+    "Table",
+    "as_numbers",
+    "as_series",
+    "col",
+    "contiguous",
+    "fits_floats",
+    "gather",
+    "get_column",
+    "group",
+    "is_instance",
+    "is_text",
+    "known_name",
+    "order_of",
+    "pieces",
+    "require_numeric",
+    "select",
+    "stray_word",
+    "to_polars",
+    "unique_names",
+]
