@@ -3,6 +3,8 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 export VIRTUAL_ENV := $(CURDIR)/$(VENV)
 export PYO3_PYTHON := $(BIN)/python
+# maturin runs pip too, which now prints only warnings and errors.
+export PIP_QUIET := 1
 
 .PHONY: build demo test lint bench
 
@@ -30,14 +32,14 @@ lint: build $(VENV)/test-tools
 # The peers pin versions of their own, so they stay out of the development environment.
 bench:
 	$(MAKE) VENV=.venv-bench build .venv-bench/test-tools
-	.venv-bench/bin/pip install --quiet -r benches/requirements.txt
+	.venv-bench/bin/pip install -r benches/requirements.txt
 	.venv-bench/bin/python -m benches $(ONLY)
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --upgrade "pip>=25.1" "maturin>=1.9.4,<2"
+	$(BIN)/pip install --upgrade "pip>=25.1" "maturin>=1.9.4,<2"
 	touch $@
 
 $(VENV)/test-tools: pyproject.toml $(VENV)/created
-	$(BIN)/pip install --quiet --group test --group lint
+	$(BIN)/pip install --group test --group lint
 	touch $@
