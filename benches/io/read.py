@@ -1,7 +1,9 @@
 """``cm.read`` beside Polars' readers, and pandas intake beside ``pl.from_pandas``."""
 
+import multiprocessing
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import corrmine as cm
-from benches.harness import best_time, print_table
+from benches.harness import best_in_turns, best_time, print_table
 from corrmine.io import as_frame
 
 ROWS = 1_000_000
@@ -47,6 +49,43 @@ def files() -> Iterator[tuple[str, pl.DataFrame, dict[str, Any], dict[str, Any]]
     yield "housing", cm.datasets.housing(), {}, {}
 
 
+def added_memory(read: Callable[[Path], object], small: Path, path: Path) -> float:
+    """The MiB that a read adds to a process at its peak, after one of a small file. Linux only."""
+
+    def status(field: str) -> int:
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    read(small)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
+    before = status("VmRSS")
+    read(path)
+    return (status("VmHWM") - before) / 1024
+
+
+def typed_files() -> None:
+    times, memory = [], []
+    small, (_, floats, *_) = cm.datasets.housing(), next(files())
+    mixed = cm.datasets.wages().sample(ROWS, with_replacement=True, seed=0)
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder, spawn.Pool(1, maxtasksperchild=1) as fresh:
+        for form in ("parquet", "ipc", "ipc_stream", "ndjson"):
+            readers = cm.read, getattr(pl, f"read_{form}")
+            for name, frame in [("housing", small), ("floats", floats), ("wages", mixed)]:
+                path = Path(folder, name)
+                getattr(frame, f"write_{form}")(path)
+                assert_frame_equal(cm.read(path), frame)
+                rounds = 200 if frame is small else 2 if form == "ndjson" else 20
+                works = (partial(read, path) for read in readers)
+                ours, peer = best_in_turns(*works, rounds=rounds)
+                times.append([form, name, frame.height, ours * 1000, peer * 1000, ours / peer])
+                if frame is not small and form != "ndjson":
+                    paths = Path(folder, "housing"), path
+                    ours, peer = (fresh.apply(added_memory, (read, *paths)) for read in readers)
+                    memory.append([form, name, ours, peer, ours / peer])
+    print_table(["Format", "Table", "Rows", "cm.read, ms", "Polars, ms", "Ratio"], times)
+    print_table(["Format", "Table", "cm.read, MiB", "Polars, MiB", "Ratio"], memory)
+
+
 def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -60,18 +99,7 @@ def main() -> None:
             rows.append([name, *frame.shape, ours * 1000, peer * 1000, ours / peer])
     print_table(["File", "Rows", "Columns", "cm.read, ms", "pl.read_csv, ms", "Ratio"], rows)
 
-    rows = []
-    floats = next(files())[1]
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("parquet", "ipc", "ndjson"):
-            for frame in (cm.datasets.housing(), floats):
-                path = Path(folder, f"{name}-{frame.height}")
-                getattr(frame, f"write_{name}")(path)
-                assert_frame_equal(cm.read(path), frame)
-                readers = cm.read, getattr(pl, f"read_{name}")
-                ours, peer = (best_time(partial(read, path), 0.3) for read in readers)
-                rows.append([name, *frame.shape, ours * 1000, peer * 1000, ours / peer])
-    print_table(["Format", "Rows", "Columns", "cm.read, ms", "Polars, ms", "Ratio"], rows)
+    typed_files()
 
     rows = []
     labels = cm.datasets.wages().sample(ROWS, with_replacement=True, seed=0).to_pandas()

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral
 
+from ._core import usable_cores
 from .errors import CorrmineError, InputError, LimitError
 
 Report = Callable[[int, int], object]
@@ -29,9 +30,13 @@ def thread_count(n_jobs: int | None) -> int:
         if n_jobs > MAX_THREADS:
             raise LimitError(f"n_jobs={n_jobs} is past the limit of {MAX_THREADS:,}.")
         return int(n_jobs)
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return max(1, cores + 1 + int(n_jobs or -1))
+    return max(1, _cores(os.getpid()) + 1 + int(n_jobs or -1))
+
+
+@cache
+def _cores(process: int) -> int:
+    """Counted once in each process: reading the quota takes longer than a short correlation."""
+    return usable_cores()
 
 
 def require_polars() -> None:

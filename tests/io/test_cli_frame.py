@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from corrmine.cli import corr, main
 from corrmine.cli._app import build
 from corrmine.cli._shared import Data, Format, FormatOption, emit, spreadsheet_csv
+from corrmine.io import as_frame
 from corrmine.tables import get_column
 
 
@@ -31,6 +32,7 @@ def show(
       corrmine show a.csv
       corrmine show b.csv
     """
+    data = as_frame(data, columns)
     table = pl.DataFrame([get_column(data, name) for name in columns or data.columns])
     emit(table, " ".join(table.columns), output)
 

@@ -16,6 +16,7 @@ import polars as pl
 import pytest
 
 import corrmine as cm
+from corrmine._runtime import thread_count
 from corrmine.io import as_frame
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, fork and RLIMIT_AS")
@@ -65,15 +66,21 @@ ENDLESS = {
 
 @linux
 @pytest.mark.parametrize("name", ENDLESS)
-def test_ctrl_c_stops_a_call_and_the_next_one_works(name):
-    expected = everything()
-    timer = threading.Timer(0.25, os.kill, (os.getpid(), signal.SIGINT))
+def test_ctrl_c_stops_a_call_soon_and_the_next_one_works(name):
+    def interrupt():
+        sent.append(time.process_time())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    expected, sent = everything(), []
+    timer = threading.Timer(0.25, interrupt)
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
             ENDLESS[name]()
     finally:
         timer.cancel()
+    # Processor time, which a busy machine does not stretch. It counts the work of every thread.
+    assert time.process_time() - sent[0] < 0.5 * thread_count(None)
     assert everything() == expected
 
 
@@ -106,6 +113,15 @@ def test_ctrl_c_inside_polars_is_raised_once(call):
     except KeyboardInterrupt:
         caught += 1
     assert caught == 1
+
+
+@linux
+def test_the_default_threads_follow_the_cores_that_the_process_may_use():
+    script = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
+        "from corrmine._runtime import thread_count; print(thread_count(None))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
 
 
 def test_threads_get_what_one_thread_gets():

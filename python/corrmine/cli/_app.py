@@ -161,11 +161,11 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         with _exit_codes(), _notes():
             if table:
-                from ..io import read
+                from ..io import File
 
                 options = {p.name: values.pop(p.name) for p in reader}
                 given = {name: value for name, value in options.items() if value is not None}
-                values[table] = read(values[table], **given)
+                values[table] = File(values[table], given)
             command(**values)
             sys.stdout.flush()
 

@@ -15,7 +15,8 @@ A command is a plain function, and its docstring is its help::
         emit(table, text, output)
 
 - A parameter of type ``Data`` becomes the FILE argument and all the reader's options, and the
-  function receives the frame.
+  function receives an ``io.File``. It passes that on as a table, or to ``as_frame`` with the
+  columns that it needs: once only, since the file may be standard input.
 - A list option takes several values at once, as in ``--columns a b c``.
 - A ``CorrmineError`` is printed as one message, with exit code 1. Commands catch nothing.
 - Import heavy modules inside the function: ``corrmine --help`` imports every command.
@@ -31,7 +32,7 @@ import polars.selectors as cs
 import typer
 
 from .._words import printable
-from ..tables import unique_names
+from ..tables import Table, unique_names
 
 
 class Format(StrEnum):
@@ -47,7 +48,7 @@ def option(metavar: str | None, text: str, *flags: str, panel: str | None = None
 
 OUTPUT = "Output"
 Names = list[str] | None
-Data = Annotated[pl.DataFrame, "FILE, read with the reader's options"]
+Data = Annotated[Table, "FILE, with the reader's options"]
 FormatOption = Annotated[
     Format, option("|".join(Format), "How to print the result.", "--format", panel=OUTPUT)
 ]

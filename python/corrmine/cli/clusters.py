@@ -9,6 +9,7 @@ import polars as pl
 from .._words import listing
 from .._writing import check_writable
 from ..errors import InputError, unknown
+from ..io import as_frame
 from ..tables import get_column, require_numeric, stray_word, unique_names
 from ._shared import (
     OUTPUT,
@@ -58,6 +59,7 @@ def command(
     if report:
         check_writable(report)
     clusterer = _clusterer(method, settings or [], seed).set_params(n_jobs=jobs)
+    data = as_frame(data, columns if columns and not labels else None)
     numbers = _numbers(data, columns)
     complete = _complete(numbers)
     rows = numbers.filter(complete)

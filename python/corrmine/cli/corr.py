@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from .._words import aligned
 from ..errors import InputError
+from ..io import as_frame
 from ..measures import METHODS, corr_by, corr_matrix, corr_test
 from ..tables import get_column, unique_names
 from ._shared import Data, Format, FormatOption, JobsOption, Names, emit, note, option
@@ -38,6 +39,7 @@ def command(
       corrmine corr houses.csv --columns lotsize price --test
       corrmine corr houses.csv --columns lotsize price --by driveway
     """
+    data = as_frame(data, [columns or None, by or []])
     names = list(dict.fromkeys(columns or _usable(data, by or [])))
     if len(names) < 2:
         raise InputError(f"A correlation needs two columns of numbers; found {len(names)}.")

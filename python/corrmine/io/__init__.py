@@ -3,14 +3,14 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import IO, Literal
+from dataclasses import dataclass, field
+from typing import IO, Any, Literal
 
 import polars as pl
 
-from .._child import CrashError, movable, move
 from .._runtime import one_interrupt, require_polars
 from ..errors import InputError
-from ..tables import Table, get_column, to_polars
+from ..tables import Needed, Table, get_column, to_polars
 from ._arff import read_arff
 from ._delimited import read_delimited
 from ._excel import read_excel
@@ -18,7 +18,7 @@ from ._options import Options, unshield
 from ._source import Source
 from ._typed import read_columnar, read_json
 
-__all__ = ["ReadWarning", "as_frame", "read"]
+__all__ = ["File", "ReadWarning", "as_frame", "read"]
 
 _READERS = {
     "arff": read_arff,
@@ -33,6 +33,14 @@ _READERS = {
 
 class ReadWarning(UserWarning):
     """The file was read, and there is something about it that its user should know."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A path with options of ``read``, to be read once it is known which columns are needed."""
+
+    path: str | os.PathLike[str]
+    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read(
@@ -102,37 +110,42 @@ def read(
     options = Options(
         na_values, text_columns, separator, decimal, date_order, encoding, skip_rows, header, sheet
     )
+    return _read(path, options)
+
+
+def as_frame(data: Table, needed: Needed = None) -> pl.DataFrame:
+    """A table in memory, or the one at a path or in a ``File``, as a Polars frame.
+
+    The frame has at least the ``needed`` columns. Text files and workbooks are read whole, since
+    one column can show how another writes its numbers and dates.
+    """
+    if isinstance(data, str | os.PathLike):
+        data = File(data)
+    if isinstance(data, File):
+        return _read(data.path, Options(**data.options, needed=needed))
+    return to_polars(data, needed)
+
+
+def _read(path: object, options: Options) -> pl.DataFrame:
     require_polars()
-    source = Source(path, encoding)
+    source = Source(path, options.encoding)
     try:
-        if sheet is not None and source.format != "excel":
-            raise InputError("It is not a workbook, so it has no sheet to choose.")
         with one_interrupt():
-            frame, notes = movable(_parse, source, options)
+            frame = _parse(source, options)
     except InputError as error:
         raise type(error)(f"Cannot read {source.name}. {error}") from None
-    except CrashError:
-        raise InputError(
-            f"Cannot read {source.name}. It is damaged, or too large for the memory."
-        ) from None
-    frame.columns = [unshield(name) for name in frame.columns]
+    if (names := [unshield(name) for name in frame.columns]) != frame.columns:
+        frame.columns = names
     for name in options.named_columns():
         get_column(frame, name)
-    for text in notes:
-        warnings.warn(text, ReadWarning, stacklevel=2)
+    for text in options.notes:
+        warnings.warn(text, ReadWarning, stacklevel=3)
     return frame
 
 
-def as_frame(data: Table) -> pl.DataFrame:
-    """A table in memory, or the one in the file at a path, as a Polars frame."""
-    return read(data) if isinstance(data, str | os.PathLike) else to_polars(data)
-
-
-def _parse(source: Source, options: Options) -> tuple[pl.DataFrame, list[str]]:
-    """The table, and the notes for its user."""
-    if source.format != "text":
-        move()  # The other parsers hear no Ctrl-C, and damage can make some of them abort.
-    options.notes.clear()
+def _parse(source: Source, options: Options) -> pl.DataFrame:
+    if options.sheet is not None and source.format != "excel":
+        raise InputError("It is not a workbook, so it has no sheet to choose.")
     try:
         frame = _READERS[source.format](source, options)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
@@ -140,4 +153,4 @@ def _parse(source: Source, options: Options) -> tuple[pl.DataFrame, list[str]]:
         raise InputError(f"It may be damaged: {cause}") from None
     if frame.is_empty():
         raise InputError("It has no rows of data.")
-    return frame, options.notes
+    return frame

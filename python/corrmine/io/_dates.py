@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._child import move
 from ..errors import InputError
 from ._options import setting
 
@@ -29,7 +28,6 @@ _DATE = (
     r"(?<zone>z|utc|gmt|(?<sign>[-+])(?<zh>[0-9]{2}):?(?<zm>[0-9]{2})?)?)?$"
 )
 _SAMPLE = 1000
-_LONG = 100_000
 _EXCEL_DAY_ZERO = dt.date(1899, 12, 31)
 
 
@@ -77,8 +75,6 @@ def find_dates(text: pl.Series, order: str | None) -> Dates | None:
     sample = text.drop_nulls().head(50).str.to_lowercase()
     is_date = 5 * sample.str.contains(_DATE).sum() >= 4 * sample.len()
     is_time = sample.str.contains(_TIME).all()
-    if (is_date or is_time) and text.len() > _LONG:
-        move()
     if found := re.match(r"\d{4}-\d\d-\d\d([t ])\d\d:\d\d:[\d.]+[-+z]", sample[0]):
         # Programs write this form by the million, and Polars' own parser is the quicker.
         form = f"%Y-%m-%d{found[1].upper()}%H:%M:%S%.f%#z"

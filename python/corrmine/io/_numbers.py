@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from .._child import move
 from ..errors import InputError
 from ._options import setting
 
@@ -14,7 +13,6 @@ GROUPED_BY_POINTS = r"[-+]?[1-9]\d{0,2}\.\d{3}"
 """A number that is a thousand times as large if its point is not the decimal mark."""
 
 _WIDE = dict(zip("０１２３４５６７８９．，－−’\xa0\u202f\u2009", "0123456789.,--'   ", strict=True))
-_LONG = 500_000
 _UNIT = r"[\p{Sc}%]"
 _NAME = {".": "point", ",": "comma"}
 
@@ -98,8 +96,6 @@ def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:
         return None
     if head.str.contains(r"\d-\d|\.\d\d?\.").any():
         return None  # Dates, which should not pay for the passes below.
-    if text.len() > _LONG:
-        move()
     if text.str.contains(r"[^-+0-9.,e]|[^e]-").any():
         text = text.str.replace_many(_WIDE)
         units = text.str.extract(f"({_UNIT})")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 
 from ..errors import InputError, unknown
+from ..tables import Needed
 
 BLANKS = " "
 """The separator that stands for any run of spaces and tabs."""
@@ -16,15 +17,16 @@ class Options:
 
     def __init__(
         self,
-        na_values: object,
-        text_columns: object,
-        separator: str | None,
-        decimal: str | None,
-        date_order: str | None,
-        encoding: str | None,
-        skip_rows: int | None,
-        header: bool | None,
-        sheet: str | int | None,
+        na_values: object = (),
+        text_columns: object = (),
+        separator: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+        encoding: str | None = None,
+        skip_rows: int | None = None,
+        header: bool | None = None,
+        sheet: str | int | None = None,
+        needed: Needed = None,
     ) -> None:
         if separator is not None:
             separator = _SEPARATORS.get(str(separator), str(separator))
@@ -50,14 +52,20 @@ class Options:
         self.separator = separator
         self.decimal = decimal
         self.date_order = date_order
+        self.encoding = encoding
         self.skip_rows = skip_rows
         self.header = header
         self.sheet = sheet
+        self.needed = None if needed is None else [needed, self.named_columns()]
         self.notes: list[str] = []
 
     def missing(self, column: str) -> list[str]:
         """The user's own spellings of a missing value in ``column``."""
         return self._missing_in.get(shield(column), self._missing)
+
+    def changes_cells(self) -> bool:
+        """Whether the options ask for more than the values that a typed file states."""
+        return bool(self._missing or self._missing_in or self.text_columns)
 
     def named_columns(self) -> list[str]:
         """The columns that the options name, which the file must have."""

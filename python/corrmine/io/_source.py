@@ -15,7 +15,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .._child import move
 from ..errors import InputError, InputTypeError, LimitError
 
 MAX_UNPACKED = 8 << 30
@@ -23,7 +22,6 @@ MAX_CELLS = 500_000_000
 """The most cells in a sparse file or a sheet, where a small file can stand for a vast table."""
 
 HEAD = 1 << 18
-_LONG_TEXT = 1 << 26
 JSON_REMARKS = r"(?:(?:```|//|#)[^\r\n]*+\s*+)*+"
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _MAGIC = {
@@ -73,7 +71,7 @@ class Source:
             path = getattr(sys.stdin, "buffer", sys.stdin)
         if isinstance(path, str | os.PathLike):
             file = Path(path).expanduser().absolute()
-            # A name such as /dev/stdin would mean another file to a child process.
+            # A pipe, or an open file under a name such as /dev/stdin, can be read only once.
             real = Path(os.path.realpath(file))
             return real if real.is_file() and real.parent != Path("/dev/fd") else file.read_bytes()
         data = path.read()
@@ -145,9 +143,6 @@ class Source:
 
     def text(self) -> str:
         """The content as text, with ``\\n`` for every kind of line end."""
-        content = self.content
-        if (content.stat().st_size if isinstance(content, Path) else len(content)) > _LONG_TEXT:
-            move()
         data = self.read()
         # Valid UTF-8 is UTF-8. Statistical detectors take "12 €" in every row for Windows-1252.
         guessed = self._encoding is None and self.encoding == "utf-8"

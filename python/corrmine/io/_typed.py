@@ -3,12 +3,12 @@
 import io
 import json
 import re
-from typing import Any
+from typing import IO, Any, cast
 
 import polars as pl
 
 from ..errors import InputError, LimitError
-from ..tables import to_polars, unique_names
+from ..tables import only_needed, to_polars, unique_names
 from ._cells import type_columns, without_sentinels
 from ._options import Options, shield
 from ._source import MAX_CELLS, Source
@@ -16,12 +16,14 @@ from ._source import MAX_CELLS, Source
 
 def read_columnar(source: Source, options: Options) -> pl.DataFrame:
     """A Parquet or Arrow file, whose types are taken as they are."""
-    if source.format == "parquet":
-        frame = pl.read_parquet(source.content, glob=False)
-    else:
+    if source.format == "arrow stream":
         with source.stream() as stream:
-            data = io.BytesIO(stream.read())
-        frame = pl.read_ipc(data) if source.format == "arrow" else pl.read_ipc_stream(data)
+            frame = pl.read_ipc_stream(cast(IO[bytes], stream))
+    else:
+        scan = pl.scan_parquet if source.format == "parquet" else pl.scan_ipc
+        frame = only_needed(scan(source.content, glob=False), options.needed).collect()
+    if not options.changes_cells():
+        return frame
     columns = (without_sentinels(column, options) for column in _with_text(frame, options))
     return pl.DataFrame({column.name: column for column in columns})
 

@@ -20,6 +20,7 @@ from ..errors import InputError, InputTypeError
 from ..io import as_frame
 from ..tables import (
     Floats,
+    Needed,
     Table,
     as_numbers,
     as_series,
@@ -114,7 +115,7 @@ def corr_matrix(
             if columns is not None:
                 raise InputError("An array has no column names. Slice it instead of using columns.")
             return _array_matrix(data, measure, threads, report)
-        table = _named_columns(data)
+        table = _named_columns(data, columns)
         names = list(dict.fromkeys(table if columns is None else select(table, columns, "columns")))
         if not names:
             raise InputError("There are no columns to correlate.")
@@ -170,7 +171,7 @@ def corr_by(
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
     require_polars()
-    table = _named_columns(data)
+    table = _named_columns(data, [x, y, by])
     keys = list(dict.fromkeys(select(table, by, "by")))
     if not keys:
         raise InputError("by must name at least one column.")
@@ -193,11 +194,11 @@ def corr_by(
     return pl.DataFrame(dict(zip(unique_names([*keys, "n", "corr"]), columns, strict=True)))
 
 
-def _named_columns(data: Table) -> dict[str, Any]:
+def _named_columns(data: Table, needed: Needed) -> dict[str, Any]:
     """The columns of a table, each still in the type that the user gave it."""
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return dict(zip(unique_names(data.keys()), (v for _, v in data.items()), strict=True))
-    return as_frame(data).to_dict()
+    return as_frame(data, needed).to_dict()
 
 
 def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | None) -> Floats:

@@ -58,7 +58,7 @@ class Clustering:
                 f"Expected a clusterer or a CorrelationModel; got {type(estimator).__name__}."
             )
         if hasattr(estimator, "feature_names_in_") and not isinstance(X, np.ndarray | list):
-            frame = as_frame(X)
+            frame = as_frame(X, list(estimator.feature_names_in_))
             X = pl.DataFrame([get_column(frame, name) for name in estimator.feature_names_in_])
         with own_errors():
             rows = new_rows(estimator, X)

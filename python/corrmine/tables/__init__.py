@@ -12,11 +12,13 @@ from ._frames import (
     unique_names,
 )
 from ._groups import gather, group, is_text, order_of
+from ._needed import Needed, only_needed
 from ._numbers import Floats, as_numbers, contiguous, fits_floats
 from ._series import as_series, is_instance, pieces
 
 __all__ = [
     "Floats",
+    "Needed",
     "Table",
     "as_numbers",
     "as_series",
@@ -29,6 +31,7 @@ __all__ = [
     "is_instance",
     "is_text",
     "known_name",
+    "only_needed",
     "order_of",
     "pieces",
     "require_numeric",

@@ -9,6 +9,7 @@ import polars as pl
 
 from .._runtime import one_interrupt, require_polars
 from ..errors import InputError, InputTypeError, unknown
+from ._needed import Needed, needed_names, only_needed
 from ._series import as_series, is_instance
 
 Table = Any
@@ -18,9 +19,10 @@ _NEARLY_ALL = 0.8
 _SAMPLE = 1000
 
 
-def to_polars(data: Table) -> pl.DataFrame:
+def to_polars(data: Table, needed: Needed = None) -> pl.DataFrame:
     """A table in memory as an eager Polars frame. A pandas index is left out.
 
+    Columns that are not ``needed`` are left out too, where that saves work.
     Where the user may also give a path, call ``io.as_frame``.
     """
     require_polars()
@@ -28,13 +30,13 @@ def to_polars(data: Table) -> pl.DataFrame:
         return data
     if isinstance(data, pl.LazyFrame):
         with one_interrupt():
-            return data.collect()
+            return only_needed(data, needed).collect()
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
-        return _from_columns(list(data.items()))
+        return _from_columns(list(data.items()), needed)
     if is_instance(data, "pyarrow", "Table", "RecordBatch"):
-        return _from_columns(list(zip(data.column_names, data.columns, strict=True)))
+        return _from_columns(list(zip(data.column_names, data.columns, strict=True)), needed)
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return _from_columns([(name, data[name]) for name in data.dtype.names])
+        return _from_columns([(name, data[name]) for name in data.dtype.names], needed)
     one_column = isinstance(data, pl.Series) or is_instance(data, "pandas", "Series")
     if hasattr(data, "__arrow_c_stream__") and not one_column:
         return pl.DataFrame(data)
@@ -163,13 +165,14 @@ def _look_numeric(text: pl.Series) -> pl.Series:
     )
 
 
-def _from_columns(items: Sequence[tuple[object, Any]]) -> pl.DataFrame:
-    names = unique_names(label for label, _ in items)
-    columns = [as_series(values, name) for name, (_, values) in zip(names, items, strict=True)]
+def _from_columns(items: Sequence[tuple[object, Any]], needed: Needed) -> pl.DataFrame:
+    given = dict(zip(unique_names(label for label, _ in items), items, strict=True))
+    kept = needed_names(given, needed)
+    columns = [as_series(values, name) for name, (_, values) in given.items() if name in kept]
     for column in columns:
         if column.len() != columns[0].len():
             raise InputError(
-                f"Columns differ in length: {names[0]!r} has {columns[0].len():,} values "
+                f"Columns differ in length: {columns[0].name!r} has {columns[0].len():,} values "
                 f"and {column.name!r} has {column.len():,}."
             )
-    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+    return pl.DataFrame({column.name: column for column in columns})

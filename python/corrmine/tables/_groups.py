@@ -1,18 +1,21 @@
-"""Groups of rows with equal keys of any type, in steps short enough to hear Ctrl-C."""
+"""Groups of rows with equal keys of any type.
 
-from collections.abc import Callable, Sequence
+Text is numbered by its Polars hash, which for a few labels or for distinct ones takes less than
+half the time of a cast to Categorical.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._child import isolated
 from .._core.measures import Groups
-from ._series import PIECE, pieces
+from ._series import pieces
 
 Codes = list[NDArray[Any]]
-"""Arrays of 64-bit numbers, which the core compares one after the other."""
+"""Arrays of numbers, which the core compares one after the other."""
 
 _HASHED = (pl.String, pl.Binary)
 _FEW_LABELS = 1000
@@ -42,7 +45,9 @@ def is_text(key: pl.Series) -> bool:
 
 def order_of(labels: Sequence[pl.Series]) -> NDArray[np.uint32]:
     """The places of the labels that ``group`` gave, sorted by them with nulls last."""
-    return _in_one_step(_order, *labels).cast(pl.UInt32).to_numpy()
+    table = pl.DataFrame({str(place): label for place, label in enumerate(labels)})
+    order = pl.arg_sort_by(table.columns, nulls_last=True).cast(pl.UInt32)
+    return table.select(order).to_series().to_numpy()
 
 
 def gather(column: pl.Series, rows: NDArray[np.uint32]) -> pl.Series:
@@ -59,14 +64,19 @@ def _codes(key: pl.Series) -> Codes:
         if not (gaps := np.isnan(values)).any():
             return [values]
         return [np.add(gaps, key.is_null().to_numpy(), dtype=np.int64), np.where(gaps, 0, values)]
-    if key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Categorical, pl.Decimal):
+    if key.dtype in (pl.Enum, pl.Categorical):
+        codes = key.to_physical().cast(pl.UInt32)
+        if codes.has_nulls():
+            codes = codes.fill_null(codes.fill_null(0).to_numpy().max() + 1)
+        return [np.ascontiguousarray(codes.to_numpy())]
+    if key.dtype.is_temporal() or key.dtype == pl.Decimal:
         key = key.to_physical()
     if key.dtype.is_integer() or key.dtype in (pl.Boolean, pl.Null):
         whole = key.cast(pl.Int64, strict=False)
         if whole.null_count() == key.null_count():
             parts = [whole.is_null(), whole.fill_null(0)] if whole.has_nulls() else [whole]
             return [np.ascontiguousarray(part.to_numpy(), np.int64) for part in parts]
-    return _codes(_in_one_step(_ranks, key))
+    return _codes(key.rank("dense"))
 
 
 def _hashes(key: pl.Series, seed: int) -> NDArray[np.uint64]:
@@ -81,18 +91,3 @@ def _clash(key: pl.Series, labels: pl.Series, groups: Groups) -> bool:
     labels = labels.rechunk()
     pairs = zip(pieces(key), pieces(groups.numbers()), strict=True)
     return not all(piece.eq_missing(labels.gather(numbers)).all() for piece, numbers in pairs)
-
-
-def _in_one_step(step: Callable[..., pl.Series], *columns: pl.Series) -> pl.Series:
-    return isolated(step, *columns) if columns[0].len() > PIECE else step(*columns)
-
-
-def _ranks(key: pl.Series) -> pl.Series:
-    return key.rank("dense")
-
-
-def _order(*labels: pl.Series) -> pl.Series:
-    if len(labels) == 1:
-        return labels[0].arg_sort(nulls_last=True)
-    table = pl.DataFrame({str(place): label for place, label in enumerate(labels)})
-    return table.select(pl.arg_sort_by(table.columns, nulls_last=True)).to_series()

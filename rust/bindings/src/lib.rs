@@ -12,10 +12,17 @@ use pyo3::prelude::*;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
+/// The cores that this process may use, given its affinity and its container's quota.
+#[pyfunction]
+fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(usable_cores, module)?)?;
     let parts: [(&str, Register); 3] = [
         ("clusters", clusters::register),
         ("measures", measures::register),
