@@ -1,12 +1,12 @@
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..subgroups._settings import Resolved
 
-__all__ = ["Descriptors", "Model"]
+__all__ = ["Descriptors", "Fit", "Model", "wilson"]
 
 _Floats = NDArray[np.float64]
 _Bits = NDArray[np.uint64]
@@ -14,20 +14,48 @@ _Tasks = Sequence[tuple[Model, Sequence[int]]]
 _Report = Callable[[int, int], object] | None
 _Term = tuple[int, str, list[int], float | None, float | None]
 
+def wilson(rate: float, rows: float) -> tuple[float, float]: ...
+
+@final
+class Fit:
+    def __new__(
+        cls,
+        size: int,
+        score: float,
+        z: float,
+        p_value: float,
+        interval: tuple[float, float] | None,
+        own: Sequence[float],
+        reference: Sequence[float],
+    ) -> Fit: ...
+    def __getnewargs__(self) -> tuple[object, ...]: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def z(self) -> float: ...
+    @property
+    def p_value(self) -> float: ...
+    @property
+    def interval(self) -> tuple[float, float] | None: ...
+    @property
+    def own(self) -> list[float]: ...
+    @property
+    def reference(self) -> list[float]: ...
+
 @final
 class Model:
     def __new__(
         cls,
-        name: str,
+        spec: str,
         targets: Sequence[_Floats],
         *,
         seed: int,
         threads: int,
-        against_all: bool = False,
-        coefficients: Sequence[int] = ...,
         function: Callable[[_Floats, _Floats], float] | None = None,
     ) -> Model: ...
-    def fit(self, covers: Sequence[_Bits], threads: int) -> list[dict[str, Any]]: ...
+    def fit(self, covers: Sequence[_Bits], threads: int) -> list[Fit]: ...
 
 @final
 class Descriptors:

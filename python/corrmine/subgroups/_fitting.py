@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._core.search import Model
+from .._core.search import Fit, Model
 from ..measures import corr
 from ..tables import Floats, get_column
 from ._conditions import Condition, Rule, all_of
@@ -55,7 +55,8 @@ def fit_covers(
 ) -> list[Fields]:
     """The fields of each set of rows, with None for what is undefined."""
     records = []
-    for cover, raw in zip(covers, model.fit(covers, threads), strict=True):
+    for cover, fit in zip(covers, model.fit(covers, threads), strict=True):
+        raw = _named(fit, spec, len(targets))
         record: Fields = {}
         for name, value in raw.items():
             if name.startswith("edges"):
@@ -69,6 +70,27 @@ def fit_covers(
                 record["p_adjusted"] = record["p_value"]
         records.append(record)
     return records
+
+
+def _named(fit: Fit, spec: Spec, count: int) -> Fields:
+    sides = {"": fit.own, "_all" if spec.reference == "all" else "_complement": fit.reference}
+    names = {"slope": ["slope", "intercept"], "hyperplane": ["thickness"], "function": []}
+    names |= {"mean": ["mean"], "rate": ["rate"]}
+    raw: Fields = {"size": fit.size, "score": fit.score}
+    if spec.name == "rule":
+        raw["precision"], raw["recall"] = fit.own
+    elif spec.name == "bayes_net":
+        raw["distance"] = fit.own[0]
+        for end, values in sides.items():
+            raw["edges" + end] = [divmod(i, count) for i, edge in enumerate(values[1:]) if edge]
+    elif spec.name in ("regression", "logistic"):
+        raw |= {"coefficients" + end: values for end, values in sides.items()}
+    else:
+        for place, name in enumerate(names.get(spec.name, ["corr"])):
+            raw |= {name + end: values[place] for end, values in sides.items()}
+        raw |= {"z": fit.z} if spec.kind.signed else {}
+    raw["p_value"] = fit.p_value
+    return raw | dict(zip(("ci_low", "ci_high"), fit.interval or (), strict=False))
 
 
 def flag_reversals(

@@ -1,5 +1,6 @@
 """The model of a search: which targets each class takes, and how they reach the core."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, cast
@@ -206,15 +207,15 @@ class Spec:
                 raise unknown("coefficient", name, terms)
         if self.name == "function" and "score" not in self.options:
             raise InputError("This result's model was a Python function, which is not saved.")
-        return Model(
-            self.name,
-            arrays,
-            seed=seed,
-            threads=threads,
-            against_all=self.reference == "all",
-            coefficients=[place for place, name in enumerate(terms) if name in chosen],
-            function=self.options.get("score"),
-        )
+        family = "correlation" if self.name in FISHER else "dependence"
+        spec = {
+            "name": family if self.name in METHODS else self.name,
+            "method": self.name,
+            "against_all": self.reference == "all",
+            "coefficients": [place for place, name in enumerate(terms) if name in chosen],
+        }
+        score = self.options.get("score")
+        return Model(json.dumps(spec), arrays, seed=seed, threads=threads, function=score)
 
 
 def complete_rows(arrays: Sequence[Floats]) -> Any:

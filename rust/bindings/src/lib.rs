@@ -6,6 +6,7 @@ mod groups;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod measures;
+mod models;
 mod search;
 
 use pyo3::prelude::*;

@@ -48,6 +48,16 @@ impl Measure {
         self.0.method.is_signed()
     }
 
+    #[getter]
+    fn is_ordinal(&self) -> bool {
+        self.0.method.is_ordinal()
+    }
+
+    #[getter]
+    fn is_symmetric(&self) -> bool {
+        self.0.is_symmetric()
+    }
+
     fn fisher_variance(&self, n: f64) -> Option<f64> {
         fisher::variance(self.0.method, n)
     }

@@ -1,24 +1,17 @@
-//! Bindings of the subgroup search and its models.
+//! Bindings of the subgroup search.
 
-use std::sync::Arc;
-
-use corrmine_core::Error;
-use corrmine_core::models::{self, Function, Problem, Spec, Value};
+use corrmine_core::data::{Coded, Condition, Descriptor, Table, Test, Threshold};
 use corrmine_core::runtime::reserve;
-use corrmine_core::search::{
-    self, Coded, Condition, Cover, Descriptor, Direction, Settings, Strategy, Table, Task, Test,
-    Threshold, Workload,
-};
-use numpy::ndarray::{Array2, ShapeBuilder};
-use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods};
+use corrmine_core::search::{self, Direction, Settings, Strategy, Task, Workload};
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
-use crate::call::{call, to_python};
+use crate::call::call;
+use crate::models::{self, Model};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Descriptors>()?;
-    module.add_class::<Model>()
+    models::register(module)
 }
 
 /// The attributes of Python's `Settings`.
@@ -65,93 +58,6 @@ impl From<Options> for Settings {
                 _ => Direction::Both,
             },
         }
-    }
-}
-
-/// A model class fitted to the targets of one table.
-#[pyclass(frozen, module = "corrmine._core.search")]
-struct Model {
-    problem: Problem,
-    /// An estimate of the memory that it takes to build the model, or to fit it once.
-    bytes: f64,
-}
-
-/// `function(inside, outside)`, each a matrix with one column a target.
-fn callback(function: Py<PyAny>) -> Function {
-    Arc::new(move |inside, outside| {
-        let matrix = |columns: Vec<Vec<f64>>| {
-            Array2::from_shape_vec((columns[0].len(), columns.len()).f(), columns.concat())
-                .map_err(|error| Error::Internal(error.to_string()))
-        };
-        let (inside, outside) = (matrix(inside)?, matrix(outside)?);
-        Python::attach(|py| {
-            function.call1(py, (inside.into_pyarray(py), outside.into_pyarray(py)))?.extract(py)
-        })
-        .map_err(|error: PyErr| Error::Callback(Box::new(error)))
-    })
-}
-
-#[pymethods]
-impl Model {
-    #[new]
-    #[pyo3(signature = (name, targets, *, seed, threads, against_all=false, coefficients=Vec::new(), function=None))]
-    fn new(
-        name: Bound<'_, pyo3::types::PyString>,
-        targets: Vec<PyReadonlyArray1<f64>>,
-        seed: u64,
-        threads: usize,
-        against_all: bool,
-        coefficients: Vec<usize>,
-        function: Option<Py<PyAny>>,
-    ) -> PyResult<Self> {
-        let spec = Spec {
-            name: name.extract()?,
-            against_all,
-            coefficients,
-            function: function.map(callback),
-            seed,
-        };
-        let values = targets.iter().map(|target| target.len()).sum::<usize>() as f64;
-        let bytes = values * (32.0 + 32.0 / targets.len() as f64);
-        reserve(bytes).map_err(to_python)?;
-        let targets = targets.iter().map(|target| target.to_vec()).collect::<Result<_, _>>()?;
-        call(name.py(), f64::INFINITY, threads, None, |job| Problem::new(spec, targets, job))
-            .map(|problem| Self { problem, bytes })
-    }
-
-    /// The fitted values of each set of rows, given as little-endian bits.
-    fn fit<'py>(
-        &self,
-        py: Python<'py>,
-        covers: Vec<PyReadonlyArray1<u64>>,
-        threads: usize,
-    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let covers =
-            covers.iter().map(|words| Ok(Cover::from_words(words.to_vec()?, self.problem.rows())));
-        let covers = covers.collect::<PyResult<Vec<_>>>()?;
-        let fits = call(py, f64::INFINITY, threads, None, |job| {
-            reserve(self.bytes * threads.min(covers.len()) as f64)?;
-            job.map(covers.len(), |index| self.problem.model.fit(&covers[index], &job.task()))
-        })?;
-        let record = |(fit, cover): (models::Fit, &Cover)| {
-            let record = PyDict::new(py);
-            record.set_item("size", cover.size())?;
-            record.set_item("score", fit.score)?;
-            for (name, value) in fit.values {
-                match value {
-                    Value::Number(number) => record.set_item(name, number),
-                    Value::Numbers(numbers) => record.set_item(name, numbers),
-                    Value::Edges(edges) => record.set_item(name, edges),
-                }?;
-            }
-            record.set_item("p_value", fit.p_value)?;
-            if let Some((low, high)) = fit.interval {
-                record.set_item("ci_low", low)?;
-                record.set_item("ci_high", high)?;
-            }
-            Ok(record)
-        };
-        fits.into_iter().zip(&covers).map(record).collect()
     }
 }
 
@@ -317,7 +223,7 @@ impl Descriptors {
         self.with_table(py, |table| {
             call(py, f64::INFINITY, threads, progress.as_ref(), |job| {
                 reserve((models + self.parent_bytes()) * at_once)?;
-                models::shuffled_maxima(
+                search::shuffled_maxima(
                     table,
                     &problems,
                     &settings.into(),

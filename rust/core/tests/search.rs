@@ -1,12 +1,11 @@
 //! The search's own scores, before any refit, against sorting and counting pair by pair.
 
-use std::sync::Arc;
-
 use corrmine_core::Job;
-use corrmine_core::models::{Spec, build};
-use corrmine_core::search::{
-    Coded, Descriptor, Direction, Finding, Settings, Strategy, Table, Task, Test, search,
-};
+use corrmine_core::data::{Coded, Descriptor, Sample, Table, Test};
+use corrmine_core::models::correlation::Correlation;
+use corrmine_core::models::mean::Mean;
+use corrmine_core::models::{Model, Spec};
+use corrmine_core::search::{Direction, Finding, Settings, Strategy, Task, search};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
@@ -37,6 +36,14 @@ fn column(rng: &mut impl RngExt, rows: usize, levels: u32, heavy: f64) -> Vec<f6
     (0..rows).map(|_| value()).collect()
 }
 
+fn build(name: &str, targets: &[Vec<f64>]) -> Box<dyn Model> {
+    let spec = match name.parse() {
+        Ok(method) => Spec::Correlation(Correlation { method }),
+        Err(_) => Spec::Mean(Mean { against_all: false }),
+    };
+    spec.build(&Sample::new(targets.to_vec(), 0), &Job::serial()).unwrap()
+}
+
 fn findings(
     model: &str,
     targets: &[Vec<f64>],
@@ -44,8 +51,7 @@ fn findings(
     settings: &Settings,
 ) -> Vec<Finding> {
     let job = Job::serial();
-    let spec = Spec { name: model.into(), ..Spec::default() };
-    let model = build(&spec, &Arc::new(targets.to_vec()), &job).unwrap();
+    let model = build(model, targets);
     let coded: Vec<Coded> = columns.iter().map(|values| Coded::ordered(values)).collect();
     let columns = coded.iter().zip(columns).map(|(coded, values)| Descriptor { coded, values });
     let table = Table { columns: columns.collect(), rows: targets[0].len() };
@@ -153,7 +159,7 @@ proptest! {
     }
 }
 
-/// Long enough that narrow counters start afresh, rows get seats and buffers are used again.
+/// Long enough that narrow counters start afresh, rows get tiled addresses and buffers are used again.
 const LONG: usize = 540_001;
 
 /// Two targets each: with no ties, with some, and with few values.
@@ -188,8 +194,7 @@ fn the_influence_of_a_row_in_a_long_table_is_what_leaving_it_out_changes() {
     let job = &Job::serial();
     for targets in long_targets(&mut Xoshiro256PlusPlus::seed_from_u64(1)) {
         for name in ["spearman", "kendall"] {
-            let spec = Spec { name: name.into(), ..Spec::default() };
-            let model = build(&spec, &Arc::new(targets.to_vec()), job).unwrap();
+            let model = build(name, &targets);
             let measure = |[x, y]: &[Vec<f64>; 2]| {
                 corrmine_core::measures::correlate(name.parse().unwrap(), x, y, job).unwrap()
             };

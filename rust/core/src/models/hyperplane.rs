@@ -6,17 +6,31 @@
 //! stretch of one column alone gains nothing.
 
 use nalgebra::DMatrix;
+use serde::Deserialize;
 
-use super::contrast::{Contrast, least_of};
-use super::moments::{Moments, Side};
-use super::{Fit, Model, Score, Targets, Traits, Variety};
-use crate::search::{Cover, Parent, Split};
+use super::kernels::moments::{Moments, Side};
+use super::{Fit, Model, Score, Traits, Variety};
+use crate::data::{Cover, Design, Parent, Sample, Split};
+use crate::inference::Contrast;
+use crate::inference::tails::bonferroni;
 use crate::{Job, Result};
 
 /// Added to every eigenvalue, so that an exact dependency counts as very flat, not infinitely so.
 const RIDGE: f64 = 1e-8;
 
-pub struct Hyperplane {
+#[derive(Clone, Deserialize)]
+pub struct Hyperplane {}
+
+impl Hyperplane {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        let (moments, design) = (Moments::new(&sample.targets), sample.design.clone());
+        let whole = moments.side(&moments.everything());
+        Ok(Box::new(Fitted { whole_term: term(&whole), whole, moments, design }))
+    }
+}
+
+struct Fitted {
+    design: Design,
     moments: Moments,
     whole: Side,
     whole_term: f64,
@@ -37,36 +51,7 @@ fn term(side: &Side) -> f64 {
         .map_or(f64::NAN, |factor| side.rows * factor.ln_determinant())
 }
 
-/// For each of `pairs` of targets, the test that they correlate alike on both sides. It compares
-/// the rows' first-order contributions to the correlation, and so assumes no distribution.
-pub fn correlation_tests(
-    moments: &Moments,
-    covers: [&Cover; 2],
-    sides: &[Side; 2],
-    pairs: &[(usize, usize)],
-    job: &Job,
-) -> Result<Vec<f64>> {
-    let columns = job.map(moments.targets.len(), |target| {
-        Ok([0, 1].map(|side| moments.standardised(target, covers[side], &sides[side])))
-    })?;
-    job.map(pairs.len(), |pair| {
-        let (i, j) = pairs[pair];
-        let [inside, rest] = [0, 1].map(|side| {
-            let r = sides[side].correlation(i, j);
-            let pull = |(x, y): (&f64, &f64)| r + x * y - r * (x * x + y * y) / 2.0;
-            columns[i][side].iter().zip(&columns[j][side]).map(pull).collect::<Vec<_>>()
-        });
-        Ok(Contrast::of_means(&inside, &rest).p_value)
-    })
-}
-
-impl Hyperplane {
-    pub fn new(targets: &Targets) -> Self {
-        let moments = Moments::new(targets);
-        let whole = moments.side(&moments.everything());
-        Self { whole_term: term(&whole), whole, moments }
-    }
-
+impl Fitted {
     fn compare(&self, inside: &Side, rest: &Side) -> Score {
         let count = self.whole.spreads.len();
         let gain = self.whole_term - term(inside) - term(rest);
@@ -80,23 +65,23 @@ impl Hyperplane {
             (0..count).map(|t| self.moments.standardised(t, cover, side)).collect::<Vec<_>>()
         };
         let pairs: Vec<_> = (1..count).flat_map(|i| (0..i).map(move |j| (i, j))).collect();
-        let mut p_values = correlation_tests(&self.moments, covers, sides, &pairs, job)?;
+        let mut p_values = self.moments.correlation_tests(covers, &pairs, &self.design, job)?;
         let shared = covers.map(|cover| columns(cover, &self.whole));
         for side in sides {
             let eigen = ridged(side).symmetric_eigen();
             let normal = eigen.eigenvectors.column(eigen.eigenvalues.imin());
             let weight = |t: usize| normal[t] * self.whole.spreads[t] / side.spreads[t];
-            let [inside, rest] = shared.each_ref().map(|columns| {
+            let heights = shared.each_ref().map(|columns| {
                 let height = |row: usize| (0..count).map(|t| weight(t) * columns[t][row]).sum();
                 (0..columns[0].len()).map(height).collect::<Vec<f64>>()
             });
-            p_values.push(Contrast::of_means(&inside, &rest).p_value);
+            p_values.push(Contrast::of_means(heights, covers, &self.design).p_value);
         }
-        Ok(least_of(&p_values))
+        Ok(bonferroni(&p_values))
     }
 }
 
-impl Model for Hyperplane {
+impl Model for Fitted {
     fn traits(&self) -> Traits {
         let count = self.whole.spreads.len() as f64;
         let nanos_per_candidate = 1000.0 + count.powi(3);
@@ -118,10 +103,8 @@ impl Model for Hyperplane {
         let score = self.compare(&sides[0], &sides[1]).score;
         let thickness =
             |side: &Side| (ridged(side).symmetric_eigenvalues().min() - RIDGE).max(0.0).sqrt();
-        let numbers =
-            [("thickness", thickness(&sides[0])), ("thickness_complement", thickness(&sides[1]))];
         let p_value = if score.is_nan() { score } else { self.p_value(covers, &sides, job)? };
-        Ok(Fit::of_numbers(score, &numbers, p_value, None))
+        Ok(Fit::new(score, sides.map(|side| vec![thickness(&side)]), p_value))
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

@@ -4,13 +4,14 @@
 //! the same hypothesis, which needs only sums at the whole table's fit; results get full fits.
 
 use nalgebra::{DMatrix, DVector};
+use serde::Deserialize;
 
-use super::contrast::chi_squared_tail;
-use super::moments::{Moments, Side};
+use super::kernels::moments::{Moments, Side};
+use super::kernels::sums::{self, Features};
 use super::regression::{in_own_units, invert, quadratic};
-use super::sums::{self, Features};
-use super::{Fit, Model, Score, Targets, Traits, Value, Variety};
-use crate::search::{Cover, Parent, Split};
+use super::{Fit, Model, Score, Traits, Variety};
+use crate::data::{Cover, Parent, Sample, Split};
+use crate::inference::tails::chi_squared_tail;
 use crate::{Error, Job, Result};
 
 const MOST_STEPS: usize = 50;
@@ -18,27 +19,27 @@ const MOST_STEPS: usize = 50;
 const PROBE_ROWS: usize = 512;
 
 /// Standardised predictors row by row, each row led by a 1, and the response.
-struct Design {
+struct Observations {
     terms: usize,
     rows: Vec<f64>,
     response: Vec<f64>,
 }
 
 /// The gradient and the lower triangle of the information, row by row.
-struct Slopes<'a, F> {
-    design: &'a Design,
+struct Derivatives<'a, F> {
+    observations: &'a Observations,
     /// The fitted chance of a yes in a row.
     chance: F,
 }
 
-impl<F: Fn(usize) -> f64 + Sync> Features for Slopes<'_, F> {
+impl<F: Fn(usize) -> f64 + Sync> Features for Derivatives<'_, F> {
     fn count(&self) -> usize {
-        self.design.terms * (self.design.terms + 3) / 2
+        self.observations.terms * (self.observations.terms + 3) / 2
     }
 
     #[inline(always)]
     fn write(&self, rows: &[u32], stride: usize, out: &mut [f64]) {
-        let Design { terms, rows: values, response } = self.design;
+        let Observations { terms, rows: values, response } = self.observations;
         for (out, &row) in out.chunks_exact_mut(stride).zip(rows) {
             let x = &values[row as usize * terms..][..*terms];
             let chance = (self.chance)(row as usize);
@@ -58,12 +59,13 @@ fn unpack(sums: &[f64], terms: usize) -> (DVector<f64>, DMatrix<f64>) {
     (DVector::from_column_slice(&sums[..terms]), DMatrix::from_fn(terms, terms, entry))
 }
 
-struct Estimate {
+/// The maximum of the likelihood.
+struct Maximum {
     coefficients: DVector<f64>,
     covariance: DMatrix<f64>,
 }
 
-impl Design {
+impl Observations {
     #[inline(always)]
     fn chance(&self, row: usize, coefficients: &DVector<f64>) -> f64 {
         let x = &self.rows[row * self.terms..][..self.terms];
@@ -79,36 +81,40 @@ impl Design {
 
     /// Newton's method. `None` where the predictors are dependent or separate the classes, as the
     /// steps then never shrink.
-    fn fit(&self, rows: &[u32], job: &Job) -> Result<Option<Estimate>> {
+    fn fit(&self, rows: &[u32], job: &Job) -> Result<Option<Maximum>> {
         let mut coefficients = DVector::zeros(self.terms);
         for _ in 0..MOST_STEPS {
             job.check()?;
             let chance = |row| self.chance(row, &coefficients);
-            let sums = sums::total(&Slopes { design: self, chance }, rows);
+            let sums = sums::total(&Derivatives { observations: self, chance }, rows);
             let (gradient, information) = unpack(&sums, self.terms);
             let Some(covariance) = invert(information) else { break };
             let step = &covariance * gradient;
             coefficients += &step;
             if step.iter().zip(&coefficients).all(|(step, b)| step.abs() < 1e-8 * (1.0 + b.abs())) {
-                return Ok(Some(Estimate { coefficients, covariance }));
+                return Ok(Some(Maximum { coefficients, covariance }));
             }
         }
         Ok(None)
     }
 }
 
-pub struct Logistic {
+#[derive(Clone, Deserialize)]
+pub struct Logistic {}
+
+struct Fitted {
     moments: Moments,
     whole: Side,
-    design: Design,
+    observations: Observations,
     /// The whole table's fit to each row.
     chances: Vec<f64>,
-    /// The sums of [`Slopes`] over the whole table.
+    /// The sums of [`Derivatives`] over the whole table.
     totals: Vec<f64>,
 }
 
 impl Logistic {
-    pub fn new(targets: &Targets, job: &Job) -> Result<Self> {
+    pub(super) fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
+        let targets = &sample.targets;
         let moments = Moments::new(targets);
         job.check()?;
         let everything = moments.everything();
@@ -125,8 +131,8 @@ impl Logistic {
                 .zip(values)
                 .for_each(|(row, value)| row[target + 1] = value);
         }
-        let design = Design { terms, rows, response: targets[terms - 1].clone() };
-        let Some(Estimate { coefficients, .. }) = design.fit(&everything.rows(), job)? else {
+        let observations = Observations { terms, rows, response: targets[terms - 1].clone() };
+        let Some(Maximum { coefficients, .. }) = observations.fit(&everything.rows(), job)? else {
             return Err(Error::Invalid(
                 "No logistic model fits the whole table: the predictors depend linearly on each \
                  other, or separate the two classes perfectly."
@@ -134,17 +140,18 @@ impl Logistic {
             ));
         };
         let chances: Vec<f64> =
-            everything.iter().map(|row| design.chance(row, &coefficients)).collect();
+            everything.iter().map(|row| observations.chance(row, &coefficients)).collect();
         job.check()?;
-        let slopes = Slopes { design: &design, chance: |row: usize| chances[row] };
-        let totals = sums::total(&slopes, &everything.rows());
-        Ok(Self { moments, whole, design, chances, totals })
+        let derivatives =
+            Derivatives { observations: &observations, chance: |row: usize| chances[row] };
+        let totals = sums::total(&derivatives, &everything.rows());
+        Ok(Box::new(Fitted { moments, whole, observations, chances, totals }))
     }
 }
 
-impl Model for Logistic {
+impl Model for Fitted {
     fn traits(&self) -> Traits {
-        let terms = self.design.terms as f64;
+        let terms = self.observations.terms as f64;
         let nanos_per_candidate = 1000.0 + 5.0 * terms.powi(3);
         Traits {
             signed: false,
@@ -155,10 +162,13 @@ impl Model for Logistic {
     }
 
     fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
-        let slopes = Slopes { design: &self.design, chance: |row: usize| self.chances[row] };
-        let terms = self.design.terms;
+        let derivatives = Derivatives {
+            observations: &self.observations,
+            chance: |row: usize| self.chances[row],
+        };
+        let terms = self.observations.terms;
         sums::each_cut(
-            &slopes,
+            &derivatives,
             &parent.rows,
             splits,
             job,
@@ -179,38 +189,34 @@ impl Model for Logistic {
     }
 
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
-        let inside = self.design.fit(&cover.rows(), job)?;
+        let inside = self.observations.fit(&cover.rows(), job)?;
         let others = cover.complement();
-        let rest = self.design.fit(&others.rows(), job)?;
+        let rest = self.observations.fit(&others.rows(), job)?;
         let score = inside.as_ref().zip(rest.as_ref()).map_or(f64::NAN, |(a, b)| {
             quadratic(&(&a.coefficients - &b.coefficients), &a.covariance + &b.covariance)
         });
         // Where a small subgroup has many of a rare class, the Wald statistic overstates the
         // evidence. The likelihood ratio does not, so the smaller of the two is tested.
-        let gain = |side: &Cover, fit: &Estimate| {
-            self.design.deviance(side, |row| self.chances[row])
-                - self.design.deviance(side, |row| self.design.chance(row, &fit.coefficients))
+        let gain = |side: &Cover, fit: &Maximum| {
+            self.observations.deviance(side, |row| self.chances[row])
+                - self
+                    .observations
+                    .deviance(side, |row| self.observations.chance(row, &fit.coefficients))
         };
         let ratio = match (&inside, &rest) {
             (Some(inside), Some(rest)) => gain(cover, inside) + gain(&others, rest),
             _ => f64::NAN,
         };
-        let terms = self.design.terms;
-        let own = |estimate: Option<Estimate>| {
-            let known = |e: Estimate| in_own_units(&e.coefficients, &self.moments, &self.whole);
-            Value::Numbers(estimate.map_or(vec![f64::NAN; terms], known))
+        let terms = self.observations.terms;
+        let own = |estimate: Option<Maximum>| {
+            let known = |e: Maximum| in_own_units(&e.coefficients, &self.moments, &self.whole);
+            estimate.map_or(vec![f64::NAN; terms], known)
         };
-        let values = vec![("coefficients", own(inside)), ("coefficients_complement", own(rest))];
-        Ok(Fit {
-            score,
-            values,
-            p_value: chi_squared_tail(score.min(ratio), terms),
-            interval: None,
-        })
+        Ok(Fit::new(score, [inside, rest].map(own), chi_squared_tail(score.min(ratio), terms)))
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, job: &Job) -> bool {
-        let fits = |rows: &[u32]| matches!(self.design.fit(rows, job), Ok(Some(_)));
+        let fits = |rows: &[u32]| matches!(self.observations.fit(rows, job), Ok(Some(_)));
         let overlaps = |side: &Cover| {
             let rows = side.rows();
             let probe: Vec<u32> =

@@ -1,36 +1,70 @@
 //! Classic subgroup discovery: an unusual mean or rate, or the rule that best picks out a class.
 
-use statrs::function::factorial::ln_binomial;
+use serde::Deserialize;
 
-use super::contrast::{Contrast, Z_95};
-use super::moments::{rescale, rough_median};
-use super::{Fit, Model, Score, Spec, Targets, Traits, sums};
-use crate::search::{Cover, Parent, Split};
+use super::kernels::moments::{rescale, rough_median};
+use super::kernels::sums;
+use super::{Fit, Model, Score, Traits};
+use crate::data::{Cover, Parent, Sample, Split};
+use crate::inference::Contrast;
+use crate::inference::proportions::{fisher_exact, newcombe};
 use crate::{Job, Result};
 
+#[derive(Clone, Deserialize)]
+pub struct Mean {
+    /// Compare with the whole table, not with the rest.
+    pub against_all: bool,
+}
+
+/// The mean of zeros and ones.
+#[derive(Clone, Deserialize)]
+pub struct Rate {
+    pub against_all: bool,
+}
+
+/// The F1 score of the subgroup as a prediction of the ones.
+#[derive(Clone, Deserialize)]
+pub struct Rule {}
+
+impl Mean {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        Ok(Fitted::boxed(sample, Goal::Mean, self.against_all))
+    }
+}
+
+impl Rate {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        Ok(Fitted::boxed(sample, Goal::Rate, self.against_all))
+    }
+}
+
+impl Rule {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        Ok(Fitted::boxed(sample, Goal::Rule, false))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
+enum Goal {
     Mean,
-    /// The mean of zeros and ones.
     Rate,
-    /// The F1 score of the subgroup as a prediction of the ones.
     Rule,
 }
 
 /// `z` is the difference in means over its standard error, on the whole table's variance.
-pub struct Mean {
+struct Fitted {
     goal: Goal,
     against_all: bool,
-    targets: Targets,
+    sample: Sample,
     /// The target in standard deviations from its mean.
     standard: Vec<f64>,
     mean: f64,
     deviation: f64,
 }
 
-impl Mean {
-    pub fn new(targets: &Targets, goal: Goal, spec: &Spec) -> Self {
-        let mut standard = targets[0].clone();
+impl Fitted {
+    fn boxed(sample: &Sample, goal: Goal, against_all: bool) -> Box<dyn Model> {
+        let mut standard = sample.targets[0].clone();
         let rows = standard.len() as f64;
         let centre = rough_median(&standard);
         let (unit, _) = rescale(&mut standard, centre);
@@ -39,14 +73,7 @@ impl Mean {
         let spread = (standard.iter().map(|v| (v - offset).powi(2)).sum::<f64>() / freedom).sqrt();
         standard.iter_mut().for_each(|value| *value = (*value - offset) / spread);
         let (mean, deviation) = (centre + offset * unit, spread * unit);
-        Self {
-            goal,
-            against_all: spec.against_all,
-            targets: targets.clone(),
-            standard,
-            mean,
-            deviation,
-        }
+        Box::new(Self { goal, against_all, sample: sample.clone(), standard, mean, deviation })
     }
 
     fn score_of(&self, sum: f64, size: usize) -> Score {
@@ -64,7 +91,7 @@ impl Mean {
     }
 }
 
-impl Model for Mean {
+impl Model for Fitted {
     fn traits(&self) -> Traits {
         Traits { scored_by_strength: self.goal != Goal::Rule, ..Traits::ADDITIVE }
     }
@@ -81,41 +108,31 @@ impl Model for Mean {
     }
 
     fn fit(&self, cover: &Cover, _: &Job) -> Result<Fit> {
-        let rest = cover.complement();
-        let sides = [cover, &rest].map(|side| side.gather(&self.standard));
+        let covers = [cover, &cover.complement()];
+        let sides = covers.map(|side| side.gather(&self.standard));
         let score = self.score_of(sides[0].iter().sum(), cover.size());
-        let [inside, outside] = [cover, &rest].map(|side| average(side.gather(&self.targets[0])));
-        let [size, others] = [cover.size(), rest.size()].map(|rows| rows as f64);
+        let [inside, outside] = covers.map(|side| average(side.gather(&self.sample.targets[0])));
+        let [size, others] = covers.map(|side| side.size() as f64);
+        let ones = [inside * size, outside * others];
         let (p_value, (low, high)) = if self.goal == Goal::Mean {
-            let Contrast { p_value, margin } = Contrast::of_means(&sides[0], &sides[1]);
-            let margin = margin * self.deviation;
-            (p_value, (inside - outside - margin, inside - outside + margin))
+            let contrast = Contrast::of_means(sides, covers, &self.sample.design);
+            let margin = contrast.margin * self.deviation;
+            (contrast.p_value, (inside - outside - margin, inside - outside + margin))
         } else {
-            (
-                fisher_exact([inside * size, outside * others], [size, others]),
-                newcombe([inside, outside], [size, others]),
-            )
+            (fisher_exact(ones, [size, others]), newcombe([inside, outside], [size, others]))
         };
+        if self.goal == Goal::Rule {
+            let recall = ones[0] / (ones[0] + ones[1]);
+            return Ok(Fit::new(score.score, [vec![inside, recall], Vec::new()], p_value));
+        }
         // The gap to the whole table is a fixed share of the gap to the rest: one test serves both.
-        let share = if self.against_all { others / (size + others) } else { 1.0 };
-        let names = match (self.goal, self.against_all) {
-            (Goal::Rule, _) => {
-                let recall = inside * size / (inside * size + outside * others);
-                return Ok(Fit::of_numbers(
-                    score.score,
-                    &[("precision", inside), ("recall", recall)],
-                    p_value,
-                    None,
-                ));
-            }
-            (Goal::Mean, false) => ["mean", "mean_complement"],
-            (Goal::Mean, true) => ["mean", "mean_all"],
-            (Goal::Rate, false) => ["rate", "rate_complement"],
-            (Goal::Rate, true) => ["rate", "rate_all"],
-        };
-        let reference = if self.against_all { self.mean } else { outside };
-        let numbers = [(names[0], inside), (names[1], reference), ("z", score.strength)];
-        Ok(Fit::of_numbers(score.score, &numbers, p_value, Some((low * share, high * share))))
+        let (reference, share) =
+            if self.against_all { (self.mean, others / (size + others)) } else { (outside, 1.0) };
+        Ok(Fit {
+            z: score.strength,
+            interval: Some((low * share, high * share)),
+            ..Fit::new(score.score, [vec![inside], vec![reference]], p_value)
+        })
     }
 
     fn influence(&self, _: &Job) -> Option<Vec<f64>> {
@@ -127,36 +144,4 @@ fn average(mut values: Vec<f64>) -> f64 {
     let centre = rough_median(&values);
     let (unit, _) = rescale(&mut values, centre);
     centre + values.iter().sum::<f64>() / values.len() as f64 * unit
-}
-
-/// Fisher's exact test, as twice the smaller tail.
-fn fisher_exact(ones: [f64; 2], sizes: [f64; 2]) -> f64 {
-    if sizes.contains(&0.0) {
-        return f64::NAN;
-    }
-    // The side with the higher rate, whose upper tail is the smaller.
-    let high = usize::from(ones[1] * sizes[0] > ones[0] * sizes[1]);
-    let [mut own, mut other] = [high, 1 - high].map(|side| ones[side].round());
-    let (size, others) = (sizes[high], sizes[1 - high]);
-    let ways = |rows: f64, chosen: f64| ln_binomial(rows as u64, chosen as u64);
-    let mut term = (ways(size, own) + ways(others, other) - ways(size + others, own + other)).exp();
-    let mut tail = 0.0;
-    while term > tail * 1e-17 {
-        tail += term;
-        term *= (size - own) * other / ((own + 1.0) * (others - other + 1.0));
-        (own, other) = (own + 1.0, other - 1.0);
-    }
-    (2.0 * tail).min(1.0)
-}
-
-/// Newcombe's (1998) interval for a difference of rates, from Wilson's interval for each.
-fn newcombe(rates: [f64; 2], sizes: [f64; 2]) -> (f64, f64) {
-    let [(below, above), (other_below, other_above)] = [0, 1].map(|side| {
-        let (rate, pull) = (rates[side], Z_95 * Z_95 / sizes[side]);
-        let middle = (rate + pull / 2.0) / (1.0 + pull);
-        let half = (pull * (rate * (1.0 - rate) + pull / 4.0)).sqrt() / (1.0 + pull);
-        (rate - middle + half, middle + half - rate)
-    });
-    let difference = rates[0] - rates[1];
-    (difference - below.hypot(other_above), difference + above.hypot(other_below))
 }

@@ -1,72 +1,56 @@
 //! Model classes: what makes a subgroup exceptional.
 //!
-//! A new class is a file with a [`Model`], and one line in [`build`].
+//! A class is one file: a struct of its settings, whose `build` gives a [`Model`].
 
-mod bayes_net;
-mod calibrated;
-mod contrast;
-mod correlation;
-mod hyperplane;
-mod logistic;
-mod mean;
-mod moments;
-mod problem;
-mod regression;
-mod slope;
-mod sums;
+pub mod bayes_net;
+pub mod correlation;
+pub mod dependence;
+pub mod function;
+pub mod hyperplane;
+mod kernels;
+pub mod logistic;
+pub mod mean;
+pub mod regression;
+pub mod slope;
 mod variety;
 
-use std::sync::Arc;
-
-pub use problem::{Problem, shuffled_maxima};
+use serde::Deserialize;
 pub use variety::Variety;
 
-use crate::measures::Method;
-use crate::search::{Cover, Parent, Split};
-use crate::{Error, Job, Result};
+use crate::data::{Cover, Parent, Sample, Split};
+use crate::{Job, Result};
 
-/// The target columns. No value is NaN; classes are coded 0, 1, 2, ...
-pub type Targets = Arc<Vec<Vec<f64>>>;
+macro_rules! classes {
+    ($($file:ident::$class:ident,)*) => {
+        /// A model class with its settings. In JSON, `name` is that of the class in snake case.
+        #[derive(Clone, Deserialize)]
+        #[serde(tag = "name", rename_all = "snake_case")]
+        pub enum Spec {
+            $($class($file::$class),)*
+        }
 
-/// A caller's own score of the target columns inside a subgroup and outside it.
-pub type Function = Arc<dyn Fn(Vec<Vec<f64>>, Vec<Vec<f64>>) -> Result<f64> + Send + Sync>;
-
-/// A model class and its settings.
-#[derive(Clone, Default)]
-pub struct Spec {
-    pub name: String,
-    /// Compare with the whole table, not with the rest.
-    pub against_all: bool,
-    /// For Cook's distance: which coefficients count, 0 being the intercept. Empty for all.
-    pub coefficients: Vec<usize>,
-    pub function: Option<Function>,
-    pub seed: u64,
+        impl Spec {
+            pub fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
+                match self {
+                    $(Self::$class(class) => class.build(sample, job),)*
+                }
+            }
+        }
+    };
 }
 
-pub fn build(spec: &Spec, targets: &Targets, job: &Job) -> Result<Box<dyn Model>> {
-    Ok(match spec.name.as_str() {
-        "pearson" => correlation::pearson(targets),
-        "spearman" => correlation::ranked(Method::Spearman, targets, job)?,
-        "kendall" => correlation::ranked(Method::Kendall, targets, job)?,
-        "mean" => Box::new(mean::Mean::new(targets, mean::Goal::Mean, spec)),
-        "rate" => Box::new(mean::Mean::new(targets, mean::Goal::Rate, spec)),
-        "rule" => Box::new(mean::Mean::new(targets, mean::Goal::Rule, spec)),
-        "slope" => Box::new(slope::Slope::new(targets)),
-        "regression" => Box::new(regression::Regression::new(targets, spec)?),
-        "logistic" => Box::new(logistic::Logistic::new(targets, job)?),
-        "bayes_net" => Box::new(bayes_net::BayesNet::new(targets)?),
-        "hyperplane" => Box::new(hyperplane::Hyperplane::new(targets)),
-        "function" => Box::new(calibrated::function(targets, spec, job)?),
-        name => {
-            let unknown = |_| Error::Invalid(format!("Unknown model {name:?}."));
-            Box::new(calibrated::dependence(
-                name.parse::<Method>().map_err(unknown)?,
-                targets,
-                spec,
-                job,
-            )?)
-        }
-    })
+classes! {
+    bayes_net::BayesNet,
+    correlation::Correlation,
+    dependence::Dependence,
+    function::Function,
+    hyperplane::Hyperplane,
+    logistic::Logistic,
+    mean::Mean,
+    mean::Rate,
+    mean::Rule,
+    regression::Regression,
+    slope::Slope,
 }
 
 /// A model class, fitted to the targets of one table.
@@ -184,20 +168,14 @@ impl Score {
     }
 }
 
-/// A fitted value.
-#[derive(Clone, Debug)]
-pub enum Value {
-    Number(f64),
-    Numbers(Vec<f64>),
-    /// Directed edges between targets.
-    Edges(Vec<(usize, usize)>),
-}
-
 /// What is reported of one subgroup.
 #[derive(Clone, Debug)]
 pub struct Fit {
     pub score: f64,
-    pub values: Vec<(&'static str, Value)>,
+    /// The fitted values of the subgroup and of its reference, in an order that the class fixes.
+    pub values: [Vec<f64>; 2],
+    /// The score with the sign of the difference; NaN where there is none.
+    pub z: f64,
     /// For this subgroup alone, as if it had been chosen in advance.
     pub p_value: f64,
     /// The 95% interval of the difference from the reference, where that is one number.
@@ -205,13 +183,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    fn of_numbers(
-        score: f64,
-        numbers: &[(&'static str, f64)],
-        p_value: f64,
-        interval: Option<(f64, f64)>,
-    ) -> Self {
-        let values = numbers.iter().map(|&(name, number)| (name, Value::Number(number))).collect();
-        Self { score, values, p_value, interval }
+    fn new(score: f64, values: [Vec<f64>; 2], p_value: f64) -> Self {
+        Self { score, values, z: f64::NAN, p_value, interval: None }
     }
 }

@@ -1,12 +1,14 @@
 //! Unusual regression coefficients, by Cook's distance (Duivesteijn, Feelders and Knobbe 2012).
 
 use nalgebra::{DMatrix, DVector};
+use serde::Deserialize;
 
-use super::contrast::{Contrast, Spread, least_of};
-use super::moments::{Moments, Side};
+use super::kernels::moments::{Moments, Side};
 use super::slope::EXACT_FIT;
-use super::{Fit, Model, Score, Spec, Targets, Traits, Value, Variety};
-use crate::search::{Cover, Parent, Split};
+use super::{Fit, Model, Score, Traits, Variety};
+use crate::data::{Cover, Parent, Sample, Split};
+use crate::inference::tails::bonferroni;
+use crate::inference::{Estimate, Estimator, Inference};
 use crate::{Error, Job, Result};
 
 /// A least-squares fit in *standard* terms: every target is measured in the whole table's standard
@@ -19,7 +21,14 @@ struct Line {
     unexplained: f64,
 }
 
+#[derive(Clone, Deserialize)]
 pub struct Regression {
+    /// The coefficients that count, 0 being the intercept. Empty for all.
+    pub coefficients: Vec<usize>,
+}
+
+struct Fitted {
+    inference: Inference,
     moments: Moments,
     whole: Side,
     line: Line,
@@ -91,7 +100,8 @@ impl Line {
 }
 
 impl Regression {
-    pub fn new(targets: &Targets, spec: &Spec) -> Result<Self> {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        let targets = &sample.targets;
         let moments = Moments::new(targets);
         let whole = moments.side(&moments.everything());
         let line = Line::of(&whole, &whole).ok_or_else(|| {
@@ -101,16 +111,19 @@ impl Regression {
         let noise = if line.unexplained < EXACT_FIT { f64::NAN } else { line.noise(&whole) };
         // Only the span of the rows matters, and with every slope in it the intercept is the level.
         let mut chosen = DMatrix::identity(terms, terms);
-        if !spec.coefficients.is_empty() {
-            for i in (1..terms).filter(|i| !spec.coefficients.contains(i)) {
+        if !self.coefficients.is_empty() {
+            for i in (1..terms).filter(|i| !self.coefficients.contains(i)) {
                 chosen[(0, i)] =
                     -(moments.centres()[i - 1] + whole.offsets[i - 1]) / whole.spreads[i - 1];
             }
-            chosen = chosen.select_rows(&spec.coefficients);
+            chosen = chosen.select_rows(&self.coefficients);
         }
-        Ok(Self { moments, whole, line, noise, chosen })
+        let inference = Inference::new(&sample.design);
+        Ok(Box::new(Fitted { inference, moments, whole, line, noise, chosen }))
     }
+}
 
+impl Fitted {
     fn cook(&self, side: &Side) -> Score {
         let Some(line) = Line::of(side, &self.whole) else { return Score::UNDEFINED };
         // An outlier bends a small subgroup's fit, and shows in its residuals: that is no evidence.
@@ -127,14 +140,31 @@ impl Regression {
         )
     }
 
-    /// The jackknife spread of each chosen coefficient (the HC3 estimator).
-    fn spreads(&self, cover: &Cover, line: &Line, job: &Job) -> Result<Vec<Spread>> {
+    fn coefficients(&self, line: Option<&Line>) -> Vec<f64> {
+        let last = self.whole.spreads.len() - 1;
+        let Some(line) = line else { return vec![f64::NAN; last + 1] };
+        let mut own = in_own_units(
+            &(&line.coefficients * self.whole.spreads[last]),
+            &self.moments,
+            &self.whole,
+        );
+        own[0] += self.moments.centres()[last] + self.whole.offsets[last];
+        own
+    }
+}
+
+impl Estimator for Fitted {
+    /// Each chosen coefficient. Its jackknife variance is the HC3 estimator.
+    fn estimates(&self, rows: &Cover, job: &Job) -> Result<Vec<Estimate>> {
+        let Some(line) = Line::of(&self.moments.side(rows), &self.whole) else {
+            return Ok(Vec::new());
+        };
         let terms = line.coefficients.len();
         let mut columns =
-            job.map(terms, |t| Ok(self.moments.standardised(t, cover, &self.whole)))?;
+            job.map(terms, |t| Ok(self.moments.standardised(t, rows, &self.whole)))?;
         let response = DVector::from_vec(columns.pop().unwrap_or_default());
         let design =
-            DMatrix::from_vec(cover.size(), terms - 1, columns.concat()).insert_column(0, 1.0);
+            DMatrix::from_vec(rows.size(), terms - 1, columns.concat()).insert_column(0, 1.0);
         job.check()?;
         let pulls = &design * &line.inverse;
         let leverage = pulls.component_mul(&design).column_sum();
@@ -142,25 +172,14 @@ impl Regression {
         let left_out = (response - design * &line.coefficients)
             .zip_map(&leverage, |e, h| e / (1.0 - h).max(1e-9));
         let changes = pulls * self.chosen.transpose();
-        job.map(changes.ncols(), |i| {
-            Ok(Spread::jackknife(changes.column(i).component_mul(&left_out).as_slice()))
+        let values = &self.chosen * &line.coefficients;
+        job.map(values.len(), |i| {
+            Ok(Estimate::new(values[i], changes.column(i).component_mul(&left_out).data.into()))
         })
-    }
-
-    fn coefficients(&self, line: Option<&Line>) -> Value {
-        let last = self.whole.spreads.len() - 1;
-        let Some(line) = line else { return Value::Numbers(vec![f64::NAN; last + 1]) };
-        let mut own = in_own_units(
-            &(&line.coefficients * self.whole.spreads[last]),
-            &self.moments,
-            &self.whole,
-        );
-        own[0] += self.moments.centres()[last] + self.whole.offsets[last];
-        Value::Numbers(own)
     }
 }
 
-impl Model for Regression {
+impl Model for Fitted {
     fn traits(&self) -> Traits {
         let terms = self.whole.spreads.len() as f64;
         let nanos_per_candidate = 1000.0 + 10.0 * terms.powi(3);
@@ -178,31 +197,12 @@ impl Model for Regression {
     }
 
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
-        let rest = cover.complement();
-        let sides = [cover, &rest].map(|cover| self.moments.side(cover));
-        let [inside, outside] = sides.each_ref().map(|side| Line::of(side, &self.whole));
-        let mut p_values = Vec::new();
-        if let (Some(inside), Some(outside)) = (&inside, &outside) {
-            let fits =
-                [(cover, inside), (&rest, outside), (&self.moments.everything(), &self.line)];
-            let spreads = job.map(3, |i| self.spreads(fits[i].0, fits[i].1, job))?;
-            let differences = &self.chosen * (&inside.coefficients - &outside.coefficients);
-            for (i, &difference) in differences.iter().enumerate() {
-                let pooled = spreads[2][i].pooled(cover.size(), rest.size());
-                p_values
-                    .push(Contrast::of(difference, [spreads[0][i], spreads[1][i]], pooled).p_value);
-            }
-        }
-        let values = vec![
-            ("coefficients", self.coefficients(inside.as_ref())),
-            ("coefficients_all", self.coefficients(Some(&self.line))),
-        ];
-        Ok(Fit {
-            score: self.cook(&sides[0]).score,
-            values,
-            p_value: least_of(&p_values),
-            interval: None,
-        })
+        let contrasts = self.inference.contrasts(self, cover, job)?;
+        let p_values: Vec<f64> = contrasts.iter().map(|contrast| contrast.p_value).collect();
+        let side = self.moments.side(cover);
+        let own = Line::of(&side, &self.whole);
+        let values = [own.as_ref(), Some(&self.line)].map(|line| self.coefficients(line));
+        Ok(Fit::new(self.cook(&side).score, values, bonferroni(&p_values)))
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

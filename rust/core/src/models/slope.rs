@@ -1,27 +1,35 @@
 //! An unusual slope of one target on another (Leman, Feelders and Knobbe 2008).
 
-use super::contrast::{Contrast, Spread};
-use super::moments::{Moments, Side};
-use super::{Closeness, Fit, Model, Score, Targets, Traits, Variety};
-use crate::search::{Cover, Parent, Split};
+use serde::Deserialize;
+
+use super::kernels::moments::{Moments, Side};
+use super::{Closeness, Fit, Model, Score, Traits, Variety};
+use crate::data::{Cover, Parent, Sample, Split};
+use crate::inference::{Estimate, Estimator, Inference};
 use crate::{Job, Result};
 
 /// An unexplained share of the variance below this is rounding.
 pub const EXACT_FIT: f64 = 1e-12;
 
-pub struct Slope {
+#[derive(Clone, Deserialize)]
+pub struct Slope {}
+
+impl Slope {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        let (moments, inference) = (Moments::new(&sample.targets), Inference::new(&sample.design));
+        let whole = moments.side(&moments.everything());
+        Ok(Box::new(Fitted { unit: whole.spreads[1] / whole.spreads[0], moments, inference }))
+    }
+}
+
+struct Fitted {
     moments: Moments,
+    inference: Inference,
     /// The whole table's ratio of spreads: the unit in which slopes are compared.
     unit: f64,
 }
 
-impl Slope {
-    pub fn new(targets: &Targets) -> Self {
-        let moments = Moments::new(targets);
-        let whole = moments.side(&moments.everything());
-        Self { unit: whole.spreads[1] / whole.spreads[0], moments }
-    }
-
+impl Fitted {
     /// A side's slope and its variance, in `unit`s, and how closely it fits.
     fn line(&self, side: &Side) -> (f64, f64, Closeness) {
         let ratio = side.spreads[1] / side.spreads[0] / self.unit;
@@ -55,7 +63,15 @@ impl Slope {
     }
 }
 
-impl Model for Slope {
+impl Estimator for Fitted {
+    fn estimates(&self, rows: &Cover, _: &Job) -> Result<Vec<Estimate>> {
+        let side = self.moments.side(rows);
+        let (slope, least_variance, _) = self.line(&side);
+        Ok(vec![Estimate { least_variance, ..Estimate::new(slope, self.changes(rows, &side)) }])
+    }
+}
+
+impl Model for Fitted {
     fn traits(&self) -> Traits {
         Traits::ADDITIVE
     }
@@ -65,29 +81,19 @@ impl Model for Slope {
     }
 
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
-        let covers = [cover, &cover.complement(), &self.moments.everything()];
-        let sides = job.map(3, |i| Ok(self.moments.side(covers[i])))?;
-        let lines = [0, 1, 2].map(|i| self.line(&sides[i]));
-        let spreads = job.map(3, |i| {
-            Ok(Spread::jackknife(&self.changes(covers[i], &sides[i])).at_least(lines[i].1))
-        })?;
-        let [inside, rest, whole] = [0, 1, 2].map(|i| spreads[i]);
-        let difference = lines[0].0 - lines[1].0;
-        let pooled = whole.pooled(covers[0].size(), covers[1].size());
-        let Contrast { p_value, margin } = Contrast::of(difference, [inside, rest], pooled);
+        let contrast = self.inference.contrasts(self, cover, job)?[0];
+        let sides = [cover, &cover.complement()].map(|rows| self.moments.side(rows));
         let score = self.compare(&sides[0], &sides[1]);
-        let slope = |i: usize| lines[i].0 * self.unit;
-        let mean =
-            |i: usize, target: usize| self.moments.centres()[target] + sides[i].offsets[target];
-        let numbers = [
-            ("slope", slope(0)),
-            ("slope_complement", slope(1)),
-            ("intercept", mean(0, 1) - slope(0) * mean(0, 0)),
-            ("intercept_complement", mean(1, 1) - slope(1) * mean(1, 0)),
-            ("z", score.strength),
-        ];
-        let interval = ((difference - margin) * self.unit, (difference + margin) * self.unit);
-        Ok(Fit::of_numbers(score.score, &numbers, p_value, Some(interval)))
+        let lines = [0, 1].map(|side| {
+            let slope = contrast.values[side] * self.unit;
+            let mean = |target: usize| self.moments.centres()[target] + sides[side].offsets[target];
+            vec![slope, mean(1) - slope * mean(0)]
+        });
+        Ok(Fit {
+            z: score.strength,
+            interval: Some(contrast.interval(self.unit)),
+            ..Fit::new(score.score, lines, contrast.p_value)
+        })
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

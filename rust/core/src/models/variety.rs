@@ -1,7 +1,7 @@
 //! The guard against subgroups whose fit rests on a few rows.
 
 use super::{Closeness, Score};
-use crate::search::{Cover, Settings};
+use crate::data::Cover;
 
 /// Enough rows, or enough values, that they do not line up by chance.
 const ENOUGH: usize = 10;
@@ -18,12 +18,12 @@ pub struct Variety {
 impl Variety {
     pub const NOT_CONSTANT: Self = Self { rows: 1, close: [false; 2] };
 
-    pub fn asked_of(score: &Score, settings: &Settings) -> Self {
-        let least = if settings.diverse { Closeness::Near } else { Closeness::Perfect };
+    pub fn asked_of(score: &Score, diverse: bool, min_size: usize) -> Self {
+        let least = if diverse { Closeness::Near } else { Closeness::Perfect };
         let close = score.closeness.map(|closeness| closeness >= least);
-        let rows = match (score.is_perfect(), settings.diverse) {
+        let rows = match (score.is_perfect(), diverse) {
             (true, _) => ENOUGH,
-            (false, true) => ENOUGH.min(settings.min_size / 2),
+            (false, true) => ENOUGH.min(min_size / 2),
             (false, false) => 0,
         };
         Self { rows, close }

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use super::{Condition, Cover, Description, Settings, Table};
+use super::Settings;
+use crate::data::{Condition, Cover, Description, Table};
 use crate::models::{Model, Score, Variety};
 use crate::rank::key_of;
 use crate::{Job, Result};
@@ -76,7 +77,11 @@ impl Context<'_> {
 
     /// Whether the model can be believed on these rows and on the rest.
     pub fn admits(&self, candidate: &Candidate, cover: &Cover, job: &Job) -> bool {
-        self.model.admits(cover, Variety::asked_of(&candidate.score, self.settings), job)
+        self.model.admits(
+            cover,
+            Variety::asked_of(&candidate.score, self.settings.diverse, self.settings.min_size),
+            job,
+        )
     }
 
     /// The gain in squared strength that chance seldom gives the last of this many conditions.

@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::candidate::{Candidate, Context, Queue};
 use super::plain::Seen;
-use super::{Condition, Cover, Description, Parent, Split};
+use crate::data::{Condition, Cover, Description, Parent, Split};
 use crate::{Job, Result};
 
 /// No two findings share more than this share of their joint rows (Jaccard), mirrored or not.

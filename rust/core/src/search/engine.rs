@@ -10,17 +10,15 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::candidate::{Candidate, Context, Node, Queue, beam_priority};
-use super::descriptor::Kind;
 use super::diverse_beam::{self, Records};
 use super::exhaustive::Fixed;
 use super::nominal::Levels;
 use super::plain::{self, Seen};
-use super::{
-    Condition, Cover, Description, Parent, Settings, Split, Strategy, Table, Workload,
-    diverse_list, ordered,
-};
+use super::{Settings, Strategy, Workload, diverse_list, ordered};
+use crate::data::descriptor::Kind;
+use crate::data::{Condition, Cover, Description, Parent, Split, Table};
 use crate::models::{Model, Score};
-use crate::spare::Spare;
+use crate::runtime::BufferPool;
 use crate::{Job, Result};
 
 /// Columns are split this many at a time, which bounds the memory for a wide table.
@@ -69,8 +67,9 @@ pub fn search(
         Strategy::Beam => None,
         Strategy::Exhaustive => Some(Fixed::all(table, settings, job)?),
     };
-    let spare = if table.rows > LONG_TABLE { Spare::keeping() } else { Spare::NONE.clone() };
-    let splitter = Splitter { table, settings, fixed, spare };
+    let pool =
+        if table.rows > LONG_TABLE { BufferPool::retaining() } else { BufferPool::NONE.clone() };
+    let splitter = Splitter { table, settings, fixed, pool };
     let mut runs: Vec<Run> = tasks.iter().map(|&task| Run::new(table, task, settings)).collect();
     let choices = runs.iter().map(|run| run.context.choices).sum::<f64>();
     let parents_at_once = if table.rows > LONG_TABLE && runs.len() == 1 {
@@ -125,7 +124,7 @@ struct Splitter<'a> {
     table: &'a Table<'a>,
     settings: &'a Settings,
     fixed: Option<Vec<Fixed>>,
-    spare: Spare,
+    pool: BufferPool,
 }
 
 impl Splitter<'_> {
@@ -140,7 +139,7 @@ impl Splitter<'_> {
         let (&Settings { min_size, sets, .. }, rows) = (self.settings, self.table.rows);
         let description = &users[0].1.description;
         let parent =
-            Parent { spare: self.spare.clone(), ..Parent::new(self.table.cover(description)) };
+            Parent { pool: self.pool.clone(), ..Parent::new(self.table.cover(description)) };
         let large =
             rows >= 4096 || runs[users[0].0].context.model.traits().nanos_per_candidate > 5e3;
         let job = &if large { job.clone() } else { job.task() };
@@ -167,7 +166,7 @@ impl Splitter<'_> {
                             let pulls = levels
                                 .needs_influence(sets)
                                 .then(|| influence.get_or_init(|| run.pulls(&parent, job)));
-                            Cow::Owned(levels.promising(
+                            Cow::Owned(levels.screened(
                                 pulls.and_then(Option::as_deref),
                                 sets,
                                 &sizes,

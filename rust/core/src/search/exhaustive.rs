@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::descriptor::{Kind, histogram};
 use super::nominal::Levels;
-use super::{Condition, Cover, Description, Parent, Settings, Split, Table, Test, ordered};
+use super::{Settings, ordered};
+use crate::data::descriptor::{Kind, histogram};
+use crate::data::{Condition, Cover, Description, Parent, Split, Table, Test};
 use crate::{Job, Result};
 
 /// The cuts of one column on the whole table.

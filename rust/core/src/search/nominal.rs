@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use statrs::function::factorial::ln_binomial;
 
-use super::split::Slots;
-use super::{Descriptor, Parent, Split, Test};
-use crate::spare::Lent;
+use crate::data::Slots;
+use crate::data::{Descriptor, Parent, Split, Test};
+use crate::runtime::Buffer;
 
 /// A beam search tries at most this many levels of a column in one parent: the most promising.
 pub const MOST_SINGLES: usize = 64;
@@ -19,7 +19,7 @@ pub const ALL_SETS_UP_TO: usize = 8;
 /// The levels of one column within one parent.
 pub struct Levels {
     column: usize,
-    cells: Arc<Lent<u16>>,
+    cells: Arc<Buffer<u16>>,
     counts: Vec<u32>,
     /// The levels that occur and can be named.
     present: Vec<u16>,
@@ -33,7 +33,7 @@ impl Levels {
         Self { column: index, cells: Arc::new(cells), counts, present }
     }
 
-    /// Whether [`Levels::promising`] would use the rows' influence.
+    /// Whether [`Levels::screened`] would use the rows' influence.
     pub fn needs_influence(&self, sets: bool) -> bool {
         self.present.len() > if sets { 3 } else { MOST_SINGLES }
     }
@@ -45,7 +45,7 @@ impl Levels {
         if sets && count <= ALL_SETS_UP_TO {
             for set in 0..1u64 << count {
                 if (2..count.saturating_sub(1)).contains(&(set.count_ones() as usize)) {
-                    let levels = super::cover::bits(set, 0).map(|slot| self.present[slot]);
+                    let levels = crate::data::bits(set, 0).map(|slot| self.present[slot]);
                     split.add(Slots::Bits(set), sizes, || Test::In(levels.collect()));
                 }
             }
@@ -58,7 +58,7 @@ impl Levels {
     /// `influence` says how far each of the parent's rows pulls the model, in standard deviations.
     /// Its sum over a level predicts that level's score, so it picks the levels to try when there
     /// are many, and the sets, which are runs from either end of the levels by mean influence.
-    pub fn promising(&self, influence: Option<&[f32]>, sets: bool, sizes: &Range<usize>) -> Split {
+    pub fn screened(&self, influence: Option<&[f32]>, sets: bool, sizes: &Range<usize>) -> Split {
         let count = |level: u16| f64::from(self.counts[usize::from(level)]);
         let pulls = influence.filter(|_| self.needs_influence(sets)).map(|rows| self.sums(rows));
         let mut singles = self.present.clone();

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use fearless_simd::{dispatch, prelude::*, u16x32};
 
-use super::cover::bits;
-use super::descriptor::sole_value;
-use super::split::Slots;
-use super::{Descriptor, Parent, Split, Test, Threshold};
+use crate::data::Slots;
+use crate::data::bits;
+use crate::data::descriptor::sole_value;
+use crate::data::{Descriptor, Parent, Split, Test, Threshold};
 use crate::rank::key_of;
 use crate::simd;
 
@@ -184,7 +184,7 @@ fn find<S: Simd>(s: S, cells: &[u16], buckets: &[u16], total: usize) -> Vec<u32>
         }
         let mut word = hits[0].to_bitmask() | hits[1].to_bitmask() << 32;
         let count = word.count_ones() as usize;
-        // A block has a hit or two. Writing a fixed number, real or not, spares a wrong guess.
+        // A block has a hit or two. Writing a fixed number, real or not, avoids a mispredicted branch.
         for place in &mut found[filled..filled + EAGER] {
             *place = index as u32 * 64 + word.trailing_zeros();
             word &= word.wrapping_sub(1);

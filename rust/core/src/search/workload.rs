@@ -1,8 +1,9 @@
 //! The size of a search, told before it starts.
 
-use super::descriptor::{Kind, sole_value};
 use super::nominal::{ALL_SETS_UP_TO, MOST_SINGLES};
-use super::{Descriptor, Settings, Strategy, Table};
+use super::{Settings, Strategy};
+use crate::data::descriptor::{Kind, sole_value};
+use crate::data::{Descriptor, Table};
 use crate::models::Traits;
 
 /// Estimates that depend on the job alone, never on a clock or on the machine.

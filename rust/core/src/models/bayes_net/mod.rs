@@ -5,17 +5,21 @@ mod learn;
 
 use foldhash::HashMap;
 use learn::{Network, Patterns};
+use serde::Deserialize;
 
-use super::contrast::chi_squared_tail;
-use super::{Fit, Model, Score, Targets, Traits, Value};
-use crate::search::{Cover, Parent, Split};
+use super::{Fit, Model, Score, Traits};
+use crate::data::{Cover, Parent, Sample, Split};
+use crate::inference::tails::chi_squared_tail;
 use crate::{Error, Job, Result};
 
 const MOST_NODES: usize = 10;
 const MOST_LEVELS: usize = 50;
 const MOST_PATTERNS: usize = 20_000;
 
-pub struct BayesNet {
+#[derive(Clone, Deserialize)]
+pub struct BayesNet {}
+
+struct Fitted {
     patterns: Patterns,
     pattern_of: Vec<u32>,
     totals: Vec<u32>,
@@ -23,7 +27,8 @@ pub struct BayesNet {
 }
 
 impl BayesNet {
-    pub fn new(targets: &Targets) -> Result<Self> {
+    pub(super) fn build(&self, sample: &Sample, _: &Job) -> Result<Box<dyn Model>> {
+        let targets = &sample.targets;
         let limit = |what: &str, most: usize| {
             Err(Error::Limit(format!("A Bayesian network takes at most {most} {what}.")))
         };
@@ -52,9 +57,11 @@ impl BayesNet {
         }
         let patterns = Patterns::new(levels);
         let totals = tally(pattern_of.iter().copied(), patterns.count());
-        Ok(Self { network: patterns.learn(&totals), patterns, pattern_of, totals })
+        Ok(Box::new(Fitted { network: patterns.learn(&totals), patterns, pattern_of, totals }))
     }
+}
 
+impl Fitted {
     fn judge(&self, counts: &[u32]) -> Verdict {
         let network = self.patterns.learn(counts);
         let differences = network.differences(&self.network);
@@ -151,7 +158,7 @@ fn tally(places: impl Iterator<Item = u32>, span: usize) -> Vec<u32> {
     counts
 }
 
-impl Model for BayesNet {
+impl Model for Fitted {
     fn traits(&self) -> Traits {
         let nodes = self.network.0.len();
         let work =
@@ -176,11 +183,15 @@ impl Model for BayesNet {
     fn fit(&self, cover: &Cover, _: &Job) -> Result<Fit> {
         let verdict =
             self.judge(&tally(cover.iter().map(|row| self.pattern_of[row]), self.patterns.count()));
-        let values = vec![
-            ("distance", Value::Number(verdict.distance)),
-            ("edges", Value::Edges(verdict.network.edges())),
-            ("edges_all", Value::Edges(self.network.edges())),
-        ];
-        Ok(Fit { score: verdict.score, values, p_value: verdict.p_value, interval: None })
+        // The distance, then the adjacency matrix.
+        let values = |distance: f64, network: &Network| {
+            let nodes = network.0.len();
+            let mut values = vec![0.0; 1 + nodes * nodes];
+            values[0] = distance;
+            network.edges().iter().for_each(|(from, to)| values[1 + from * nodes + to] = 1.0);
+            values
+        };
+        let values = [values(verdict.distance, &verdict.network), values(0.0, &self.network)];
+        Ok(Fit::new(verdict.score, values, verdict.p_value))
     }
 }

@@ -9,39 +9,39 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// The buffers that are not in use.
 #[derive(Clone)]
-pub struct Spare(Option<Arc<Mutex<Idle>>>);
+pub struct BufferPool(Option<Arc<Mutex<Idle>>>);
 
 type Idle = Vec<Box<dyn Any + Send>>;
 
-impl Spare {
+impl BufferPool {
     /// Keeps no buffer, which suits small ones.
     pub const NONE: &Self = &Self(None);
 
-    pub fn keeping() -> Self {
+    pub fn retaining() -> Self {
         Self(Some(Arc::default()))
     }
 
-    pub fn empty<T: Send + 'static>(&self) -> Lent<T> {
+    pub fn empty<T: Send + 'static>(&self) -> Buffer<T> {
         let kept = self.with_idle(|idle| {
             let place = idle.iter().rposition(|buffer| buffer.is::<Vec<T>>())?;
             idle.remove(place).downcast::<Vec<T>>().ok()
         });
-        Lent { buffer: kept.map(|buffer| *buffer).unwrap_or_default(), home: self.clone() }
+        Buffer { buffer: kept.map(|buffer| *buffer).unwrap_or_default(), pool: self.clone() }
     }
 
-    pub fn filled<T: Clone + Send + 'static>(&self, value: T, len: usize) -> Lent<T> {
-        let mut lent = self.empty();
-        lent.reserve_exact(len);
-        lent.resize(len, value);
-        lent
+    pub fn filled<T: Clone + Send + 'static>(&self, value: T, len: usize) -> Buffer<T> {
+        let mut buffer = self.empty();
+        buffer.reserve_exact(len);
+        buffer.resize(len, value);
+        buffer
     }
 
     #[inline(always)]
-    pub fn collect<T: Send + 'static>(&self, items: impl ExactSizeIterator<Item = T>) -> Lent<T> {
-        let mut lent = self.empty();
-        lent.reserve_exact(items.len());
-        lent.extend(items);
-        lent
+    pub fn collect<T: Send + 'static>(&self, items: impl ExactSizeIterator<Item = T>) -> Buffer<T> {
+        let mut buffer = self.empty();
+        buffer.reserve_exact(items.len());
+        buffer.extend(items);
+        buffer
     }
 
     fn with_idle<T>(&self, work: impl FnOnce(&mut Idle) -> Option<T>) -> Option<T> {
@@ -49,15 +49,15 @@ impl Spare {
     }
 }
 
-/// A vector whose memory goes back to its [`Spare`].
-pub struct Lent<T: Send + 'static> {
+/// A vector whose memory goes back to its [`BufferPool`].
+pub struct Buffer<T: Send + 'static> {
     buffer: Vec<T>,
-    home: Spare,
+    pool: BufferPool,
 }
 
-impl<T: Send> Drop for Lent<T> {
+impl<T: Send> Drop for Buffer<T> {
     fn drop(&mut self) {
-        self.home.with_idle(|idle| {
+        self.pool.with_idle(|idle| {
             self.buffer.clear();
             idle.push(Box::new(std::mem::take(&mut self.buffer)));
             Some(())
@@ -65,20 +65,20 @@ impl<T: Send> Drop for Lent<T> {
     }
 }
 
-impl<T: Send> From<Vec<T>> for Lent<T> {
+impl<T: Send> From<Vec<T>> for Buffer<T> {
     fn from(buffer: Vec<T>) -> Self {
-        Self { buffer, home: Spare::NONE.clone() }
+        Self { buffer, pool: BufferPool::NONE.clone() }
     }
 }
 
-impl<T: Send> From<Lent<T>> for Vec<T> {
-    fn from(mut lent: Lent<T>) -> Self {
-        lent.home = Spare::NONE.clone();
-        std::mem::take(&mut lent.buffer)
+impl<T: Send> From<Buffer<T>> for Vec<T> {
+    fn from(mut buffer: Buffer<T>) -> Self {
+        buffer.pool = BufferPool::NONE.clone();
+        std::mem::take(&mut buffer.buffer)
     }
 }
 
-impl<T: Send> Deref for Lent<T> {
+impl<T: Send> Deref for Buffer<T> {
     type Target = Vec<T>;
 
     fn deref(&self) -> &Vec<T> {
@@ -86,7 +86,7 @@ impl<T: Send> Deref for Lent<T> {
     }
 }
 
-impl<T: Send> DerefMut for Lent<T> {
+impl<T: Send> DerefMut for Buffer<T> {
     fn deref_mut(&mut self) -> &mut Vec<T> {
         &mut self.buffer
     }

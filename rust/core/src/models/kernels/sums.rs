@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, f64x2, f64x8, prelude::*, u8x64, u16x32};
 
-use crate::search::{Cut, Split};
+use crate::data::{Cut, Split};
 use crate::{Job, Result, simd};
 
 /// Features are expanded this many numbers at a time, and stay in cache for several columns.
@@ -287,7 +287,7 @@ mod tests {
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
-    use crate::search::{Slots, Test};
+    use crate::data::{Slots, Test};
 
     #[test]
     fn every_cut_has_the_sum_of_its_rows() {

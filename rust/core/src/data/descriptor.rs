@@ -20,13 +20,13 @@ const MAX_LEVELS: usize = 60_000;
 /// One column as a code for each row. The code of a null is the highest.
 pub struct Coded {
     /// Padded with nulls to a multiple of 64.
-    pub(super) codes: Vec<u16>,
+    pub(crate) codes: Vec<u16>,
     /// The rows with each code.
-    pub(super) counts: Vec<u32>,
-    pub(super) kind: Kind,
+    pub(crate) counts: Vec<u32>,
+    pub(crate) kind: Kind,
 }
 
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// Bucket `b` holds the values from `edges[b - 1]` up to, but not including, `edges[b]`.
     Ordered { edges: Vec<f64> },
     /// Code `c` stands for the caller's level `levels[c]`. The next code is for all other levels.
@@ -92,11 +92,11 @@ impl Coded {
         Self { codes, counts, kind }
     }
 
-    pub(super) fn null(&self) -> u16 {
+    pub(crate) fn null(&self) -> u16 {
         self.counts.len() as u16 - 1
     }
 
-    pub(super) fn has_nulls(&self) -> bool {
+    pub(crate) fn has_nulls(&self) -> bool {
         self.counts[usize::from(self.null())] > 0
     }
 
@@ -110,7 +110,7 @@ impl Coded {
 }
 
 /// The one value that a bucket can hold, if there is only one.
-pub(super) fn sole_value(edges: &[f64], bucket: usize) -> Option<f64> {
+pub(crate) fn sole_value(edges: &[f64], bucket: usize) -> Option<f64> {
     let low = *edges.get(bucket.checked_sub(1)?)?;
     (low == f64::INFINITY || edges.get(bucket) == Some(&low.next_up())).then_some(low)
 }
@@ -152,7 +152,7 @@ fn bucket_edges(values: &[f64]) -> Vec<f64> {
 }
 
 /// How often each code below `span` occurs.
-pub(super) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
+pub(crate) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
     const SHORT_SPAN: usize = 512;
     let mut counts = vec![0; span];
     let mut rest = codes;
@@ -285,7 +285,7 @@ impl Descriptor<'_> {
     }
 
     /// The test that holds for exactly the other rows, if there is one.
-    pub(super) fn opposite(&self, test: &Test) -> Option<Test> {
+    pub(crate) fn opposite(&self, test: &Test) -> Option<Test> {
         let opposite = match test {
             Test::Null => return Some(Test::NotNull),
             Test::NotNull => return Some(Test::Null),

@@ -2,19 +2,19 @@
 //! reference's, in standard deviations of what random subgroups of that size give.
 //!
 //! Each candidate costs two whole computations of the measure. So a large side is sampled, and
-//! where a parent has too many cuts, only those with the most promising [`Waves`] are measured.
+//! where a parent has too many cuts, only those with the most promising [`Cosines`] are measured.
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::Deserialize;
 
-use super::chance::{Chance, FEWEST};
-use super::waves::Waves;
-use super::{columns, cover_of, cuts_of};
+use super::kernels::cosines::Cosines;
+use super::{Fit, Model, Score, Traits, Variety};
+use crate::data::{Cover, Parent, Sample, Split, Targets};
+use crate::inference::tails::{chi_squared_tail, two_sided};
+use crate::inference::{FEWEST, NullCalibration};
 use crate::measures::{Measure, Method, correlate};
-use crate::models::contrast::{chi_squared_tail, two_sided};
-use crate::models::{Fit, Model, Score, Spec, Targets, Traits, Variety};
-use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
 /// The quadratic measures report their values from at most this many rows of a side.
@@ -25,51 +25,62 @@ const SHORTEST_LIST: usize = 8;
 /// Standard deviations that the noise of a sample can account for.
 const NOISE: f64 = 4.0;
 
+#[derive(Clone, Deserialize)]
 pub struct Dependence {
+    pub method: Method,
+    /// Compare with the whole table, not with the rest.
+    pub against_all: bool,
+}
+
+struct Fitted {
     method: Method,
     against_all: bool,
     targets: Targets,
     /// All rows in random order. The sample of a side is its first `most_rows` of them.
     order: Vec<u32>,
     most_rows: usize,
-    chance: Chance,
-    waves: Waves,
-}
-
-pub fn dependence(method: Method, targets: &Targets, spec: &Spec, job: &Job) -> Result<Dependence> {
-    let rows = targets[0].len();
-    let mut order = Cover::all(rows).rows();
-    order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(spec.seed));
-    let mut model = Dependence {
-        method,
-        against_all: spec.against_all,
-        targets: targets.clone(),
-        order,
-        most_rows: match method {
-            Method::Mic => 500,
-            Method::Hsic | Method::Rdc => 1000,
-            Method::Distance | Method::Hoeffding => 2500,
-            _ => 5000,
-        },
-        chance: Chance::default(),
-        waves: Waves::new(targets, if method.is_signed() { 1 } else { 4 }, job)?,
-    };
-    // Once both sides are sampled, more rows change nothing. Random splits are therefore made of
-    // the first rows in `order`, numbered by their places there.
-    let first = &model.order[..rows.min(4 * model.most_rows)];
-    let places = Cover::all(first.len()).rows();
-    model.chance = Chance::of(&places, !spec.against_all, spec.seed, job, |chosen, job| {
-        let inside = cover_of(chosen, first.len());
-        let reference = model.reference(&inside);
-        let [own, other] = [inside, reference].map(|side| {
-            model.of_rows(side.iter().take(model.most_rows).map(|place| first[place]), job)
-        });
-        Ok(own? - other?)
-    })?;
-    Ok(model)
+    null: NullCalibration,
+    cosines: Cosines,
 }
 
 impl Dependence {
+    pub(super) fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
+        let (method, targets) = (self.method, &sample.targets);
+        let rows = targets[0].len();
+        let mut order = Cover::all(rows).rows();
+        order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(sample.seed));
+        let mut model = Fitted {
+            method,
+            against_all: self.against_all,
+            targets: targets.clone(),
+            order,
+            most_rows: match method {
+                Method::Mic => 500,
+                Method::Hsic | Method::Rdc => 1000,
+                Method::Distance | Method::Hoeffding => 2500,
+                _ => 5000,
+            },
+            null: NullCalibration::default(),
+            cosines: Cosines::new(sample, if method.is_signed() { 1 } else { 4 }, job)?,
+        };
+        // Once both sides are sampled, more rows change nothing. Random splits are therefore made of
+        // the first rows in `order`, numbered by their places there.
+        let first = &model.order[..rows.min(4 * model.most_rows)];
+        let places = Cover::all(first.len()).rows();
+        model.null =
+            NullCalibration::of(&places, !self.against_all, sample.seed, job, |chosen, job| {
+                let inside = Cover::from_rows(chosen, first.len());
+                let reference = model.reference(&inside);
+                let [own, other] = [inside, reference].map(|side| {
+                    model.of_rows(side.iter().take(model.most_rows).map(|place| first[place]), job)
+                });
+                Ok(own? - other?)
+            })?;
+        Ok(Box::new(model))
+    }
+}
+
+impl Fitted {
     fn reference(&self, cover: &Cover) -> Cover {
         if self.against_all { Cover::all(cover.table_rows()) } else { cover.complement() }
     }
@@ -83,7 +94,7 @@ impl Dependence {
     /// The measure on at most `most` rows of `side`.
     fn of_side(&self, side: &Cover, most: usize, job: &Job) -> Result<f64> {
         if side.size() <= most {
-            let columns = columns(&self.targets, side);
+            let columns = side.gather_each(&self.targets);
             return correlate(self.method, &columns[0], &columns[1], job);
         }
         let members = self.order.iter().copied().filter(|&row| side.contains(row as usize));
@@ -98,7 +109,7 @@ impl Dependence {
         }
         let own = self.of_side(cover, self.most_rows, job)?;
         let other = self.of_side(&self.reference(cover), self.most_rows, job)?;
-        let z = self.chance.standardise(own - other, sizes[0], sizes[1]);
+        let z = self.null.standardise(own - other, sizes[0], sizes[1]);
         // What is clearly no noise would grow with the rows that the samples leave out. Without
         // that, any large part of a subgroup would score as well as the whole of it.
         let variance = |most: usize| sizes.iter().map(|&n| 1.0 / n.min(most) as f64).sum::<f64>();
@@ -118,10 +129,10 @@ impl Dependence {
 
     /// The places of the cuts to measure: all at the root, and otherwise the most promising.
     fn shortlist(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<usize>> {
-        let cuts = cuts_of(splits);
+        let cuts = Split::cuts_of(splits);
         let mut places: Vec<usize> = (0..cuts.len()).collect();
         if parent.rows.len() < self.order.len() && cuts.len() > self.affordable_cuts() {
-            let promise = self.waves.promise(parent, splits, job)?;
+            let promise = self.cosines.screen(parent, splits, job)?;
             places.sort_by(|&a, &b| promise[b].total_cmp(&promise[a]));
             // The neighbouring thresholds of one column must not fill the list.
             let mut taken = foldhash::HashMap::<usize, usize>::default();
@@ -137,14 +148,14 @@ impl Dependence {
         Ok(places)
     }
 
-    /// A difference counts only as far as both the measure and the waves show it.
+    /// A difference counts only as far as both the measure and the cosines show it.
     fn p_value(&self, cover: &Cover, z: f64, job: &Job) -> Result<f64> {
         if z.is_nan() {
             return Ok(z);
         }
-        let mut shape = self.waves.p_value(cover, false, job)?;
+        let mut shape = self.cosines.p_value(cover, false, job)?;
         if matches!(self.method, Method::Mic | Method::Xi) {
-            // These see finer patterns than the waves do, so a very large z counts by itself. It is
+            // These see finer patterns than the cosines do, so a very large z counts by itself. It is
             // read as a standardised square of a normal variable, whose tail is far heavier.
             let alone = chi_squared_tail(1.0 + std::f64::consts::SQRT_2 * z.abs(), 1);
             shape = (2.0 * shape.min(alone)).min(1.0);
@@ -153,7 +164,7 @@ impl Dependence {
     }
 }
 
-impl Model for Dependence {
+impl Model for Fitted {
     fn traits(&self) -> Traits {
         const TYPICAL_CUTS: f64 = 64.0;
         let measured = (self.affordable_cuts() as f64 / TYPICAL_CUTS).min(1.0);
@@ -166,7 +177,7 @@ impl Model for Dependence {
     }
 
     fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
-        let (cuts, places) = (cuts_of(splits), self.shortlist(parent, splits, job)?);
+        let (cuts, places) = (Split::cuts_of(splits), self.shortlist(parent, splits, job)?);
         let measured = job.map(places.len(), |index| {
             let (split, cut) = cuts[places[index]];
             self.score_of(&split.cover(parent, cut), &job.task())
@@ -179,13 +190,9 @@ impl Model for Dependence {
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit> {
         let (score, z) = self.score_of(cover, job)?;
         let most = if self.method.is_quadratic() { MOST_QUADRATIC_ROWS } else { usize::MAX };
-        let reference = if self.against_all { "corr_all" } else { "corr_complement" };
-        let numbers = [
-            ("corr", self.of_side(cover, most, job)?),
-            (reference, self.of_side(&self.reference(cover), most, job)?),
-            ("z", score.strength),
-        ];
-        Ok(Fit::of_numbers(score.score, &numbers, self.p_value(cover, z, job)?, None))
+        let (own, other) = (cover, &self.reference(cover));
+        let values = [vec![self.of_side(own, most, job)?], vec![self.of_side(other, most, job)?]];
+        Ok(Fit { z: score.strength, ..Fit::new(score.score, values, self.p_value(cover, z, job)?) })
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

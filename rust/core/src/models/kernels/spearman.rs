@@ -12,13 +12,14 @@ use fearless_simd::{dispatch, mask16x32, mask32x16, prelude::*, u16x32, u32x16, 
 use super::counts::Counts;
 use super::lanes::{self, Batch, LANES, Lanes, count};
 use super::orders::{Orders, Tie};
-use super::subset::{Subset, View, at_seats, by_seat};
-use super::{Jackknife, Kernel, ratio};
+use super::subset::{Subset, View, gather, scatter};
+use super::{Kernel, leave_one_out, ratio};
+use crate::data::{Cover, Parent, Split};
+use crate::inference::Estimate;
 use crate::measures::Method;
 use crate::models::{Score, Traits};
-use crate::search::{Cover, Parent, Split};
+use crate::runtime::{Buffer, BufferPool};
 use crate::simd::AHEAD;
-use crate::spare::{Lent, Spare};
 use crate::{Job, Result, simd};
 
 type Ties = lanes::Ties<true>;
@@ -65,13 +66,13 @@ impl<const ENDS: usize> Spearman<ENDS> {
         for tie in &orders.y.ties {
             runs[tie.start as usize..tie.end as usize].fill(ends(tie));
         }
-        let runs = by_seat(runs.into_iter().map(Run), &orders.y.seats, Spare::NONE);
-        Self { y_runs: at_seats(&runs, &orders.x.seats, Spare::NONE).into(), orders }
+        let runs = scatter(runs.into_iter().map(Run), &orders.y.addresses, BufferPool::NONE);
+        Self { y_runs: gather(&runs, &orders.x.addresses, BufferPool::NONE).into(), orders }
     }
 
     /// The rows in `x` order, and [`AHEAD`] blank ones.
-    fn rows(&self, y: &View, spare: &Spare) -> Lent<Row<ENDS>> {
-        let mut rows = spare.filled(Row { y_run: [0; ENDS], y_rank: 0 }, self.y_runs.len() + AHEAD);
+    fn rows(&self, y: &View, pool: &BufferPool) -> Buffer<Row<ENDS>> {
+        let mut rows = pool.filled(Row { y_run: [0; ENDS], y_rank: 0 }, self.y_runs.len() + AHEAD);
         dispatch!(simd::level(), _s => for (row, run) in rows.iter_mut().zip(&self.y_runs) {
             for (before, &end) in row.y_run.iter_mut().zip(&run.0) {
                 *before = y.before(end);
@@ -261,18 +262,18 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         score: impl Fn(usize, f64, f64) -> Score + Sync,
     ) -> Result<Vec<Score>> {
         let subset = Subset::of(&self.orders, parent, job)?;
-        let Subset { x, y, spare, .. } = &subset;
+        let Subset { x, y, pool, .. } = &subset;
         let (rows, x_everywhere) =
-            job.join(|| self.rows(y, spare), || x.seats_everywhere(self.orders.rows(), spare));
+            job.join(|| self.rows(y, pool), || x.addresses_everywhere(self.orders.rows(), pool));
         let ties = [(x, Ties::new(&self.orders.x.ties, x)), (y, Ties::new(&self.orders.y.ties, y))];
         lanes::each_batch(splits, &subset, job, |_, batch: &Batch| {
             let [x_terms, y_terms] = ties
                 .each_ref()
-                .map(|(view, ties)| ties.sums(|place| batch.masks[view.seats[place] as usize]));
+                .map(|(view, ties)| ties.sums(|place| batch.masks[view.addresses[place] as usize]));
             let counts =
-                dispatch!(simd::level(), s => Counts::new(s, &batch.masks, &y.seats, spare));
+                dispatch!(simd::level(), s => Counts::new(s, &batch.masks, &y.addresses, pool));
             job.check()?;
-            let masks = at_seats(&batch.masks, &x_everywhere, spare);
+            let masks = gather(&batch.masks, &x_everywhere, pool);
             let sums = dispatch!(simd::level(), s => products(s, &rows, &self.orders.x.ties, &masks, &counts, job))?;
 
             let lane = |(lane, &size): (usize, &usize)| {
@@ -294,7 +295,7 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
     /// ranks above it down and those below it up, so the sum of products loses the row's own and
     /// the other target's ranks above the row less those below. A sum of squares loses `n² - t²`
     /// for a row in a run of `t`.
-    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife> {
+    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Estimate> {
         #[derive(Clone, Copy, Default)]
         struct InY {
             rank: i32,
@@ -314,7 +315,11 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         let (spreads, mut products) = ([spread(x, &x_order.ties), spread(y, &y_order.ties)], 0);
 
         let x_ranks = x.per_position(&x_order.ties, |run| rank(&run));
-        let x_ranks = at_seats(&by_seat(x_ranks, &x.seats, Spare::NONE), &y.seats, Spare::NONE);
+        let x_ranks = gather(
+            &scatter(x_ranks, &x.addresses, BufferPool::NONE),
+            &y.addresses,
+            BufferPool::NONE,
+        );
         job.check()?;
         let mut below = 0.0;
         let by_y = y.per_position(&y_order.ties, |run| {
@@ -342,8 +347,8 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         });
         let shares = (lost.iter().zip(&x_runs).zip(by_x.iter()))
             .map(|((&lost, &x_run), row)| [lost, squares(x_run), squares(row.run)]);
-        let Jackknife { r, changes } = Jackknife::of(totals, shares);
+        let Estimate { value, influence, .. } = leave_one_out(totals, shares);
         drop((by_x, lost, x_runs));
-        Ok(Jackknife { r, changes: subset.by_row(changes) })
+        Ok(Estimate::new(value, subset.by_row(influence)))
     }
 }

@@ -3,12 +3,15 @@
 //! Rayon's global pool hangs in a forked child, so nothing here touches it: a [`Job`] is either
 //! serial or runs inside a pool that belongs to this process.
 
+mod buffers;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub(crate) use buffers::{Buffer, BufferPool};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 

@@ -1,18 +1,18 @@
 //! The two targets sorted once, so that nothing is sorted again.
 //!
 //! Kernels keep a value for each row and read those in either order. In a long table nearly every
-//! such read would miss the cache. So there a row's value is kept at its *seat*: within each
-//! stretch of the table, rows are seated by their tile in a grid over both orders. A pass in either
+//! such read would miss the cache. So there a row's value is kept at its *address*: within each
+//! stretch of the table, rows are stored by their tile in a grid over both orders. A pass in either
 //! order then stays within one band of tiles at a time.
 
 use std::ops::Range;
 
-use super::subset::{at_seats, by_seat};
+use super::subset::{gather, scatter};
 use crate::rank::Levels;
-use crate::spare::Spare;
+use crate::runtime::BufferPool;
 use crate::{Job, Result};
 
-/// The rows of one stretch. In a table of at most this many, a row's seat is its number.
+/// The rows of one stretch. In a table of at most this many, a row's address is its number.
 const STRETCH: usize = 1 << 18;
 /// The tiles along each side of the grid.
 const BANDS: usize = 32;
@@ -22,8 +22,8 @@ pub type Tie = Range<u32>;
 
 /// The rows by one target, and among its ties by the other.
 pub struct Order {
-    /// The seat of the row at each position.
-    pub seats: Vec<u32>,
+    /// The address of the row at each position.
+    pub addresses: Vec<u32>,
     /// Every run of two or more equal values.
     pub ties: Vec<Tie>,
 }
@@ -34,8 +34,8 @@ pub struct Orders {
     pub y: Order,
     /// Runs that are equal in both targets, as positions in `x`.
     pub joint_ties: Vec<Tie>,
-    /// The seat of each row, in a long table.
-    pub seats: Option<Vec<u32>>,
+    /// The address of each row, in a long table.
+    pub addresses: Option<Vec<u32>>,
 }
 
 /// `rows`, sorted stably by `levels`.
@@ -64,11 +64,11 @@ fn ties_of(rows: &[u32], rankings: &[&Levels]) -> Vec<Tie> {
     runs.filter(|run| run.len() > 1).collect()
 }
 
-fn seats(orders: [&[u32]; 2], job: &Job) -> Vec<u32> {
+fn addresses(orders: [&[u32]; 2], job: &Job) -> Vec<u32> {
     let rows = orders[0].len();
     let band = rows.div_ceil(BANDS);
     let bands = |order| {
-        by_seat((0..rows as u32).map(|place| (place / band as u32) as u8), order, Spare::NONE)
+        scatter((0..rows as u32).map(|place| (place / band as u32) as u8), order, BufferPool::NONE)
     };
     let (x, y) = job.join(|| bands(orders[0]), || bands(orders[1]));
     let tile =
@@ -76,11 +76,11 @@ fn seats(orders: [&[u32]; 2], job: &Job) -> Vec<u32> {
     let mut next = vec![0; rows.div_ceil(STRETCH) * BANDS * BANDS + 1];
     (0..rows).for_each(|row| next[tile(row) + 1] += 1);
     (1..next.len()).for_each(|tile| next[tile] += next[tile - 1]);
-    let seat = |row| {
+    let address = |row| {
         let next = &mut next[tile(row)];
         std::mem::replace(next, *next + 1)
     };
-    (0..rows).map(seat).collect()
+    (0..rows).map(address).collect()
 }
 
 impl Orders {
@@ -100,17 +100,19 @@ impl Orders {
         let (x_ties, y_ties) = (ties_of(&by_x, &[&x]), ties_of(&by_y, &[&y]));
         let joint_ties = ties_of(&by_x, &[&x, &y]);
         job.check()?;
-        let seats = (by_x.len() > STRETCH).then(|| seats([&by_x, &by_y], job));
+        let addresses = (by_x.len() > STRETCH).then(|| addresses([&by_x, &by_y], job));
         job.check()?;
-        let order = |rows: Vec<u32>, ties| match &seats {
-            Some(seats) => Order { seats: at_seats(seats, &rows, Spare::NONE).into(), ties },
-            None => Order { seats: rows, ties },
+        let order = |rows: Vec<u32>, ties| match &addresses {
+            Some(addresses) => {
+                Order { addresses: gather(addresses, &rows, BufferPool::NONE).into(), ties }
+            }
+            None => Order { addresses: rows, ties },
         };
         let (x, y) = job.join(|| order(by_x, x_ties), || order(by_y, y_ties));
-        Ok(Self { x, y, joint_ties, seats })
+        Ok(Self { x, y, joint_ties, addresses })
     }
 
     pub fn rows(&self) -> usize {
-        self.x.seats.len()
+        self.x.addresses.len()
     }
 }

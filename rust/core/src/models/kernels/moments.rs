@@ -4,8 +4,9 @@ use fearless_simd::dispatch;
 use nalgebra::DMatrix;
 
 use super::sums::{self, Features};
-use super::{Score, Targets};
-use crate::search::{Cover, Parent, Split};
+use crate::data::{Cover, Design, Parent, Split, Targets};
+use crate::inference::Contrast;
+use crate::models::Score;
 use crate::{Job, Result, simd};
 
 /// Below this share of the raw sum of squares, the centred one has lost too many digits.
@@ -219,8 +220,7 @@ impl Moments {
             let (near, share) = (rough_median(values), 1.0 / values.len() as f64);
             near + 2.0 * simd::sum(values, |v| (0.5 * v - 0.5 * near) * share)
         };
-        let own =
-            Scaled::new(self.targets.iter().map(|column| cover.gather(column)).collect(), mean);
+        let own = Scaled::new(cover.gather_each(&self.targets), mean);
         let mut side = Side::default();
         side.read(cover.size(), &own.total(&Cover::all(cover.size())), &own);
         for ((offset, own), shared) in side.offsets.iter_mut().zip(&own.centres).zip(self.centres())
@@ -242,6 +242,30 @@ impl Moments {
             *value = ((*value - mean) - remainder) * scale;
         });
         values
+    }
+
+    /// For each of `pairs` of targets, the test that they correlate alike on both sides. It compares
+    /// the rows' first-order contributions to the correlation, and so assumes no distribution.
+    pub fn correlation_tests(
+        &self,
+        covers: [&Cover; 2],
+        pairs: &[(usize, usize)],
+        design: &Design,
+        job: &Job,
+    ) -> Result<Vec<f64>> {
+        let sides = covers.map(|cover| self.side(cover));
+        let columns = job.map(self.targets.len(), |target| {
+            Ok([0, 1].map(|side| self.standardised(target, covers[side], &sides[side])))
+        })?;
+        job.map(pairs.len(), |pair| {
+            let (i, j) = pairs[pair];
+            let parts = [0, 1].map(|side| {
+                let r = sides[side].correlation(i, j);
+                let part = |(x, y): (&f64, &f64)| r + x * y - r * (x * x + y * y) / 2.0;
+                columns[i][side].iter().zip(&columns[j][side]).map(part).collect()
+            });
+            Ok(Contrast::of_means(parts, covers, design).p_value)
+        })
     }
 
     /// `score(inside, rest)` for every cut.

@@ -1,40 +1,34 @@
 //! A model together with what it was built from, so that it can be built again on shuffled rows.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Model, Spec, Targets, build};
-use crate::search::{Settings, Table, Task, search};
+use super::{Settings, Task, search};
+use crate::data::{Sample, Table};
+use crate::models::{Model, Spec};
 use crate::{Job, Result};
 
 pub struct Problem {
     spec: Spec,
-    targets: Targets,
+    pub sample: Sample,
     pub model: Box<dyn Model>,
 }
 
 impl Problem {
-    pub fn new(spec: Spec, targets: Vec<Vec<f64>>, job: &Job) -> Result<Self> {
-        let targets = Arc::new(targets);
-        Ok(Self { model: build(&spec, &targets, job)?, spec, targets })
-    }
-
-    pub fn rows(&self) -> usize {
-        self.targets[0].len()
+    pub fn new(spec: Spec, sample: Sample, job: &Job) -> Result<Self> {
+        Ok(Self { model: spec.build(&sample, job)?, spec, sample })
     }
 
     /// The model with whole rows of targets shuffled against the descriptors. Shuffle number
     /// `shuffle` is the same for every problem of one seed and length.
     fn shuffled(&self, shuffle: u64, job: &Job) -> Result<Box<dyn Model>> {
-        let mut order: Vec<u32> = (0..self.rows() as u32).collect();
-        let seed = self.spec.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(shuffle + 1);
+        let mut order: Vec<u32> = (0..self.sample.rows() as u32).collect();
+        let seed = self.sample.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(shuffle + 1);
         order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
-        let shuffled = |column: &Vec<f64>| order.iter().map(|&row| column[row as usize]).collect();
-        build(&self.spec, &Arc::new(self.targets.iter().map(shuffled).collect()), job)
+        self.spec.build(&self.sample.permuted(&order), job)
     }
 }
 

@@ -1,10 +1,12 @@
 //! Pearson's r, from moments.
 
-use super::{Jackknife, Kernel};
+use super::moments::Moments;
+use super::{Kernel, leave_one_out};
+use crate::data::Targets;
+use crate::data::{Cover, Parent, Split};
+use crate::inference::Estimate;
 use crate::measures::Method;
-use crate::models::moments::Moments;
-use crate::models::{Score, Targets, Traits};
-use crate::search::{Cover, Parent, Split};
+use crate::models::{Score, Traits};
 use crate::{Job, Result};
 
 pub struct Pearson(Moments);
@@ -31,13 +33,13 @@ impl Kernel for Pearson {
         })
     }
 
-    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife> {
+    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Estimate> {
         let side = self.0.side(cover);
         job.check()?;
         let [xs, ys] = [0, 1].map(|target| self.0.standardised(target, cover, &side));
         let weight = 1.0 / (side.rows - 1.0);
         let shares =
             xs.iter().zip(&ys).map(|(x, y)| [x * y * weight, x * x * weight, y * y * weight]);
-        Ok(Jackknife::of([side.correlation(0, 1), 1.0, 1.0], shares))
+        Ok(leave_one_out([side.correlation(0, 1), 1.0, 1.0], shares))
     }
 }

@@ -1,10 +1,11 @@
 //! The rank measures of targets with few values, as functions of a contingency table.
 
-use super::{Jackknife, Kernel, change, ratio};
+use super::{Kernel, change, ratio};
+use crate::data::{Cover, Parent, Split};
+use crate::inference::Estimate;
 use crate::measures::Method;
 use crate::models::{Score, Traits};
 use crate::rank::Levels;
-use crate::search::{Cover, Parent, Split};
 use crate::{Job, Result};
 
 /// Kendall's tau-b, or else Spearman's rho.
@@ -112,13 +113,13 @@ impl<const KENDALL: bool> Kernel for Tabular<KENDALL> {
         Ok(scores.concat())
     }
 
-    fn jackknife(&self, cover: &Cover, _: &Job) -> Result<Jackknife> {
+    fn jackknife(&self, cover: &Cover, _: &Job) -> Result<Estimate> {
         let cells = cover.gather(&self.cell_of);
         let mut counts = vec![0; self.totals.len()];
         cells.iter().for_each(|&cell| counts[cell as usize] += 1);
         let (totals, shares) = self.parts(counts.into_iter());
         let r = ratio(totals[0], totals[1], totals[2]);
         let changes: Vec<f64> = shares.into_iter().map(|share| change(r, totals, share)).collect();
-        Ok(Jackknife { r, changes: cells.iter().map(|&cell| changes[cell as usize]).collect() })
+        Ok(Estimate::new(r, cells.iter().map(|&cell| changes[cell as usize]).collect()))
     }
 }

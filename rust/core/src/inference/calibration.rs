@@ -20,7 +20,7 @@ struct Point {
 }
 
 #[derive(Default)]
-pub struct Chance {
+pub struct NullCalibration {
     rows: usize,
     mirrored: bool,
     points: Vec<Point>,
@@ -30,7 +30,7 @@ fn log_odds(size: usize, rows: usize) -> f64 {
     (size as f64 / (rows - size) as f64).ln()
 }
 
-impl Chance {
+impl NullCalibration {
     /// `statistic(chosen, job)` for random choices among `rows`. It is `mirrored` if the other rows
     /// give its negative.
     pub fn of(

@@ -8,10 +8,12 @@ use super::inversions::{self, Plan};
 use super::lanes;
 use super::orders::Orders;
 use super::subset::Subset;
-use super::{Jackknife, Kernel, ratio};
+use super::sums;
+use super::{Kernel, leave_one_out, ratio};
+use crate::data::{Cover, Parent, Split};
+use crate::inference::Estimate;
 use crate::measures::Method;
-use crate::models::{Score, Traits, sums};
-use crate::search::{Cover, Parent, Split};
+use crate::models::{Score, Traits};
 use crate::{Job, Result};
 
 /// Its terms count ordered pairs, as every count of pairs here does.
@@ -64,7 +66,7 @@ impl Kendall {
     fn plan(&self, subset: &Subset, job: &Job) -> Result<Plan> {
         let (ties, mut span) = (&self.orders.y.ties, 0);
         let keys = if ties.is_empty() {
-            span = subset.y.seats.len() as u32;
+            span = subset.y.addresses.len() as u32;
             subset.in_x_order(0..)
         } else {
             // Dense ranks have fewer digits than positions.
@@ -73,7 +75,7 @@ impl Kendall {
                 span - 1
             }))
         };
-        Plan::new(keys, &subset.x.seats, span, &subset.spare, job)
+        Plan::new(keys, &subset.x.addresses, span, &subset.pool, job)
     }
 }
 
@@ -112,12 +114,12 @@ impl Kernel for Kendall {
             (&subset.y, &orders.y.ties),
             (&subset.x, &orders.joint_ties),
         ]
-        .map(|(view, ties)| (&view.seats, Ties::new(ties, view)));
+        .map(|(view, ties)| (&view.addresses, Ties::new(ties, view)));
         lanes::each_batch(splits, &subset, job, |first, batch| {
             let discordant = plan.count(&batch.masks, job)?;
             let [x, y, joint] = ties
                 .each_ref()
-                .map(|(seats, ties)| ties.sums(|place| batch.masks[seats[place] as usize]));
+                .map(|(addresses, ties)| ties.sums(|place| batch.masks[addresses[place] as usize]));
             let lane = |(lane, &size): (usize, &usize)| {
                 let pairs =
                     [size, self.concordance.len() - size].map(|rows| Ties::term(rows as f64));
@@ -136,15 +138,15 @@ impl Kernel for Kendall {
         })
     }
 
-    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Jackknife> {
+    fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Estimate> {
         let subset = Subset::of(&self.orders, &Parent::new(cover.clone()), job)?;
         let rows = PerRow::of(&self.orders, &subset, job)?;
         let totals = rows
             .shares()
             .fold([0.0; 3], |[a, b, c], [da, db, dc]| [a + da / 2.0, b + db / 2.0, c + dc / 2.0]);
-        let Jackknife { r, changes } = Jackknife::of(totals, rows.shares());
+        let Estimate { value, influence, .. } = leave_one_out(totals, rows.shares());
         drop(rows);
         job.check()?;
-        Ok(Jackknife { r, changes: subset.by_row(changes) })
+        Ok(Estimate::new(value, subset.by_row(influence)))
     }
 }

@@ -8,7 +8,7 @@ use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32};
 use super::cover::bits;
 use super::descriptor::histogram;
 use super::{Cover, Test};
-use crate::spare::{Lent, Spare};
+use crate::runtime::{Buffer, BufferPool};
 use crate::{Job, Result, simd};
 
 /// The rows being refined.
@@ -17,26 +17,26 @@ pub struct Parent {
     /// The same rows, ascending. A position in this list is a row's *local* number.
     pub rows: Vec<u32>,
     /// Where the buffers for work on these rows come from.
-    pub(crate) spare: Spare,
+    pub(crate) pool: BufferPool,
 }
 
 impl Parent {
     pub fn new(cover: Cover) -> Self {
-        Self { rows: cover.rows(), cover, spare: Spare::NONE.clone() }
+        Self { rows: cover.rows(), cover, pool: BufferPool::NONE.clone() }
     }
 
     /// The codes of the parent's rows, and how often each occurs. `codes` is padded to a multiple
     /// of 64, and `counts` is for the whole table.
-    pub(super) fn gather(&self, codes: &[u16], counts: &[u32]) -> (Lent<u16>, Vec<u32>) {
+    pub(crate) fn gather(&self, codes: &[u16], counts: &[u32]) -> (Buffer<u16>, Vec<u32>) {
         let (size, table_rows) = (self.rows.len(), self.cover.table_rows());
         if size == table_rows {
-            return (self.spare.collect(codes[..size].iter().copied()), counts.to_vec());
+            return (self.pool.collect(codes[..size].iter().copied()), counts.to_vec());
         }
         let gathered = dispatch!(simd::level(), s => {
             if size * 16 > table_rows && simd::is_widest(s) {
-                pack(s, codes, &self.cover, &self.spare)
+                pack(s, codes, &self.cover, &self.pool)
             } else {
-                self.spare.collect(self.rows.iter().map(|&row| codes[row as usize]))
+                self.pool.collect(self.rows.iter().map(|&row| codes[row as usize]))
             }
         });
         let counts = histogram(&gathered, counts.len());
@@ -45,8 +45,8 @@ impl Parent {
 }
 
 #[inline(always)]
-fn pack<S: Simd>(s: S, codes: &[u16], cover: &Cover, spare: &Spare) -> Lent<u16> {
-    let mut packed = spare.filled(0, cover.size() + 32);
+fn pack<S: Simd>(s: S, codes: &[u16], cover: &Cover, pool: &BufferPool) -> Buffer<u16> {
+    let mut packed = pool.filled(0, cover.size() + 32);
     let places = &mut packed[..];
     let mut filled = 0;
     for (&word, codes) in cover.words().iter().zip(codes.as_chunks::<64>().0) {
@@ -116,7 +116,7 @@ pub struct Cut {
 pub struct Split {
     pub column: usize,
     /// The cell of each of the parent's rows, by local number.
-    pub(crate) cells: Arc<Lent<u16>>,
+    pub(crate) cells: Arc<Buffer<u16>>,
     pub slot_of: Vec<u16>,
     /// The rows in each slot.
     pub sizes: Vec<u32>,
@@ -125,9 +125,9 @@ pub struct Split {
 
 impl Split {
     /// A split with no cuts yet. `counts` are the rows in each cell.
-    pub(super) fn new(
+    pub(crate) fn new(
         column: usize,
-        cells: Arc<Lent<u16>>,
+        cells: Arc<Buffer<u16>>,
         counts: &[u32],
         slot_of: Vec<u16>,
         slots: u16,
@@ -135,6 +135,11 @@ impl Split {
         let mut sizes = vec![0; slots.into()];
         counts.iter().zip(&slot_of).for_each(|(count, &slot)| sizes[usize::from(slot)] += count);
         Self { column, cells, slot_of, sizes, cuts: Vec::with_capacity(usize::from(slots)) }
+    }
+
+    /// Every cut of `splits`, in the order of their scores.
+    pub fn cuts_of<'a>(splits: &[&'a Self]) -> Vec<(&'a Self, &'a Cut)> {
+        splits.iter().flat_map(|&split| split.cuts.iter().map(move |cut| (split, cut))).collect()
     }
 
     /// One arbitrary set of rows, as a split of the whole table.
@@ -151,7 +156,7 @@ impl Split {
     }
 
     /// Adds a cut, if its size is within `sizes`.
-    pub(super) fn add(&mut self, slots: Slots, sizes: &Range<usize>, test: impl FnOnce() -> Test) {
+    pub(crate) fn add(&mut self, slots: Slots, sizes: &Range<usize>, test: impl FnOnce() -> Test) {
         let mut size = 0;
         slots.runs(self.sizes.len(), |run, inside| {
             if inside {
@@ -164,14 +169,14 @@ impl Split {
     }
 
     /// Adds the two tests for null, whose slot is the last.
-    pub(super) fn add_null_tests(&mut self, sizes: &Range<usize>) {
+    pub(crate) fn add_null_tests(&mut self, sizes: &Range<usize>) {
         let null = self.sizes.len() as u16 - 1;
         self.add(Slots::Range(null, null + 1), sizes, || Test::Null);
         self.add(Slots::Range(0, null), sizes, || Test::NotNull);
     }
 
     /// `sizes`, less those that a comparison reaches only by holding for every value.
-    pub(super) fn proper(&self, sizes: &Range<usize>) -> Range<usize> {
+    pub(crate) fn proper(&self, sizes: &Range<usize>) -> Range<usize> {
         let present = self.cells.len() - self.sizes[self.sizes.len() - 1] as usize;
         sizes.start..sizes.end.min(present)
     }

@@ -4,8 +4,8 @@ use fearless_simd::{mask16x32, prelude::*, u8x64, u16x32, u32x16};
 
 use super::lanes::{LANES, Lanes};
 
+use crate::runtime::{Buffer, BufferPool};
 use crate::simd;
-use crate::spare::{Lent, Spare};
 
 /// The positions of one [`Line`], and of one [`Base`].
 const LINE: usize = 4;
@@ -14,7 +14,7 @@ const STRIDE: usize = 1 << (16 - LINE);
 /// A count that is read at random costs one line from afar, as the few bases stay in the cache.
 pub struct Counts {
     bases: Vec<Base>,
-    lines: Lent<Line>,
+    lines: Buffer<Line>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,22 +36,22 @@ fn since_base<S: Simd>(line: u16x32<S>, within: usize) -> u16x32<S> {
 }
 
 impl Counts {
-    /// Counts the rows whose masks are at `seats`.
+    /// Counts the rows whose masks are at `addresses`.
     #[inline(always)]
-    pub fn new<S: Simd>(s: S, masks: &[u32], seats: &[u32], spare: &Spare) -> Self {
-        let (mut bases, mut lines) = (Vec::new(), spare.empty());
-        lines.reserve_exact(seats.len() / LINE + 1);
+    pub fn new<S: Simd>(s: S, masks: &[u32], addresses: &[u32], pool: &BufferPool) -> Self {
+        let (mut bases, mut lines) = (Vec::new(), pool.empty());
+        lines.reserve_exact(addresses.len() / LINE + 1);
         let mut base = [0; LANES];
         let mut block = [0; STRIDE];
-        for start in (0..=seats.len()).step_by(STRIDE) {
+        for start in (0..=addresses.len()).step_by(STRIDE) {
             bases.push(Base(base));
-            let seats = &seats[start..];
-            for (place, mask) in block.iter_mut().take(seats.len()).enumerate() {
-                *mask = simd::fetched(masks, seats, place);
+            let addresses = &addresses[start..];
+            for (place, mask) in block.iter_mut().take(addresses.len()).enumerate() {
+                *mask = simd::fetched(masks, addresses, place);
             }
             let mut since = u16x32::splat(s, 0);
             // The last line's spare bits hold stale masks, which no count reaches.
-            for masks in block.as_chunks::<LINE>().0.iter().take(seats.len() / LINE + 1) {
+            for masks in block.as_chunks::<LINE>().0.iter().take(addresses.len() / LINE + 1) {
                 let mut line = since << LINE as u32;
                 for (bit, &mask) in masks.iter().enumerate() {
                     line = mask16x32::from_bitmask(s, mask.into()).select(line + (1 << bit), line);

@@ -3,7 +3,7 @@
 use fearless_simd::{dispatch, mask16x32, mask32x16, prelude::*, u16x32, u32x16};
 
 use super::lanes::LANES;
-use crate::spare::{Lent, Spare};
+use crate::runtime::{Buffer, BufferPool};
 use crate::{Job, Result, simd};
 
 /// A pass takes at most this many base-4 digits of the keys, so that its counters stay in cache.
@@ -17,8 +17,8 @@ const NODE: usize = 7;
 struct Pass {
     digits: u32,
     /// The rows, sorted stably by the higher digits, with this pass's part of their keys.
-    seats: Lent<u32>,
-    parts: Lent<u8>,
+    addresses: Buffer<u32>,
+    parts: Buffer<u8>,
     /// Where each run of equal higher digits ends.
     ends: Vec<u32>,
 }
@@ -27,15 +27,15 @@ struct Pass {
 pub struct Plan(Vec<Pass>);
 
 impl Plan {
-    /// `keys` are below `span`, and `seats` names the row at each position.
+    /// `keys` are below `span`, and `addresses` names the row at each position.
     pub fn new(
-        mut keys: Lent<u32>,
-        seats: &[u32],
+        mut keys: Buffer<u32>,
+        addresses: &[u32],
         span: u32,
-        spare: &Spare,
+        pool: &BufferPool,
         job: &Job,
     ) -> Result<Self> {
-        let mut seats = spare.collect(seats.iter().copied());
+        let mut addresses = pool.collect(addresses.iter().copied());
         let mut left = span.next_power_of_two().ilog2().div_ceil(2);
         let mut passes = Vec::new();
         let mut ends = vec![keys.len() as u32];
@@ -44,23 +44,24 @@ impl Plan {
             let digits = left / left.div_ceil(MOST_DIGITS);
             left -= digits;
             let part = |key| (key >> (2 * left) & ((1u32 << (2 * digits)) - 1)) as u8;
-            let parts = spare.collect(keys.iter().copied().map(part));
+            let parts = pool.collect(keys.iter().copied().map(part));
             let next_rows = if left > 0 { keys.len() } else { 0 };
-            let [mut next_keys, mut next_seats] = [0; 2].map(|zero| spare.filled(zero, next_rows));
+            let [mut next_keys, mut next_addresses] =
+                [0; 2].map(|zero| pool.filled(zero, next_rows));
             let mut next_ends = Vec::new();
             if left > 0 {
                 next_ends = vec![0; (span >> (2 * left)) as usize + 2];
                 keys.iter().for_each(|key| next_ends[(key >> (2 * left)) as usize + 1] += 1);
                 (1..next_ends.len()).for_each(|run| next_ends[run] += next_ends[run - 1]);
-                let (next_keys, next_seats) = (&mut next_keys[..], &mut next_seats[..]);
-                for (&key, &seat) in keys.iter().zip(seats.iter()) {
+                let (next_keys, next_addresses) = (&mut next_keys[..], &mut next_addresses[..]);
+                for (&key, &address) in keys.iter().zip(addresses.iter()) {
                     let place = &mut next_ends[(key >> (2 * left)) as usize];
-                    (next_keys[*place as usize], next_seats[*place as usize]) = (key, seat);
+                    (next_keys[*place as usize], next_addresses[*place as usize]) = (key, address);
                     *place += 1;
                 }
             }
-            passes.push(Pass { digits, seats, parts, ends });
-            (keys, seats, ends) = (next_keys, next_seats, next_ends);
+            passes.push(Pass { digits, addresses, parts, ends });
+            (keys, addresses, ends) = (next_keys, next_addresses, next_ends);
         }
         Ok(Self(passes))
     }
@@ -127,7 +128,7 @@ impl Pass {
                 for (index, &part) in parts.iter().enumerate() {
                     let member = mask16x32::from_bitmask(
                         s,
-                        simd::fetched(masks, &self.seats, done + index).into(),
+                        simd::fetched(masks, &self.addresses, done + index).into(),
                     );
                     let mut greater = u16x32::splat(s, 0);
                     for level in 0..DIGITS {

@@ -6,8 +6,8 @@ use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 
 use super::orders::Tie;
 use super::subset::{Subset, View};
-use crate::search::{Cut, Split};
-use crate::spare::Lent;
+use crate::data::{Cut, Split};
+use crate::runtime::Buffer;
 use crate::{Job, Result, simd};
 
 pub const LANES: usize = 32;
@@ -17,8 +17,8 @@ const BLOCK: usize = 2048;
 pub struct Batch {
     /// The rows in each lane in use.
     pub sizes: Vec<usize>,
-    /// The mask of each of the parent's rows by seat, and then an empty one.
-    pub masks: Lent<u32>,
+    /// The mask of each of the parent's rows by address, and then an empty one.
+    pub masks: Buffer<u32>,
 }
 
 impl Batch {
@@ -39,15 +39,18 @@ impl Batch {
             tables.push((&split.cells[..], by_cell));
         }
         let rows = tables[0].0.len();
-        let mut masks = subset.spare.filled(0, rows + 1);
+        let mut masks = subset.pool.filled(0, rows + 1);
         let places = &mut masks[..];
-        match &subset.seats {
+        match &subset.addresses {
             None => add_lanes(&tables, 0, places),
-            Some(seats) => {
-                for (seats, start) in seats.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            Some(addresses) => {
+                for (addresses, start) in addresses.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
                     let mut block = [0; BLOCK];
                     add_lanes(&tables, start, &mut block);
-                    seats.iter().zip(block).for_each(|(&seat, mask)| places[seat as usize] = mask);
+                    addresses
+                        .iter()
+                        .zip(block)
+                        .for_each(|(&address, mask)| places[address as usize] = mask);
                 }
             }
         }
@@ -79,8 +82,7 @@ pub fn each_batch<T: Send>(
     job: &Job,
     score: impl Fn(usize, &Batch) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
-    let cuts: Vec<_> =
-        splits.iter().flat_map(|&split| split.cuts.iter().map(move |cut| (split, cut))).collect();
+    let cuts = Split::cuts_of(splits);
     let batches: Vec<_> = cuts.chunks(LANES).collect();
     let scored =
         job.map(batches.len(), |index| score(index * LANES, &Batch::new(batches[index], subset)))?;

@@ -33,6 +33,12 @@ impl Cover {
         Self::from_words((0..table_rows).step_by(64).map(word).collect(), table_rows)
     }
 
+    pub fn from_rows(rows: &[u32], table_rows: usize) -> Self {
+        let mut words = vec![0; table_rows.div_ceil(64)];
+        rows.iter().for_each(|&row| words[row as usize / 64] |= 1 << (row % 64));
+        Self::from_words(words, table_rows)
+    }
+
     pub fn all(table_rows: usize) -> Self {
         Self::from_words(vec![!0; table_rows.div_ceil(64)], table_rows)
     }
@@ -101,6 +107,11 @@ impl Cover {
             gathered.extend(bits(word, 0).map(|bit| values[bit]));
         });
         gathered
+    }
+
+    /// These rows of each column.
+    pub fn gather_each(&self, columns: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        columns.iter().map(|column| self.gather(column)).collect()
     }
 
     /// A hash that stands for the set when repeats are dropped.

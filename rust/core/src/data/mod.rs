@@ -1,0 +1,13 @@
+//! What both the models and the search stand on: targets, descriptors, and sets of rows.
+
+mod condition;
+mod cover;
+pub(crate) mod descriptor;
+mod sample;
+mod split;
+
+pub use condition::{Condition, Description, Test, Threshold};
+pub use cover::{Cover, bits};
+pub use descriptor::{Coded, Descriptor, Table};
+pub use sample::{Design, Sample, Targets};
+pub use split::{Cut, Parent, Slots, Split};

@@ -1,0 +1,42 @@
+//! The rows that a model is fitted to.
+
+use std::sync::Arc;
+
+/// The target columns. No value is NaN; classes are coded 0, 1, 2, ...
+pub type Targets = Arc<Vec<Vec<f64>>>;
+
+/// How the rows were collected, which decides the variance of every estimate.
+#[derive(Clone, Default)]
+pub struct Design {
+    /// The unit of each row, numbered from 0. Rows of one unit may depend on each other.
+    pub groups: Option<Arc<[u32]>>,
+}
+
+#[derive(Clone)]
+pub struct Sample {
+    pub targets: Targets,
+    pub design: Design,
+    /// Seeds whatever is drawn at random from these rows.
+    pub seed: u64,
+}
+
+impl Sample {
+    /// Independent rows.
+    pub fn new(targets: Vec<Vec<f64>>, seed: u64) -> Self {
+        Self { targets: Arc::new(targets), design: Design::default(), seed }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.targets[0].len()
+    }
+
+    /// The same sample with its rows in another order.
+    pub fn permuted(&self, order: &[u32]) -> Self {
+        fn moved<T: Copy>(values: &[T], order: &[u32]) -> Vec<T> {
+            order.iter().map(|&row| values[row as usize]).collect()
+        }
+        let groups = self.design.groups.as_ref().map(|groups| moved(groups, order).into());
+        let targets = self.targets.iter().map(|column| moved(column, order)).collect();
+        Self { targets: Arc::new(targets), design: Design { groups }, seed: self.seed }
+    }
+}
