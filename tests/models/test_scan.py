@@ -39,7 +39,7 @@ def test_a_scan_merges_the_searches_of_its_pairs(model):
     for pair, rows in found.table.group_by("x", "y"):
         alone = cm.mine(frame, pair, top=3, **options).table
         assert rows["score"].to_list() == pytest.approx(alone["score"].to_list())
-        assert rows["p_adjusted"].to_list() >= alone["p_adjusted"].to_list()
+        assert (rows["p_adjusted"] >= alone["p_adjusted"]).all()
     assert all(frame.filter(subgroup.expr).height == subgroup.size for subgroup in found)
 
 

@@ -2,13 +2,18 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import polars as pl
 
 from .._writing import check_writable
 from ..errors import InputError
+from ..models._model import MODELS
+from ..models._option import DEFAULT_MODEL
+from ..subgroups import Result, _display
+from ..subgroups._settings import Settings
 from ._shared import (
     OUTPUT,
     Format,
@@ -21,9 +26,8 @@ from ._shared import (
     option,
 )
 
-if TYPE_CHECKING:
-    from ..subgroups import Result
-
+_CLASSES = {name: model for name, model in MODELS.items() if "positive" in model.options}
+_WITH_CLASS = " or ".join(_CLASSES)
 _model = partial(option, panel="Model")
 _search = partial(option, panel="Search")
 _limit = partial(option, panel="Limits on results")
@@ -33,39 +37,52 @@ _test = partial(option, panel="Significance")
 def _options(
     *,
     n_jobs: JobsOption = None,
-    model: Annotated[
-        str,
-        _model(
-            "NAME",
-            "spearman, pearson, kendall or another method of corr; mean, rate, slope, "
-            "regression, logistic, bayes_net or hyperplane.",
-        ),
-    ] = "spearman",
-    positive: Annotated[str | None, _model("VALUE", "The class, for rate and logistic.")] = None,
+    model: Annotated[str, _model("NAME", f"One of {', '.join(MODELS)}.")] = DEFAULT_MODEL,
+    positive: Annotated[str | None, _model("VALUE", f"The class, for {_WITH_CLASS}.")] = None,
     reference: Annotated[str | None, _model("rest|all", "The rows to compare with.")] = None,
     descriptors: Annotated[
         Names, _search("NAME...", "Use only these columns in conditions.")
     ] = None,
     exclude: Annotated[Names, _search("NAME...", "Keep these columns out of conditions.")] = None,
-    depth: Annotated[int, _search("N", "Refinements of a description.")] = 3,
-    beam_width: Annotated[int, _search("N", "Subgroups refined at each step.")] = 50,
-    bins: Annotated[int, _search("N", "Bins of an ordered column.")] = 8,
-    strategy: Annotated[str, _search("beam|exhaustive", "Refine the best, or all.")] = "beam",
-    diverse: Annotated[bool, _search(None, "Leave out variants of a finding.")] = True,
-    sets: Annotated[bool | None, _search(None, "Try sets of levels.", "--sets/--no-sets")] = None,
-    top: Annotated[int, _limit("N", "The most subgroups.")] = 10,
-    min_size: Annotated[float, _limit("SIZE", "Rows or a fraction, on each side.")] = 20,
-    max_size: Annotated[float | None, _limit("SIZE", "Rows or a fraction.")] = None,
-    min_conditions: Annotated[int, _limit("N", "The shortest description.")] = 1,
-    max_conditions: Annotated[int | None, _limit("N", "The longest description.")] = None,
-    min_quality: Annotated[float | None, _limit("NUMBER", "The least quality.")] = None,
+    depth: Annotated[int, _search("N", "Refinements of a description.")] = Settings.depth,
+    beam_width: Annotated[
+        int, _search("N", "Subgroups refined at each step.")
+    ] = Settings.beam_width,
+    bins: Annotated[int, _search("N", "Bins of an ordered column.")] = Settings.bins,
+    strategy: Annotated[
+        str, _search("beam|exhaustive", "Refine the best, or all.")
+    ] = Settings.strategy,
+    diverse: Annotated[bool, _search(None, "Leave out variants of a finding.")] = Settings.diverse,
+    sets: Annotated[
+        bool | None, _search(None, "Try sets of levels.", "--sets/--no-sets")
+    ] = Settings.sets,
+    top: Annotated[int, _limit("N", "The most subgroups.")] = Settings.top,
+    min_size: Annotated[
+        float, _limit("SIZE", "Rows or a fraction, on each side.")
+    ] = Settings.min_size,
+    max_size: Annotated[float | None, _limit("SIZE", "Rows or a fraction.")] = Settings.max_size,
+    min_conditions: Annotated[
+        int, _limit("N", "The shortest description.")
+    ] = Settings.min_conditions,
+    max_conditions: Annotated[
+        int | None, _limit("N", "The longest description.")
+    ] = Settings.max_conditions,
+    min_quality: Annotated[
+        float | None, _limit("NUMBER", "The least quality.")
+    ] = Settings.min_quality,
     corr_range: Annotated[
         tuple[float, float] | None, _limit("LOW HIGH", "The subgroup's own correlation.")
-    ] = None,
-    direction: Annotated[str, _limit("SIDE", "both, higher or lower than the rest.")] = "both",
-    permutations: Annotated[str, _test("N|auto", "Shuffled searches.")] = "auto",
-    holdout: Annotated[float | None, _test("SHARE", "Test on this share of the rows.")] = None,
-    seed: Annotated[int, _test("N", "For shuffles and the holdout.")] = 0,
+    ] = Settings.corr_range,
+    direction: Annotated[
+        str, _limit("SIDE", "both, higher or lower than the rest.")
+    ] = Settings.direction,
+    permutations: Annotated[str, _test("N|auto", "Shuffled searches.")] = str(
+        Settings.permutations
+    ),
+    holdout: Annotated[
+        float | None, _test("SHARE", "Test on this share of the rows.")
+    ] = Settings.holdout,
+    seed: Annotated[int, _test("N", "For shuffles and the holdout.")] = Settings.seed,
     output: FormatOption = Format.table,
     report: ReportOption = None,
     save: Annotated[
@@ -85,29 +102,22 @@ def with_search_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def run(
-    search: Callable[..., "Result"], data: pl.DataFrame, columns: Names, **options: Any
-) -> None:
+def run(search: Callable[..., Result], data: pl.DataFrame, columns: Names, **options: Any) -> None:
     """Run ``mine`` or ``scan`` with the command line's options, and put out the result."""
-    from .. import models
-
     output, report, save, positive = map(options.pop, ("output", "report", "save", "positive"))
     for path in filter(None, (report, save)):
         check_writable(path)
     if positive is not None:
-        classes = {"rate": models.Rate, "logistic": models.Logistic}
-        if options["model"] not in classes:
-            raise InputError("--positive goes with --model rate or logistic.")
-        options["model"] = classes[options["model"]](positive)
+        if options["model"] not in _CLASSES:
+            raise InputError(f"--positive goes with --model {_WITH_CLASS}.")
+        options["model"] = replace(_CLASSES[options["model"]], **{"positive": positive})
     if options["permutations"].removeprefix("-").isdecimal():
         options["permutations"] = int(options["permutations"])
     options["descriptors"] = options["descriptors"] or None
     show(search(data, columns or None, **options), output, report, save)
 
 
-def show(result: "Result", output: Format, report: str | None, save: str | None = None) -> None:
-    from ..subgroups import _display
-
+def show(result: Result, output: Format, report: str | None, save: str | None = None) -> None:
     emit(result.table, _display.findings_text(result), output)
     verdict = [] if output is Format.table else [_display.verdict(result)]
     note("\n".join(verdict + _display.remarks(result)))

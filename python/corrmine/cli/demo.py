@@ -1,5 +1,7 @@
 """``corrmine demo``."""
 
+from ..datasets import housing
+from ..subgroups import mine
 from ._search import show
 from ._shared import Format, FormatOption, ReportOption, note
 
@@ -14,9 +16,6 @@ def command(
       corrmine demo
       corrmine demo --report housing.html
     """
-    from ..datasets import housing
-    from ..subgroups import mine
-
     note(
         "546 houses sold in Windsor in 1987: where does lot size matter more, or less, to price?\n"
     )

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from ..subgroups import mine
 from ._search import run, with_search_options
 from ._shared import Data, option
 
@@ -19,6 +20,4 @@ def command(
       corrmine mine houses.csv --targets lotsize price --model kendall --report out.html
       corrmine mine houses.csv --targets price --model mean --format csv
     """
-    from ..subgroups import mine
-
     run(mine, data, targets, **options)

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from ..subgroups import scan
 from ._search import run, with_search_options
 from ._shared import Data, Names, option
 
@@ -23,6 +24,4 @@ def command(
       corrmine scan penguins.csv
       corrmine scan houses.csv --columns price lotsize bedrooms --top 20
     """
-    from ..subgroups import scan
-
     run(scan, data, columns, per_pair=per_pair, **options)

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ..subgroups._display import both
 from ._canvas import PLAIN, Floats, label, message, shortened
 from ._points import explain, line, scatter, slices, trace
 from ._sides import Side, Sides
@@ -12,9 +11,9 @@ from ._sides import Side, Sides
 _MOST_TERMS = 15
 
 
-def fit(ax: Axes, sides: Sides) -> None:
+def fit(ax: Axes, sides: Sides, logistic: bool) -> None:
     """The response against its one predictor, or against what the reference's fit predicts."""
-    logistic, single = sides.subgroup.model == "logistic", len(sides.names) == 2
+    single = len(sides.names) == 2
     weights = _weights(sides)
     if not single and np.isnan(weights[1]).all():
         message(ax, "The model has no fit on these rows.")
@@ -52,7 +51,7 @@ def fit(ax: Axes, sides: Sides) -> None:
         explain(ax, sides, "least squares")
 
 
-def coefficients(ax: Axes, sides: Sides) -> None:
+def coefficients(ax: Axes, sides: Sides, logistic: bool) -> None:
     """Each predictor's coefficient on both sides, for one standard deviation of the predictor."""
     spread = [column.std() for column in sides.everything.columns[:-1]]
     effects = _weights(sides)[:, 1:] * spread
@@ -66,7 +65,7 @@ def coefficients(ax: Axes, sides: Sides) -> None:
     ax.set_yticks(rows, [shortened(sides.names[place], 18) for place in shown], **PLAIN)
     ax.set_ylim(len(shown) - 0.5, -0.5)
     ax.locator_params(axis="x", nbins=5)
-    response = ("log-odds of " if sides.subgroup.model == "logistic" else "") + sides.names[-1]
+    response = "log-odds of " * logistic + sides.names[-1]
     most = f"the {len(shown)} that differ most" if len(shown) < len(gaps) else ""
     label(ax, f"change in {response} for one SD", most)
     explain(ax, sides, sampled=False)
@@ -75,4 +74,4 @@ def coefficients(ax: Axes, sides: Sides) -> None:
 def _weights(sides: Sides) -> Floats:
     """The intercept and coefficients of each compared side; NaN where there are none."""
     blank = [None] * len(sides.names)
-    return np.array([side or blank for side in both(sides.fields, "coefficients")], dtype=float)
+    return np.array([side or blank for side in sides.both("coefficients")], dtype=float)

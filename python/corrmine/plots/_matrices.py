@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ..errors import InputError
 from ..io import as_frame
 from ..subgroups import Result, _display
+from ..subgroups._subgroup import stands_out
 from ..tables import require_numeric
 from ._canvas import PLAIN, Floats, message, panels, shortened
 from ._overview import leading
@@ -88,7 +89,7 @@ def scan(result: Result, *, ax: Axes | None = None) -> Figure:
             x, y = map(names.index, subgroup.targets)
             if np.isnan(scores[x, y]):
                 scores[x, y] = scores[y, x] = min(subgroup.score, most)
-                mark = f"{number}{'*' * _display.stands_out(subgroup)}"
+                mark = f"{number}{'*' * stands_out(subgroup)}"
                 for row, place in ((x, y), (y, x)):
                     _write(axes, row, place, mark, subgroup.score > 0.6 * most)
     _heat(axes, scores, names, "Oranges", (0, most), "best score")

@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from .._checks import whole
 from ..errors import InputTypeError
 from ..subgroups import Result, Subgroup, _display
+from ..subgroups._subgroup import stands_out
 from ._canvas import FAINT, OWN, PLAIN, described, fitted, label, legend, message, panels, shortened
 
 MAX_FINDINGS = 200
-_WORDS = {"corr": "correlation", "mean": "mean", "rate": "rate", "slope": "slope"}
 
 
 def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure:
@@ -62,19 +62,19 @@ def draw(ax: Axes, result: Result, names: list[str]) -> None:
     if not result:
         message(ax, _display.verdict(result))
         return
-    found = _display.statistic(result[0].fields)
-    # The slopes of a scan are in different units from pair to pair.
-    name = found[0] if found and (found[0] == "corr" or result.n_pairs is None) else None
+    model = result.spec
+    # Only correlations are in the same units from one pair of a scan to the next.
+    name = model.statistic if model.is_correlation or result.n_pairs is None else ""
     notes, intervals = [], False
     for row, subgroup in enumerate(result[: len(names)]):
-        colour = OWN if _display.stands_out(subgroup) else FAINT
+        colour = OWN if stands_out(subgroup) else FAINT
         value, note = subgroup.score, ""
         ends: tuple[Any, Any] = (0, value)
         if name:
-            own, other = _display.both(subgroup.fields, name)
+            own, other = model.both(subgroup.fields, name)
             value = None if None in (own, other) else own - other
             ends = subgroup.fields.get("ci_low"), subgroup.fields.get("ci_high")
-            note = "{} vs {}, ".format(*_display.contrast(name, own, other))
+            note = "{} vs {}, ".format(*model.contrast(own, other))
         if None not in ends:
             ax.hlines(row, *ends, color=colour, linewidth=1.8)
             intervals = bool(name)
@@ -92,7 +92,7 @@ def draw(ax: Axes, result: Result, names: list[str]) -> None:
         place = ax.get_yaxis_transform()
         ax.text(1.02, row, note, transform=place, va="center", fontsize="small", color="0.3")
     other = "whole table" if result.spec.reference == "all" else "rest"
-    label(ax, f"{_WORDS[name]}: subgroup minus {other}" if name else "score")
+    label(ax, f"{model.quantity}: subgroup minus {other}" if name else "score")
     ax.spines["left"].set_visible(False)
     entries = [
         (Line2D([], [], color=OWN, marker="o", ls=""), "Stands out from chance"),

@@ -26,14 +26,11 @@ from ._sides import Sides
 
 Points = tuple[Floats, Floats]
 
-_STRAIGHT = ("pearson", "slope", "hyperplane")
-_MONOTONE = ("spearman", "kendall", "gamma", "somers")
 _TREND_ROWS = 50_000
 
 
-def values(ax: Axes, sides: Sides) -> None:
+def values(ax: Axes, sides: Sides, straight: bool = False, ordinal: bool = False) -> None:
     """The two targets as they are."""
-    straight = sides.subgroup.model in _STRAIGHT
     groups = [_finite(*side.columns) for side in (sides.own, sides.rest)]
     drawn = scatter(ax, groups)
     lines = _trends(ax, [_finite(*side.columns) for side in sides.compared], straight)
@@ -43,7 +40,7 @@ def values(ax: Axes, sides: Sides) -> None:
     for target, axis in enumerate((ax.xaxis, ax.yaxis)):
         names.append(sides.scale(axis, target))
         # Far values decide a fit to the values themselves, and must show. To ranks they do not.
-        if sides.subgroup.spec.kind.reading != "rank":
+        if not ordinal:
             continue
         if sides.dtypes[target].is_numeric() and is_skewed(drawn[target]):
             ax.set(**{f"{'xy'[target]}scale": "log"})
@@ -55,9 +52,8 @@ def values(ax: Axes, sides: Sides) -> None:
     explain(ax, sides, lines)
 
 
-def ranks(ax: Axes, sides: Sides) -> None:
+def ranks(ax: Axes, sides: Sides, straight: bool = False) -> None:
     """Their midranks within each side, which is what the rank correlations see."""
-    straight = sides.subgroup.model.startswith(_STRAIGHT + _MONOTONE)
     own, other = (_ranked(*side.columns) for side in sides.compared)
     scatter(ax, [own, other])
     lines = _trends(ax, [own, other], straight)

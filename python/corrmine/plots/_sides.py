@@ -12,11 +12,11 @@ from matplotlib.axis import Axis
 from .._words import count
 from ..errors import InputError
 from ..io import as_frame
-from ..subgroups import Subgroup, _display
-from ..subgroups._descriptors import mask_of
-from ..subgroups._fitting import Fields, read_targets
-from ..subgroups._model import complete_rows
-from ..subgroups._result import refit
+from ..models._columns import Fields
+from ..rules import mask_of
+from ..subgroups import Subgroup
+from ..subgroups._settings import Settings
+from ..subgroups._subgroup import refit
 from ..tables import Table, get_column
 from ._canvas import OTHER, OWN, PLAIN, Floats, shortened
 
@@ -48,16 +48,15 @@ class Sides:
         if frame is None:
             raise InputError("A saved or pickled result keeps no rows. Pass the table as data=.")
         spec, fields = subgroup.spec, subgroup.fields
-        arrays = read_targets(frame, spec, subgroup.targets)
+        sample = spec.read(frame, subgroup.targets)
         series = [get_column(frame, name).alias("") for name in subgroup.targets]
-        keep = complete_rows(arrays)
         inside = mask_of(frame, subgroup.expr, "where").to_numpy()
-        outside = ~inside if keep is None else keep & ~inside
-        if frame is not subgroup.data and spec.name != "function":
-            [fields] = refit([subgroup], frame, 0, spec.threads(None))
-        if spec.kind.reading in ("rank", "metric"):
-            # The search may hold ranks or shifted values, and the axes need the real ones.
-            arrays = list(map(_positions, series))
+        outside = ~inside if isinstance(sample.present, slice) else sample.present & ~inside
+        if frame is not subgroup.data and spec.fitted():
+            [fields] = refit([subgroup], frame, Settings(), spec.threads(None))
+        # The search may hold ranks or shifted values, and the axes need the real ones.
+        changed = spec.reading(last=False) in ("rank", "metric")
+        arrays = list(map(_positions, series)) if changed else sample.arrays
 
         def side(mask: Any, colour: str, name: str) -> Side:
             rows = np.flatnonzero(mask)
@@ -70,7 +69,11 @@ class Sides:
 
     @property
     def names(self) -> list[str]:
-        return _display.target_names(self.subgroup)
+        return self.subgroup.spec.labels(self.subgroup.targets)
+
+    def both(self, name: str) -> tuple[Any, Any]:
+        """A fitted value on each of the compared sides."""
+        return self.subgroup.spec.both(self.fields, name)
 
     @cached_property
     def everything(self) -> Side:
@@ -85,11 +88,11 @@ class Sides:
     @property
     def captions(self) -> list[str]:
         """The names of the compared sides, each with its statistic if the model has one."""
-        names = [side.name for side in self.compared]
-        if not (found := _display.statistic(self.fields)):
+        names, model = [side.name for side in self.compared], self.subgroup.spec
+        if not model.statistic:
             return names
-        word = self.subgroup.model if found[0] == "corr" else found[0]
-        return [f"{n}: {word} {v}" for n, v in zip(names, _display.contrast(*found), strict=True)]
+        amounts = model.contrast(*self.both(model.statistic))
+        return [f"{n}: {model.name} {v}" for n, v in zip(names, amounts, strict=True)]
 
     def scale(self, axis: Axis, target: int) -> str:
         """Mark ``axis`` in the target's own terms, and return its label."""

@@ -1,4 +1,4 @@
-"""One subgroup against the rest: which pictures each model class gets."""
+"""One subgroup against the rest, in the pictures that its model class names."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +12,7 @@ from . import _fits, _points, _summaries
 from ._canvas import PANEL, PLAIN, described, message, panels
 from ._sides import Sides
 
-_VIEWS: dict[str, Callable[[Axes, Sides], None]] = {
+_VIEWS: dict[str, Callable[..., None]] = {
     "values": _points.values,
     "ranks": _points.ranks,
     "flat": _points.flat,
@@ -31,16 +31,7 @@ def views(subgroup: Subgroup) -> tuple[str, ...]:
         raise InputTypeError(
             f"Expected one Subgroup, such as result[0]; got {type(subgroup).__name__}."
         )
-    model, count = subgroup.model, len(subgroup.targets)
-    if model in ("regression", "logistic"):
-        return ("fit",) if count == 2 else ("fit", "coefficients")
-    if model == "bayes_net":
-        return ("network",)
-    if count == 1:
-        return ("rate",) if model == "rate" else ("distribution",)
-    if count > 2:
-        return ("flat",) if model == "hyperplane" else ("profile",)
-    return ("values",) if model in ("slope", "hyperplane") else ("values", "ranks")
+    return tuple(subgroup.spec.views(len(subgroup.targets)))
 
 
 def subgroup(
@@ -93,4 +84,4 @@ def draw(ax: Axes, sides: Sides, view: str) -> None:
     elif not len(sides.rest.columns[0]):
         message(ax, "Every row of this table is in the subgroup.")
     else:
-        _VIEWS[view](ax, sides)
+        _VIEWS[view](ax, sides, **sides.subgroup.spec.views(len(sides.names))[view])

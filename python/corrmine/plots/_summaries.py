@@ -5,12 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
-from ..subgroups._display import amount, both
+from .._core.search import wilson
 from ._canvas import PLAIN, bulk, fitted, is_skewed, label, shortened
 from ._points import explain
 from ._sides import Sides
 
-_Z = 1.959964
 _MOST_TARGETS = 20
 
 
@@ -46,13 +45,12 @@ def rate(ax: Axes, sides: Sides) -> None:
     """Each side's rate, with Wilson's 95% interval."""
     for place, side in enumerate(sides.compared):
         size, share = len(side.columns[0]), float(side.columns[0].mean())
-        centre = (size * share + _Z**2 / 2) / (size + _Z**2)
-        reach = _Z * (size * share * (1 - share) + _Z**2 / 4) ** 0.5 / (size + _Z**2)
+        low, high = wilson(share, size)
         ax.bar(place, share, 0.55, color=side.colour, alpha=0.8)
-        ax.vlines(place, centre - reach, centre + reach, color="black")
+        ax.vlines(place, low, high, color="black")
         ax.annotate(
-            amount("rate", share),
-            (place, centre + reach),
+            sides.subgroup.spec.amount(share),
+            (place, high),
             (0, 3),
             textcoords="offset points",
             ha="center",
@@ -90,7 +88,7 @@ def network(ax: Axes, sides: Sides) -> None:
     style = {"ha": "center", "va": "center", "fontsize": "small", "bbox": box, **PLAIN}
     nodes = {name: ax.text(x, y, fitted(name, 14, 2), **style) for name, (x, y) in places.items()}
     pairs = {f"{start} -> {end}": (start, end) for start in names for end in names}
-    for side, edges, bend in zip(sides.compared, both(sides.fields, "edges"), (1, -1), strict=True):
+    for side, edges, bend in zip(sides.compared, sides.both("edges"), (1, -1), strict=True):
         for start, end in map(pairs.__getitem__, edges):
             # The two sides bend apart, whichever way their arrows point.
             turn = 0.12 * bend * (1 if names.index(start) < names.index(end) else -1)

@@ -13,8 +13,7 @@ from ..plots import _clusters
 from ..plots._canvas import Floats
 from ..plots._clusters import Clustering
 from ..plots._overview import MAX_FINDINGS
-from ..subgroups._conditions import filter_code, sql_float, sql_name
-from ..subgroups._expressions import column_code
+from ..rules import column_code, filter_code, sql_float, sql_name
 from ._page import Finding, Page, picture
 
 _SHAPES = {0: "one point", 1: "a line", 2: "a plane"}

@@ -5,9 +5,11 @@ from functools import partial
 from .._words import listing
 from .._writing import Path, check_writable
 from ..io import as_frame
+from ..models._columns import P_VALUE, SCORE
 from ..plots import _matrices, _overview, _subgroup
 from ..plots._sides import Sides
 from ..subgroups import Result, Subgroup, _display
+from ..subgroups._subgroup import stands_out
 from ..tables import Table
 from ._page import Finding, Page, Picture, picture
 
@@ -74,14 +76,14 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
             picture(partial(_subgroup.draw, sides=sides, view=view), f"Finding {number}: {view}")
             for view in _subgroup.views(subgroup)
         ]
-    fields, strong = subgroup.fields, _display.stands_out(subgroup)
+    fields, strong = subgroup.fields, stands_out(subgroup)
     facts = [
         ("Rows", f"{subgroup.size:,} of {result.n_rows:,}"),
-        ("Score", _display.cell("score", subgroup.score)),
-        ("p_adjusted", _display.cell("p_adjusted", subgroup.p_adjusted)),
+        ("Score", SCORE.text(subgroup.score)),
+        ("p_adjusted", P_VALUE.text(subgroup.p_adjusted)),
     ]
-    if (found := _display.statistic(fields)) and "ci_low" in fields:
-        low, high = (_display.amount(found[0], fields[end]) for end in ("ci_low", "ci_high"))
+    if subgroup.spec.has_interval:
+        low, high = subgroup.spec.contrast(fields["ci_low"], fields["ci_high"])
         facts.append(("95% interval of the difference", f"{low} to {high}"))
     pair = "" if result.n_pairs is None else f"{listing(list(subgroup.targets))}, where "
     own = "The description holds a custom Polars expression, so there is no filter in SQL"

@@ -1,10 +1,11 @@
 """Exceptional Model Mining: subgroups in which the targets relate differently."""
 
-from ._conditions import Condition
+from ..rules import Condition
 from ._describe import describe
 from ._evaluate import evaluate
-from ._mine import mine, scan
-from ._result import Result, Subgroup
-from ._storage import load
+from ._mine import mine
+from ._result import Result, load
+from ._scan import scan
+from ._subgroup import Subgroup
 
 __all__ = ["Condition", "Result", "Subgroup", "describe", "evaluate", "load", "mine", "scan"]

@@ -1,6 +1,7 @@
 """Rules that pick out the rows of each cluster."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -8,12 +9,13 @@ import polars as pl
 from .._runtime import ProgressOption, Report, one_interrupt, reporting, share_of
 from ..errors import InputError, LimitError
 from ..io import as_frame
-from ..tables import Table, as_series, get_column, unique_names
-from ._conditions import sql_of
-from ._descriptors import OwnConditions
-from ._model import Spec
+from ..models._mean import Membership
+from ..models._sample import Sample
+from ..rules import OwnConditions, sql_of, text_of
+from ..tables import Table, as_series, get_column
+from ._descriptors import chosen_columns
 from ._settings import Settings
-from ._study import Columns, Study
+from ._study import Study
 from ._workers import Workers
 
 MAX_CLUSTERS = 1000
@@ -38,7 +40,7 @@ def describe(
     descriptors: Any = None,
     exclude: Any = (),
     conditions: OwnConditions = None,
-    depth: int = 3,
+    depth: int = Settings.depth,
     beam_width: int = 20,
     bins: int = 32,
     n_jobs: int | None = None,
@@ -71,7 +73,7 @@ def describe(
     if series.len() != frame.height:
         raise InputError(f"There are {series.len():,} labels for {frame.height:,} rows.")
     own = [labels] if isinstance(labels, str) else []
-    columns = Columns(Columns(descriptors, exclude).names(frame, own), (), conditions)
+    columns = [name for name in chosen_columns(frame, descriptors, exclude) if name not in own]
     series = series.alias("cluster")
     clusters = series.drop_nulls().unique().sort()
     if series.dtype.is_numeric():
@@ -83,38 +85,49 @@ def describe(
         raise LimitError(f"{clusters.len():,} clusters are past the limit of {MAX_CLUSTERS:,}.")
 
     settings = Settings(
-        top=1, depth=depth, beam_width=beam_width, bins=bins, min_size=1, direction="higher"
+        top=MAX_CLUSTERS,
+        depth=depth,
+        beam_width=beam_width,
+        bins=bins,
+        min_size=1,
+        direction="higher",
     )
     step = max(1, _MOST_MEMBERSHIPS // frame.height)
+    model = Membership().against(None)
+    study = Study.of(frame, Sample({}), model, settings, columns, conditions, n_jobs)
     records: list[tuple[Any, ...]] = []
     with reporting(progress, "Describing") as report:
         for start in range(0, clusters.len(), step):
             batch = clusters.slice(start, step)
             members = [series.eq_missing(batch.slice(place, 1)) for place in range(batch.len())]
             part = share_of(report, start / clusters.len(), batch.len() / clusters.len())
-            records += _rules(frame, members, settings, columns, n_jobs, part)
+            records += _rules(study, members, part)
     return pl.DataFrame(records, schema=_SCHEMA, orient="row").insert_column(0, clusters)
 
 
 def _rules(
-    frame: pl.DataFrame,
-    members: list[pl.Series],
-    settings: Settings,
-    columns: Columns,
-    n_jobs: int | None,
-    report: Report | None,
+    study: Study, members: list[pl.Series], report: Report | None
 ) -> Iterator[tuple[Any, ...]]:
     """A row of ``_SCHEMA`` for each mask in ``members``."""
-    names = unique_names([*frame.columns, *["member"] * len(members)])[frame.width :]
-    table = frame.hstack([mask.alias(name) for name, mask in zip(names, members, strict=True)])
-    sets = [(name,) for name in names]
-    study = Study(table, sets, Spec("rule", "rest", {}), settings, columns, n_jobs)
+    marks = {str(place): mask.cast(pl.Float64).to_numpy() for place, mask in enumerate(members)}
+    study = replace(study, search=replace(study.search, sample=Sample(marks), barred={}, per_set=1))
     with Workers(study.search, study.threads, report) as workers:
-        found = study.find(workers, study.batches(sets, workers.distributed), 1.0).found
-    rules = {rule.targets[0]: rule for rule in study.subgroups(found, scan=False)}
-    for name, mask in zip(names, members, strict=True):
-        if rule := rules.get(name):
-            sql = sql_of(rule.conditions)
-            yield mask.sum(), rule.description, rule.precision, rule.recall, rule.score, sql
+        batches = study.batches([(name,) for name in marks], workers.distributed)
+        found = study.find(workers, batches, 1.0).found
+    best = {
+        f.targets[0]: (study.rule(f), fit)
+        for f, fit in zip(found, study.fields(found), strict=True)
+    }
+    for name, mask in zip(marks, members, strict=True):
+        if name in best:
+            rule, fit = best[name]
+            yield (
+                mask.sum(),
+                text_of(rule),
+                fit["precision"],
+                fit["recall"],
+                fit["score"],
+                sql_of(rule),
+            )
         else:
             yield mask.sum(), None, None, None, None, None

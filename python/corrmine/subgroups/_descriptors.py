@@ -1,7 +1,7 @@
 """Descriptor columns: from a frame to arrays for the core, and from its answers to conditions."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cached_property
@@ -11,17 +11,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..errors import InputError, InputTypeError
-from ..tables import Floats, as_numbers, get_column, group, order_of
-from ._conditions import Condition, OwnCondition
-from ._expressions import label_of
+from ..errors import InputError
+from ..models._sample import is_constant, ordered_values
+from ..rules import Condition, OwnCondition, OwnConditions, labelled, mask_of
+from ..tables import Floats, get_column, group, order_of, select
 
 Codes = NDArray[np.uint32]
 Array = Floats | tuple[Codes, Codes]
 """An ordered column with NaN for null; or each row's level, and the levels in order."""
 Term = tuple[int, str, list[int], float | None, float | None]
 """Column, operator, levels, threshold, and the nearest value that the threshold shuts out."""
-OwnConditions = Mapping[str, pl.Expr] | Iterable[pl.Expr] | pl.Expr | None
 
 _NULL = 2**32 - 1
 _SHORT_NUMBER = 6
@@ -36,6 +35,10 @@ class Descriptor:
     labels: Sequence[Any] = ()
     """The value that each level of a nominal column stands for."""
     own: OwnCondition | None = None
+
+    @property
+    def name(self) -> str:
+        return self.own.label if self.own else self.series.name
 
     def condition(self, term: Term) -> Condition | OwnCondition:
         _, op, levels, threshold, outside = term
@@ -67,27 +70,11 @@ class Descriptor:
         return (value.to_physical() if dtype.is_temporal() else value).item()
 
 
-def ordered_values(series: pl.Series) -> Floats:
-    """Floats in the order of ``series``, with NaN for missing: ranks where floats would round."""
-    floats, lost = as_numbers(series.alias(""), series.name)
-    if lost is None:
-        return floats
-    return np.where(np.isnan(floats), np.nan, group([series], threads=1)[0].numbers())
-
-
-def mask_of(frame: pl.DataFrame, test: object, option: str) -> pl.Series:
-    """The user's expression, evaluated to one Boolean for each row."""
-    if not isinstance(test, pl.Expr):
-        raise InputTypeError(f"{option} takes Polars expressions; got {type(test).__name__}.")
-    for root in test.meta.root_names():
-        get_column(frame, root)
-    try:
-        result = frame.select(test)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{test} fails on this table: {str(error).splitlines()[0]}") from error
-    if result.dtypes != [pl.Boolean] or result.height != frame.height:
-        raise InputTypeError(f"{option} must give true or false for each row, and {test} does not.")
-    return result.to_series().alias("")
+def chosen_columns(frame: pl.DataFrame, descriptors: Any, exclude: Any) -> list[str]:
+    """The columns that the user's two options leave."""
+    chosen = frame.columns if descriptors is None else select(frame, descriptors, "descriptors")
+    left_out = set(select(frame, () if exclude is None else exclude, "exclude"))
+    return [name for name in dict.fromkeys(chosen) if name not in left_out]
 
 
 def prepare(
@@ -102,22 +89,16 @@ def prepare(
             skipped[series.name] = found
         else:
             descriptors.append(found)
-    for label, test in _labelled(conditions):
+    for label, test in labelled(conditions):
         found = _other(mask_of(frame, test, "conditions"))
         if isinstance(found, str):
             skipped[label] = found
         else:
             descriptors.append(replace(found, own=OwnCondition(label, test)))
+    if not descriptors:
+        why = "; ".join(f"{name!r} is {why}" for name, why in list(skipped.items())[:5])
+        raise InputError(f"No column is left to describe subgroups{why and ': ' + why}.")
     return descriptors, skipped
-
-
-def _labelled(conditions: OwnConditions) -> list[tuple[str, pl.Expr]]:
-    if isinstance(conditions, Mapping):
-        return [(str(label), test) for label, test in conditions.items()]
-    if conditions is None:
-        return []
-    tests: list[Any] = list(conditions) if isinstance(conditions, list | tuple) else [conditions]
-    return [(label_of(test, joined=True), test) for test in tests]
 
 
 def _text(series: pl.Series, threads: int) -> Descriptor | str:
@@ -150,12 +131,6 @@ def _other(series: pl.Series) -> Descriptor | str:
     if is_constant(values):
         return "empty" if math.isnan(values[0]) else "constant"
     return Descriptor(series, values)
-
-
-def is_constant(values: Floats) -> bool:
-    """Whether all values are equal, or all missing. Most columns show otherwise at once."""
-    same = np.isnan if math.isnan(values[0]) else values[0].__eq__
-    return bool(np.all(same(values[:64])) and np.all(same(values)))
 
 
 def _short(threshold: float, outside: float | None, precision: Any) -> float:

@@ -7,14 +7,12 @@ import polars as pl
 from .._runtime import one_interrupt
 from ..errors import InputError
 from ..io import as_frame
+from ..models._option import DEFAULT_MODEL, ModelOption, model_of
+from ..rules import OwnCondition, label_of, mask_of
 from ..tables import Table, select
-from ._conditions import OwnCondition, all_of
-from ._descriptors import mask_of
-from ._expressions import label_of
-from ._fitting import fit_rules, presence
-from ._model import ModelOption, Spec
-from ._result import Subgroup
+from ._fitting import fit_masks, presence
 from ._settings import Settings
+from ._subgroup import Subgroup
 
 
 @one_interrupt()
@@ -22,10 +20,10 @@ def evaluate(
     data: Table,
     targets: Any,
     where: pl.Expr | str,
-    model: ModelOption = "spearman",
+    model: ModelOption = DEFAULT_MODEL,
     *,
     reference: Literal["rest", "all"] | None = None,
-    seed: int = 0,
+    seed: int = Settings.seed,
     n_jobs: int | None = None,
 ) -> Subgroup:
     """Compare one subgroup with the rest, with no limits on its size.
@@ -50,7 +48,7 @@ def evaluate(
     >>> cm.evaluate(houses, ("lotsize", "price"), pl.col("bathrooms") >= 2).size
     144
     """
-    spec, frame = Spec.of(model, reference), as_frame(data)
+    spec, frame = model_of(model, reference), as_frame(data)
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
     label = where if isinstance(where, str) else label_of(where)
@@ -58,14 +56,15 @@ def evaluate(
         test = pl.sql_expr(where) if isinstance(where, str) else where
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{where!r} is not a condition in SQL: {error}") from error
-    present = presence(frame, names)
-    members = mask_of(frame, test, "where").filter(mask_of(frame, all_of(present), "where"))
+    sample = spec.read(frame, names)
+    mask = mask_of(frame, test, "where").fill_null(False).to_numpy()
+    members = mask[sample.present]
     size = int(members.sum())
     if not size:
         raise InputError(f"No row with a value in every target meets {label}.")
-    if size == members.len():
+    if size == len(members):
         raise InputError(f"Every row meets {label}, so there is no rest to compare with.")
-    settings, rule = Settings(seed=seed), (OwnCondition(label, test),)
-    spec = spec.promising(min(settings.min_size, size, members.len() - size))
-    [fields] = fit_rules(frame, spec, names, [rule], settings.seed, spec.threads(n_jobs))
-    return Subgroup(rule, names, {"description": label} | fields, spec, present, frame)
+    settings = Settings(seed=seed, min_size=min(Settings.min_size, size, len(members) - size))
+    [fields] = fit_masks(spec, sample, [mask], settings, spec.threads(n_jobs))
+    rule, fields = (OwnCondition(label, test),), {"description": label} | fields
+    return Subgroup(rule, names, fields, spec, presence(frame, names), frame)

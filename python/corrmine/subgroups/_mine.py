@@ -1,54 +1,46 @@
-"""The public searches: for given targets, and for every pair of columns."""
+"""The search for given targets."""
 
-import math
-from inspect import signature
-from itertools import combinations, permutations
 from typing import Any, Literal
 
-import polars as pl
-
-from .._checks import whole
 from .._runtime import ProgressOption, one_interrupt
-from ..errors import InputError, LimitError, unknown
 from ..io import as_frame
+from ..models._option import DEFAULT_MODEL, ModelOption, model_of
+from ..rules import OwnConditions
 from ..tables import Table, select
-from ._descriptors import OwnConditions, is_constant
-from ._model import ModelOption, Spec
+from . import _holdout, _notes
+from ._descriptors import chosen_columns
 from ._result import Result
 from ._settings import Settings
-from ._study import Columns, investigate
-
-MAX_SCAN_COLUMNS = 1000
-_PER_PAIR = 2
+from ._study import Study
 
 
 @one_interrupt()
 def mine(
     data: Table,
     targets: Any,
-    model: ModelOption = "spearman",
+    model: ModelOption = DEFAULT_MODEL,
     *,
     descriptors: Any = None,
     exclude: Any = (),
     conditions: OwnConditions = None,
     reference: Literal["rest", "all"] | None = None,
-    top: int = 10,
-    depth: int = 3,
-    beam_width: int = 50,
-    bins: int = 8,
-    min_size: float = 20,
-    max_size: float | None = None,
-    min_conditions: int = 1,
-    max_conditions: int | None = None,
-    min_quality: float | None = None,
-    corr_range: tuple[float, float] | None = None,
-    direction: Literal["both", "higher", "lower"] = "both",
-    strategy: Literal["beam", "exhaustive"] = "beam",
-    diverse: bool = True,
-    sets: bool | None = None,
-    permutations: int | Literal["auto"] = "auto",
-    holdout: float | None = None,
-    seed: int = 0,
+    top: int = Settings.top,
+    depth: int = Settings.depth,
+    beam_width: int = Settings.beam_width,
+    bins: int = Settings.bins,
+    min_size: float = Settings.min_size,
+    max_size: float | None = Settings.max_size,
+    min_conditions: int = Settings.min_conditions,
+    max_conditions: int | None = Settings.max_conditions,
+    min_quality: float | None = Settings.min_quality,
+    corr_range: tuple[float, float] | None = Settings.corr_range,
+    direction: Literal["both", "higher", "lower"] = Settings.direction,
+    strategy: Literal["beam", "exhaustive"] = Settings.strategy,
+    diverse: bool = Settings.diverse,
+    sets: bool | None = Settings.sets,
+    permutations: int | Literal["auto"] = Settings.permutations,
+    holdout: float | None = Settings.holdout,
+    seed: int = Settings.seed,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
 ) -> Result:
@@ -119,89 +111,11 @@ def mine(
     True
     """
     settings = Settings.among(locals())
-    spec, frame = Spec.of(model, reference), as_frame(data)
+    spec, frame = model_of(model, reference), as_frame(data)
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
-    columns = Columns(descriptors, exclude, conditions)
-    return investigate(frame, [names], spec, settings, columns, n_jobs, progress)
-
-
-@one_interrupt()
-def scan(
-    data: Table,
-    columns: Any = None,
-    model: ModelOption = "spearman",
-    *,
-    per_pair: int | None = None,
-    **options: Any,
-) -> Result:
-    """Search every pair of columns, and rank all findings in one list.
-
-    ``p_adjusted`` accounts for all pairs. For Pearson, Spearman and Kendall, the column
-    ``reversal`` marks a subgroup whose correlation has the other sign than the whole table's.
-    Inside ``joblib.parallel_config(backend="dask")`` the work runs on the cluster.
-
-    Parameters
-    ----------
-    data : table or path
-    columns : names or a Polars selector, optional
-        The columns to pair; by default every numeric one that varies. Each may also describe the
-        subgroups of the other pairs.
-    model : str, model or function
-        Any model that takes two targets of one kind. Where their order matters, as for a slope,
-        both orders are searched.
-    per_pair : int, optional
-        The most subgroups to report for one pair; by default 2, or more if the pairs are too few
-        to fill ``top``.
-    **options
-        As for :func:`mine`.
-
-    Returns
-    -------
-    Result
-        Its table starts with the pair, as ``x`` and ``y``.
-
-    Examples
-    --------
-    >>> import corrmine as cm
-    >>> found = cm.scan(cm.datasets.penguins(), ["bill_length_mm", "bill_depth_mm", "body_mass_g"])
-    >>> found.table["reversal"].any()
-    True
-    """
-    parameters = signature(mine).parameters.values()
-    known = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-    for name in options.keys() - known.keys():
-        raise unknown("option", name, known)
-    given = known | options
-    settings = Settings.among(given)
-    spec, frame = Spec.of(model, given["reference"]), as_frame(data)
-    if spec.kind.most < 2 or spec.kind.last:
-        raise InputError(
-            f"A scan pairs columns, but the {spec.name} model needs {spec.kind.needs}."
-        )
-    choice = Columns(given["descriptors"], given["exclude"], given["conditions"])
-    if columns is None:
-        allowed = Columns(exclude=choice.exclude).names(frame, ())
-        names = [name for name in allowed if _pairable(frame, name, spec)]
-    else:
-        names = list(dict.fromkeys(select(frame, columns, "columns")))
-    if len(names) < 2:
-        raise InputError(f"A scan needs two or more numeric columns that vary; found {names}.")
-    if len(names) > MAX_SCAN_COLUMNS:
-        raise LimitError(f"A scan pairs at most {MAX_SCAN_COLUMNS:,} columns; got {len(names):,}.")
-    pairs = list((combinations if spec.symmetric else permutations)(names, 2))
-    if per_pair is None:
-        per_pair = max(_PER_PAIR, math.ceil(settings.top / len(pairs)))
-    whole("per_pair", per_pair, 1, 100_000)
-    return investigate(
-        frame, pairs, spec, settings, choice, given["n_jobs"], given["progress"], per_pair
-    )
-
-
-def _pairable(frame: pl.DataFrame, name: str, spec: Spec) -> bool:
-    dtype = frame.schema[name]
-    if spec.kind.reading == "class":
-        fits = dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
-    else:
-        fits = dtype.is_numeric()
-    return fits and frame.height > 0 and not is_constant(spec.read(frame, name, last=False))
+    columns = [name for name in chosen_columns(frame, descriptors, exclude) if name not in names]
+    study = Study.of(frame, spec.read(frame, names), spec, settings, columns, conditions, n_jobs)
+    answer = (_holdout.run if holdout else Study.run)(study, [names], progress)
+    notes = _notes.near_copies(study.search, {names: study.descriptors})
+    return study.result(answer, study.search.rows(names), notes)

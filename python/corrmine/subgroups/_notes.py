@@ -1,13 +1,16 @@
 """What a reader of a result should be told about the table itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..measures import METHODS, corr
+from ..measures import corr
+from ..models._sample import Targets
+from ..rules import Condition
 from ..tables import Floats, stray_word
 from ._descriptors import Descriptor
-from ._search import Found, Search, Targets
+from ._search import Search
+from ._subgroup import Subgroup
 
 _SAMPLE = 1000
 _NEAR_COPY = 0.95
@@ -16,11 +19,10 @@ _FEW_LEVELS = 20
 
 def exact_relation(search: Search, targets: Targets) -> str | None:
     """Why these targets can give no finding, if one follows from the other."""
-    name = search.spec.name
-    if len(targets) != 2 or name not in (*METHODS, "slope", "regression"):
+    method = search.model.exact_by
+    if len(targets) != 2 or not method:
         return None
-    method = "spearman" if search.spec.kind.reading == "rank" else "pearson"
-    x, y = (search.values[target] for target in targets)
+    x, y = search.sample.select(targets).arrays
     # A sample settles nearly every table.
     for step in (len(x) // 50 + 1, 1):
         if 1 - abs(corr(x[::step], y[::step], method)) > 1e-10:
@@ -33,33 +35,26 @@ def exact_relation(search: Search, targets: Targets) -> str | None:
     return f"{targets[0]} and {targets[1]} are in an exact {kind} relation, so no subgroup differs."
 
 
-def near_copies(
-    search: Search, descriptors: Sequence[Descriptor], suspects: Mapping[Targets, Sequence[int]]
-) -> list[str]:
+def near_copies(search: Search, suspects: Mapping[Targets, Sequence[Descriptor]]) -> list[str]:
     """Notes on the suspect descriptors that nearly repeat one of their targets."""
     notes = {}
-    for targets, indices in suspects.items():
-        barred = {index for name in targets for index in search.barred.get(name, ())}
+    step = search.sample.rows // _SAMPLE + 1
+    for targets, descriptors in suspects.items():
         for name in targets:
-            step = len(search.values[name]) // _SAMPLE + 1
-            ranks = _ranks(search.values[name][::step])
-            for index in (index for index in indices if index not in barred):
-                descriptor = descriptors[index]
+            ranks = _ranks(search.sample.targets[name][::step])
+            for descriptor in descriptors:
                 if _likeness(descriptor, step, ranks) >= _NEAR_COPY:
-                    label = descriptor.own.label if descriptor.own else descriptor.series.name
-                    notes[name, label] = (
-                        f"{label} is a near copy of the target {name}: conditions on it select by "
-                        "the target itself. Consider excluding it."
+                    notes[name, descriptor.name] = (
+                        f"{descriptor.name} is a near copy of the target {name}: conditions on it "
+                        "select by the target itself. Consider excluding it."
                     )
     return list(notes.values())
 
 
-def used_by(found: Sequence[Found]) -> dict[Targets, Sequence[int]]:
-    """For each set of targets, the descriptors in its findings."""
-    used: dict[Targets, set[int]] = {}
-    for finding in found:
-        used.setdefault(finding.targets, set()).update(term[0] for term in finding.terms)
-    return {targets: sorted(indices) for targets, indices in used.items()}
+def used_by(descriptors: Sequence[Descriptor], subgroups: Iterable[Subgroup]) -> list[Descriptor]:
+    rules = (subgroup.conditions for subgroup in subgroups)
+    used = {c.column if isinstance(c, Condition) else c.label for rule in rules for c in rule}
+    return [descriptor for descriptor in descriptors if descriptor.name in used]
 
 
 def stray_words(descriptors: Sequence[Descriptor]) -> list[str]:

@@ -3,26 +3,28 @@
 A :class:`Search` pickles without the frame that it came from, so it is what a worker receives.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core.search import Descriptors, Model
+from .._core import search as core
 from .._runtime import Report
 from ..errors import InputError
 from ..measures import corr
+from ..models._model import Model
+from ..models._sample import Rows, Sample, Targets
 from ..tables import Floats
 from ._descriptors import Array, Term
-from ._model import FISHER, Spec, complete_rows
+from ._fitting import Bits
 from ._settings import Resolved, Settings
 
-Targets = tuple[str, ...]
-Bits = NDArray[np.uint64]
+Task = tuple[core.Model, list[int]]
+"""A model, and the descriptors that may not describe its subgroups."""
 
+_Cached = TypeVar("_Cached")
 _LEAST_REVERSAL = 0.1
 _MOST_OVERLAP = 0.7
 
@@ -56,18 +58,21 @@ class Workload(NamedTuple):
 @dataclass
 class Search:
     columns: Sequence[Array]
-    values: Mapping[str, Floats]
-    """Each column that is a target of some search, with NaN where it is missing."""
+    sample: Sample
+    """Each column that is a target of some search."""
     barred: Mapping[str, Sequence[int]]
     """For a target, the descriptors that are made from it."""
-    spec: Spec
+    model: Model
     settings: Settings
-    per_pair: int | None = None
-    """In a scan, the most findings for one pair."""
-    _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict, repr=False)
+    per_set: int
+    """The most findings for one set of targets."""
+    reversals: bool = False
+    _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        self._holed = {name for name, values in self.values.items() if np.isnan(values).any()}
+        self._holed = {
+            name for name, values in self.sample.targets.items() if np.isnan(values).any()
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cache": {}}
@@ -76,23 +81,29 @@ class Search:
         """The targets with missing values. Searches with equal gaps have the same rows."""
         return tuple(sorted(self._holed.intersection(targets)))
 
-    def complete(self, targets: Targets) -> list[Floats]:
-        """The targets' values in the rows that have them all."""
-        keep = self._kept(targets)
-        return [self.values[name][keep] for name in targets]
+    def take(self, rows: Rows) -> "Search":
+        """The same search of some of the rows."""
+        return replace(self, columns=self._columns(rows), sample=self.sample.take(rows))
+
+    def complete(self, targets: Targets) -> Sample:
+        """The rows that have all these targets."""
+        return self.sample.select(targets).take(self._kept(targets))
 
     def rows(self, targets: Targets) -> int:
         keep = self._kept(targets)
-        return len(self.values[targets[0]]) if isinstance(keep, slice) else int(keep.sum())
+        return self.sample.rows if isinstance(keep, slice) else int(keep.sum())
 
-    def model(self, targets: Targets, threads: int) -> Model:
-        def build() -> Model:
-            arrays = self.complete(targets)
-            self._resolved(targets)
-            self.spec.check_values(targets, arrays)
-            return self.spec.build(targets, arrays, self.settings.seed, threads)
+    def check(self, targets: Targets) -> None:
+        """Raise unless these targets can be searched."""
+        self._resolved(targets)
+        self.model.check_values(self.complete(targets))
 
-        return self._latest("model", targets, build)  # type: ignore[no-any-return]
+    def built(self, targets: Targets, threads: int) -> core.Model:
+        def build() -> core.Model:
+            least = self._resolved(targets).min_size
+            return self.model.build(self.complete(targets), self.settings.seed, least, threads)
+
+        return self._latest("model", targets, build)
 
     def workload(self, targets: Targets, threads: int) -> Workload:
         task = self._task(targets, threads)
@@ -108,29 +119,28 @@ class Search:
             outcomes = table.search(tasks, settings, threads, report)
             reversals = self._reversals(group, tasks, threads)
             for targets, (findings, count) in zip(group, outcomes, strict=True):
-                own = [Found(targets, *f) for f in findings if self.spec.is_finding(f[2])]
+                own = [Found(targets, *f) for f in findings if f[2] > self.model.least_score]
                 if plain := reversals.get(targets):
                     kept = own[: max(1, settings.top - 1)]
                     if not any(map(plain.repeats, kept)):
                         own = [*kept, plain][: settings.top]
                 found += own
                 evaluated += count
-        if self.per_pair:
-            found = sorted(found, key=lambda finding: -finding.score)[: self.settings.top]
+        found = sorted(found, key=lambda finding: -finding.score)[: self.settings.top]
         return Outcome(found, evaluated, failed)
 
     def _reversals(
-        self, group: Sequence[Targets], tasks: Sequence[tuple[Model, list[int]]], threads: int
+        self, group: Sequence[Targets], tasks: Sequence[Task], threads: int
     ) -> dict[Targets, Found]:
         """For each pair of a scan, the best single condition under which its correlation changes
         sign. Longer descriptions outscore it, but Simpson's paradox is told by the plain one."""
         given = self.settings
         free = given.diverse and given.corr_range is None and given.min_conditions == 1
-        if not (self.per_pair and free and self.spec.name in FISHER):
+        if not (self.reversals and free):
             return {}
-        rows = self.rows(group[0])
+        rows, values = self.rows(group[0]), self.sample.targets
         overall = np.array(
-            [corr(self.values[x], self.values[y], self.spec.name, n_jobs=threads) for x, y in group]
+            [corr(values[x], values[y], self.model.name, n_jobs=threads) for x, y in group]
         )
         reversals = {}
         for sign, limits in ((1, (-1.0, -_LEAST_REVERSAL)), (-1, (_LEAST_REVERSAL, 1.0))):
@@ -157,7 +167,7 @@ class Search:
 
     def _groups(
         self, batch: Sequence[Targets], threads: int, failed: dict[Targets, InputError]
-    ) -> Iterator[tuple[list[Targets], list[tuple[Model, list[int]]]]]:
+    ) -> Iterator[tuple[list[Targets], list[Task]]]:
         for _, group in groupby(batch, self.gaps):
             tasks = {}
             for targets in group:
@@ -168,33 +178,32 @@ class Search:
             if tasks:
                 yield list(tasks), list(tasks.values())
 
-    def _task(self, targets: Targets, threads: int) -> tuple[Model, list[int]]:
+    def _task(self, targets: Targets, threads: int) -> Task:
         barred = [index for name in targets for index in self.barred.get(name, ())]
-        return self.model(targets, threads), barred
+        return self.built(targets, threads), barred
 
-    def _kept(self, targets: Targets) -> Any:
+    def _kept(self, targets: Targets) -> Rows:
         gaps = self.gaps(targets)
         if not gaps:
             return slice(None)
-        return self._latest("rows", gaps, lambda: complete_rows([self.values[n] for n in gaps]))
+        return self._latest("rows", gaps, lambda: self.sample.select(gaps).present)
 
     def _resolved(self, targets: Targets) -> Resolved:
-        top = min(self.settings.top, self.per_pair or self.settings.top)
+        top = min(self.settings.top, self.per_set)
         return replace(self.settings, top=top).resolve(self.rows(targets))
 
-    def _table(self, targets: Targets, threads: int) -> Descriptors:
-        def build() -> Descriptors:
-            keep = self._kept(targets)
-            columns = [
-                (c[0][keep], c[1]) if isinstance(c, tuple) else c[keep] for c in self.columns
-            ]
-            return Descriptors(columns, self.rows(targets), threads)
+    def _columns(self, rows: Rows) -> list[Array]:
+        return [(c[0][rows], c[1]) if isinstance(c, tuple) else c[rows] for c in self.columns]
 
-        return self._latest("table", self.gaps(targets), build)  # type: ignore[no-any-return]
+    def _table(self, targets: Targets, threads: int) -> core.Descriptors:
+        def build() -> core.Descriptors:
+            return core.Descriptors(self._columns(self._kept(targets)), self.rows(targets), threads)
 
-    def _latest(self, kind: str, key: Targets, build: Any) -> Any:
+        return self._latest("table", self.gaps(targets), build)
+
+    def _latest(self, kind: str, key: Targets, build: Callable[[], _Cached]) -> _Cached:
         """``build()``, remembered until another key of this kind is asked for."""
         entry = self._cache.get(kind)
         if entry is None or entry[0] != key:
             entry = self._cache[kind] = key, build()
-        return entry[1]
+        return cast(_Cached, entry[1])

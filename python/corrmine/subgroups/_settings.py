@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from .._checks import choice, number, whole
 from ..errors import InputError, InputTypeError
+from ..models._model import Model
 
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 100_000
@@ -27,7 +28,7 @@ Resolved = SimpleNamespace
 
 @dataclass(frozen=True)
 class Settings:
-    """What :func:`corrmine.mine` was asked for."""
+    """What :func:`corrmine.mine` was asked for. Its defaults, and the commands', are these."""
 
     top: int = 10
     depth: int = 3
@@ -39,8 +40,8 @@ class Settings:
     max_conditions: int | None = None
     min_quality: float | None = None
     corr_range: tuple[float, float] | None = None
-    direction: str = "both"
-    strategy: str = "beam"
+    direction: Literal["both", "higher", "lower"] = "both"
+    strategy: Literal["beam", "exhaustive"] = "beam"
     diverse: bool = True
     sets: bool | None = None
     permutations: int | Literal["auto"] = "auto"
@@ -76,6 +77,16 @@ class Settings:
                 raise InputError(f"holdout must lie between 0 and 1; got {self.holdout}.")
             if self.permutations not in ("auto", 0):
                 raise InputError("holdout tests on fresh rows, so it takes no permutations.")
+
+    def check_fit(self, model: Model) -> None:
+        """Raise for a setting that ``model`` cannot honour."""
+        unfit = {
+            "direction": self.direction != "both" and not model.statistic,
+            "min_quality": self.min_quality is not None and not model.statistic,
+            "corr_range": self.corr_range is not None and not model.is_correlation,
+        }
+        for setting in filter(unfit.get, unfit):
+            raise InputError(f"{setting} has no meaning for the {model.name} model.")
 
     def least_rows(self, rows: int) -> int:
         """``min_size`` in rows, for a table of ``rows`` complete rows."""

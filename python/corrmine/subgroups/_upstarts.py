@@ -8,7 +8,6 @@ import numpy as np
 
 from ._search import Found, Search
 
-_NOISY_SCORES = ("regression", "bayes_net")
 _SLACK = 1.3
 """Room for the error of the linear approximation."""
 _MOST_RIVALS = 20
@@ -17,7 +16,7 @@ _MOST_RIVALS = 20
 def upstarts(search: Search, found: Sequence[Found], significant: Sequence[bool]) -> set[int]:
     """The places of findings that outscore a significant one, while they are either not
     significant themselves or owe their evidence to it."""
-    if not (search.settings.diverse and search.spec.name in _NOISY_SCORES):
+    if not (search.settings.diverse and search.model.rewards_noise):
         return set()
     proven = [finding for finding, real in zip(found, significant, strict=True) if real]
     rivals = sorted(proven, key=lambda finding: -finding.strength)[:_MOST_RIVALS]

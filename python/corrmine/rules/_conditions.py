@@ -25,7 +25,14 @@ _INTERVALS = {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 1000}
 _EXACT_DIGITS = 6
 """An SQL decimal of this many digits becomes the nearest float, even in single precision."""
 
-TEMPORAL = ("date", "time", "datetime", "duration")
+_TEMPORAL = ("date", "time", "datetime", "duration")
+_VALUES: dict[str, Any] = {
+    "number": int | float,
+    "boolean": bool,
+    **dict.fromkeys(("decimal", "text", "enum"), str),
+    **dict.fromkeys(_TEMPORAL, int),
+}
+_OPERANDS = {"is null": 0, "is not null": 0, "<=": 1, ">=": 1, "=": 1, "!=": 1}
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,18 @@ class Condition:
         unit, zone = getattr(dtype, "time_unit", None), getattr(dtype, "time_zone", None)
         has_nan = dtype.is_float() and series.alias("").is_nan().any()
         return cls(series.name, op, tuple(values), kind, unit, zone, order, has_nan)
+
+    def check(self) -> None:
+        """Raise a ValueError unless every part is safe to write into SQL and Python source."""
+        count = len(self.values)
+        if not (
+            (count > 0 if self.op in ("in", "not in") else count == _OPERANDS.get(self.op))
+            and self.kind in _VALUES
+            and all(isinstance(value, _VALUES[self.kind]) for value in self.values)
+            and (self.kind != "decimal" or all(Decimal(v).is_finite() for v in self.values))
+        ):
+            raise ValueError(f"the condition on {self.column!r} is not valid")
+        _ = self.expr, self.sql
 
     @property
     def expr(self) -> pl.Expr:
@@ -149,7 +168,7 @@ class Condition:
 
     def _literal(self) -> pl.Expr:
         value = self.values[0]
-        if self.kind in TEMPORAL:
+        if self.kind in _TEMPORAL:
             return pl.lit(value, dtype=pl.Int64).cast(self._temporal().dtype)
         return pl.lit(Decimal(value) if self.kind == "decimal" else value)
 
@@ -157,7 +176,7 @@ class Condition:
         value = self.values[0]
         if self.kind == "decimal":
             return f"pl.lit({value!r}).cast(pl.Decimal(38, {_scale(value)}))"
-        if self.kind not in TEMPORAL:
+        if self.kind not in _TEMPORAL:
             return value_code(value)
         stored = self._temporal()
         whole_microseconds = self.kind == "date" or self._nanoseconds() % 1000 == 0
@@ -268,6 +287,10 @@ def merge_equalities(conditions: Sequence[Condition | OwnCondition]) -> Rule:
         else:
             merged.append(condition)
     return tuple(merged)
+
+
+def text_of(conditions: Sequence[Condition | OwnCondition]) -> str:
+    return " and ".join(map(str, conditions))
 
 
 def all_of(conditions: Sequence[Condition | OwnCondition]) -> pl.Expr:

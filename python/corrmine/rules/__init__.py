@@ -1,0 +1,40 @@
+"""The conditions that describe rows, with their text, Polars and SQL forms."""
+
+from ._conditions import (
+    Condition,
+    OwnCondition,
+    Rule,
+    UnsavedCondition,
+    all_of,
+    code_of,
+    filter_code,
+    merge_equalities,
+    sql_float,
+    sql_name,
+    sql_of,
+    text_of,
+)
+from ._expressions import column_code, expr_of, label_of, tree_of
+from ._masks import OwnConditions, labelled, mask_of
+
+__all__ = [
+    "Condition",
+    "OwnCondition",
+    "OwnConditions",
+    "Rule",
+    "UnsavedCondition",
+    "all_of",
+    "code_of",
+    "column_code",
+    "expr_of",
+    "filter_code",
+    "label_of",
+    "labelled",
+    "mask_of",
+    "merge_equalities",
+    "sql_float",
+    "sql_name",
+    "sql_of",
+    "text_of",
+    "tree_of",
+]

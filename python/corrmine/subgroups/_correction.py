@@ -1,0 +1,68 @@
+"""P-values that account for the whole search."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..models._sample import Targets
+from ..tables import Floats
+from ._search import Found, Search, Workload
+from ._settings import Settings
+from ._significance import ALPHA
+from ._workers import Workers
+
+_AUTO_COUNTS = (499, 199)
+_AUTO_NANOS = 2e9
+"""The estimated work that ``permutations="auto"`` may spend."""
+_NANOS_PER_SHUFFLED_ROW = 150
+_SHUFFLES_PER_PIECE = 10
+
+
+def shuffle_count(settings: Settings, work: Workload, rows: int, searches: int) -> int:
+    """How many shuffled searches to run. It depends on the job, and never on a clock."""
+    if settings.holdout is not None:
+        return 0
+    if settings.permutations != "auto":
+        return int(settings.permutations)
+    nanos = (work.nanos + _NANOS_PER_SHUFFLED_ROW * rows) * searches
+    return next((count for count in _AUTO_COUNTS if count * nanos <= _AUTO_NANOS), 0)
+
+
+def shuffled_maxima(
+    workers: Workers, batches: Sequence[Sequence[Targets]], count: int, best: float
+) -> Floats:
+    """The greatest strength in each of ``count`` shuffled searches.
+
+    Automatic shuffling ends early once chance has matched the ``best`` finding so often that it
+    could not be significant after all ``count`` (Besag and Clifford 1991).
+    """
+    automatic = workers.search.settings.permutations == "auto"
+    maxima = np.empty(0)
+    while len(maxima) < count and not (automatic and (maxima >= best).sum() >= ALPHA * (count + 1)):
+        done = len(maxima)
+        shuffles = range(done, min(count, done + max(20, done // 2)) if automatic else count)
+        step = max(_SHUFFLES_PER_PIECE, count // 200) if workers.distributed else count
+        parts = [shuffles[start : start + step] for start in range(0, len(shuffles), step)]
+        stage = (1 + done) / (1 + count), (1 + shuffles.stop) / (1 + count)
+        pieces = workers.run(Search.shuffle, [(b, part) for b in batches for part in parts], stage)
+        more = np.concatenate(pieces).reshape(len(batches), -1).max(axis=0)
+        maxima = np.concatenate([maxima, more])
+    return maxima
+
+
+def by_shuffles(found: Found, p_value: float, maxima: Floats) -> float:
+    """Westfall and Young's p-value. A shuffle also evens out each target's spread, which the
+    subgroup's own test does not assume, so that test has the last word."""
+    matched = int((maxima >= abs(found.strength) * (1 - 1e-9)).sum())
+    return max(p_value, (1 + matched) / (1 + len(maxima)))
+
+
+def by_bound(found: Found, p_value: float, search: Search, work: Workload, searches: int) -> float:
+    """Bonferroni's bound over every description that the searches could have reached."""
+    tries = searches * sum(work.choices**length for length in range(1, search.settings.depth + 1))
+    for column, _, levels, *_ in found.terms:
+        if len(levels) > 1:
+            known = len(search.columns[column][1])
+            tries *= max(1.0, math.comb(known, len(levels)) / known)
+    return min(1.0, p_value * tries)

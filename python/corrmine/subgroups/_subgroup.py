@@ -1,0 +1,143 @@
+"""One subgroup: its rule, its fitted values and its filters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from .._words import count, printable
+from ..models._columns import TEXT, Columns, Fields
+from ..models._model import Model
+from ..models._sample import Sample, Targets
+from ..rules import Condition, Rule, all_of, code_of, sql_of
+from ..tables import Table
+from ._fitting import by_targets, fit_masks, rows_of
+from ._settings import Settings
+from ._significance import ALPHA
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Subgroup:
+    """One subgroup. Each column of the result table is an attribute, such as ``size``, ``corr``
+    and ``p_adjusted``.
+
+    Attributes
+    ----------
+    conditions : tuple
+        The parts of its description.
+    targets : tuple of str
+    fields : dict
+        Its row of the result table.
+    """
+
+    conditions: Rule
+    targets: Targets
+    fields: Fields
+    spec: Model
+    presence: tuple[Condition, ...]
+    """The conditions that every target has a value."""
+    data: pl.DataFrame | None = field(default=None, compare=False)
+    """The table that it was found in. A saved or pickled subgroup has none."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self.__dict__["fields"][name]
+        except KeyError:
+            raise AttributeError(f"This subgroup has no attribute {name!r}.") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.fields]
+
+    def __hash__(self) -> int:
+        return hash((self.conditions, self.targets))
+
+    @property
+    def model(self) -> str:
+        return self.spec.name
+
+    @property
+    def expr(self) -> pl.Expr:
+        """A Polars expression that is true for exactly its rows, and never null."""
+        return all_of([*self.conditions, *self.presence])
+
+    @property
+    def rest_expr(self) -> pl.Expr:
+        """The same for the rest: the other rows that have every target."""
+        return all_of(self.conditions).not_() & all_of(self.presence)
+
+    @property
+    def sql(self) -> str | None:
+        """A WHERE clause for its rows; None if a condition is the user's own expression."""
+        return sql_of([*self.conditions, *self.presence])
+
+    @property
+    def code(self) -> str | None:
+        """Python source for a Polars filter of its rows; None if a condition has no such form."""
+        return code_of([*self.conditions, *self.presence])
+
+    @property
+    def sentence(self) -> str:
+        """The finding in plain words."""
+        where = f"Where {self.description} ({count(self.size, 'row')})"
+        return f"{where}, {self.spec.sentence(self.targets, self.fields)}"
+
+    def plot(
+        self,
+        data: Table = None,
+        *,
+        view: str | None = None,
+        ax: "Axes | Sequence[Axes] | None" = None,
+    ) -> "Figure":
+        """Draw its rows against the rest; see :func:`corrmine.plots.subgroup`."""
+        from .. import plots
+
+        return plots.subgroup(self, data, view=view, ax=ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"data": None, "spec": self.spec.picklable()}
+
+    def __repr__(self) -> str:
+        columns = columns_of(self.spec, scan=True)
+        names = [name for name in self.fields if name in columns and name != "description"]
+        width = max(map(len, names))
+        lines = [f"  {name:{width}}  {columns[name].text(self.fields[name])}" for name in names]
+        return "\n".join(map(printable, [f"Subgroup: {self.description}", *lines]))
+
+
+def stands_out(subgroup: Subgroup) -> bool:
+    return subgroup.p_adjusted is not None and subgroup.p_adjusted < ALPHA
+
+
+def columns_of(model: Model, scan: bool) -> Columns:
+    """The columns of a result table."""
+    columns = {"description": TEXT} | model.columns()
+    return {"x": TEXT, "y": TEXT} | columns | model.scan_columns() if scan else columns
+
+
+def refit(
+    subgroups: Sequence[Subgroup], frame: pl.DataFrame, settings: Settings, threads: int
+) -> list[Fields]:
+    """What the model gives for each subgroup's rule on ``frame``."""
+    records: dict[int, Fields] = {}
+    for targets, group in by_targets(subgroups):
+        model = subgroups[0].spec
+        sample = model.read(frame, targets)
+        masks = [rows_of(frame, subgroup.conditions) for subgroup in group.values()]
+        records |= zip(group, fit_masks(model, sample, masks, settings, threads), strict=True)
+    return [records[place] for place in range(len(subgroups))]
+
+
+def scan_fields(subgroups: Sequence[Subgroup], sample: Sample, threads: int) -> list[Subgroup]:
+    """The subgroups with the columns that only a scan has."""
+    done = {}
+    for (x, y), group in by_targets(subgroups):
+        records = [subgroup.fields for subgroup in group.values()]
+        added = subgroups[0].spec.scan_fields(sample.select((x, y)).complete(), records, threads)
+        for (place, subgroup), more in zip(group.items(), added, strict=True):
+            done[place] = replace(subgroup, fields={"x": x, "y": y} | subgroup.fields | more)
+    return [done[place] for place in range(len(subgroups))]
