@@ -126,3 +126,11 @@ def test_describe_names_the_clusters_of_the_wages():
 def test_describe_refuses_useless_labels(labels, message):
     with pytest.raises(cm.InputError, match=message):
         cm.describe(FRAME, labels)
+
+
+def test_a_condition_cannot_see_the_labels_that_it_describes():
+    a, b, member = np.random.default_rng(0).random((3, 600)) < 0.4
+    both = pl.sum_horizontal(pl.selectors.boolean()) >= 2
+    table = cm.describe({"a": a, "b": b}, member - 1, descriptors=[], conditions={"both": both})
+    picked = (a & b) == (table["description"].item() == "both")
+    assert table["precision"].item() == pytest.approx(member[picked].mean())
