@@ -6,16 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-import polars as pl
-
 from .._writing import check_writable
 from ..errors import InputError
 from ..models._model import MODELS
-from ..models._option import DEFAULT_MODEL
-from ..subgroups import Result, _display
-from ..subgroups._settings import Settings
+from ..subgroups import Result, _display, mine
 from ._shared import (
     OUTPUT,
+    Data,
     Format,
     FormatOption,
     JobsOption,
@@ -37,72 +34,54 @@ _test = partial(option, panel="Significance")
 def _options(
     *,
     n_jobs: JobsOption = None,
-    model: Annotated[str, _model("NAME", f"One of {', '.join(MODELS)}.")] = DEFAULT_MODEL,
+    model: Annotated[str, _model("NAME", f"One of {', '.join(MODELS)}.")],
     positive: Annotated[str | None, _model("VALUE", f"The class, for {_WITH_CLASS}.")] = None,
-    reference: Annotated[str | None, _model("rest|all", "The rows to compare with.")] = None,
-    descriptors: Annotated[
-        Names, _search("NAME...", "Use only these columns in conditions.")
-    ] = None,
+    reference: Annotated[str | None, _model("rest|all", "The rows to compare with.")],
+    descriptors: Annotated[Names, _search("NAME...", "Use only these columns in conditions.")],
     exclude: Annotated[Names, _search("NAME...", "Keep these columns out of conditions.")] = None,
-    depth: Annotated[int, _search("N", "Refinements of a description.")] = Settings.depth,
-    beam_width: Annotated[
-        int, _search("N", "Subgroups refined at each step.")
-    ] = Settings.beam_width,
-    bins: Annotated[int, _search("N", "Bins of an ordered column.")] = Settings.bins,
-    strategy: Annotated[
-        str, _search("beam|exhaustive", "Refine the best, or all.")
-    ] = Settings.strategy,
-    diverse: Annotated[bool, _search(None, "Leave out variants of a finding.")] = Settings.diverse,
-    sets: Annotated[
-        bool | None, _search(None, "Try sets of levels.", "--sets/--no-sets")
-    ] = Settings.sets,
-    top: Annotated[int, _limit("N", "The most subgroups.")] = Settings.top,
-    min_size: Annotated[
-        float, _limit("SIZE", "Rows or a fraction, on each side.")
-    ] = Settings.min_size,
-    max_size: Annotated[float | None, _limit("SIZE", "Rows or a fraction.")] = Settings.max_size,
-    min_conditions: Annotated[
-        int, _limit("N", "The shortest description.")
-    ] = Settings.min_conditions,
-    max_conditions: Annotated[
-        int | None, _limit("N", "The longest description.")
-    ] = Settings.max_conditions,
-    min_quality: Annotated[
-        float | None, _limit("NUMBER", "The least quality.")
-    ] = Settings.min_quality,
+    depth: Annotated[int, _search("N", "Refinements of a description.")],
+    beam_width: Annotated[int, _search("N", "Subgroups refined at each step.")],
+    bins: Annotated[int, _search("N", "Bins of an ordered column.")],
+    strategy: Annotated[str, _search("beam|exhaustive", "Refine the best, or all.")],
+    diverse: Annotated[bool, _search(None, "Leave out variants of a finding.")],
+    sets: Annotated[bool | None, _search(None, "Try sets of levels.", "--sets/--no-sets")],
+    top: Annotated[int, _limit("N", "The most subgroups.")],
+    min_size: Annotated[float, _limit("SIZE", "Rows or a fraction, on each side.")],
+    max_size: Annotated[float | None, _limit("SIZE", "Rows or a fraction.")],
+    min_conditions: Annotated[int, _limit("N", "The shortest description.")],
+    max_conditions: Annotated[int | None, _limit("N", "The longest description.")],
+    min_quality: Annotated[float | None, _limit("NUMBER", "The least quality.")],
     corr_range: Annotated[
         tuple[float, float] | None, _limit("LOW HIGH", "The subgroup's own correlation.")
-    ] = Settings.corr_range,
-    direction: Annotated[
-        str, _limit("SIDE", "both, higher or lower than the rest.")
-    ] = Settings.direction,
-    permutations: Annotated[str, _test("N|auto", "Shuffled searches.")] = str(
-        Settings.permutations
-    ),
-    holdout: Annotated[
-        float | None, _test("SHARE", "Test on this share of the rows.")
-    ] = Settings.holdout,
-    seed: Annotated[int, _test("N", "For shuffles and the holdout.")] = Settings.seed,
+    ],
+    direction: Annotated[str, _limit("SIDE", "both, higher or lower than the rest.")],
+    permutations: Annotated[str, _test("N|auto", "Shuffled searches.")],
+    holdout: Annotated[float | None, _test("SHARE", "Test on this share of the rows.")],
+    seed: Annotated[int, _test("N", "For shuffles and the holdout.")],
     output: FormatOption = Format.table,
     report: ReportOption = None,
     save: Annotated[
         str | None, option("PATH", "Also save the result, for cm.load.", panel=OUTPUT)
     ] = None,
 ) -> None:
-    """Only its signature is used."""
+    """Only its signature is used. An option without a default here has that of ``mine``."""
 
 
 def with_search_options(command: Callable[..., None]) -> Callable[..., None]:
     """Show every option of a search in place of the command's ``**options``."""
     *own, _ = inspect.signature(command).parameters.values()
-    shared = inspect.signature(_options).parameters.values()
+    usual = inspect.signature(mine).parameters
+    shared = [
+        p.replace(default=usual[name].default) if p.default is p.empty else p
+        for name, p in inspect.signature(_options).parameters.items()
+    ]
     command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     del command.__annotations__["options"]
     command.__annotations__ |= _options.__annotations__
     return command
 
 
-def run(search: Callable[..., Result], data: pl.DataFrame, columns: Names, **options: Any) -> None:
+def run(search: Callable[..., Result], data: Data, columns: Names, **options: Any) -> None:
     """Run ``mine`` or ``scan`` with the command line's options, and put out the result."""
     output, report, save, positive = map(options.pop, ("output", "report", "save", "positive"))
     for path in filter(None, (report, save)):

@@ -48,14 +48,15 @@ def evaluate(
     >>> cm.evaluate(houses, ("lotsize", "price"), pl.col("bathrooms") >= 2).size
     144
     """
-    spec, frame = model_of(model, reference), as_frame(data)
-    names = tuple(select(frame, targets, "targets"))
-    spec.check_targets(names)
+    spec = model_of(model, reference)
     label = where if isinstance(where, str) else label_of(where)
     try:
         test = pl.sql_expr(where) if isinstance(where, str) else where
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{where!r} is not a condition in SQL: {error}") from error
+    frame = as_frame(data, [targets, test])
+    names = tuple(select(frame, targets, "targets"))
+    spec.check_targets(names)
     sample = spec.read(frame, names)
     mask = mask_of(frame, test, "where").fill_null(False).to_numpy()
     members = mask[sample.present]

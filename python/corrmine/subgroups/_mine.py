@@ -5,7 +5,7 @@ from typing import Any, Literal
 from .._runtime import ProgressOption, one_interrupt
 from ..io import as_frame
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
-from ..rules import OwnConditions
+from ..rules import OwnConditions, labelled
 from ..tables import Table, select
 from . import _holdout, _notes
 from ._descriptors import chosen_columns
@@ -111,9 +111,11 @@ def mine(
     True
     """
     settings = Settings.among(locals())
-    spec, frame = model_of(model, reference), as_frame(data)
+    spec = model_of(model, reference)
+    frame = as_frame(data, [targets, descriptors, exclude, [t for _, t in labelled(conditions)]])
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
+    settings.check_fit(spec)
     columns = [name for name in chosen_columns(frame, descriptors, exclude) if name not in names]
     study = Study.of(frame, spec.read(frame, names), spec, settings, columns, conditions, n_jobs)
     answer = (_holdout.run if holdout else Study.run)(study, [names], progress)

@@ -68,7 +68,7 @@ class Result(Findings):
         >>> found.validate(houses[1::2]).height
         3
         """
-        frame, threads = as_frame(data), self.spec.threads(n_jobs)
+        frame, threads = as_frame(data, [s.expr for s in self]), self.spec.threads(n_jobs)
         fits = refit(self, frame, self.settings, threads)
         tests = replication([subgroup.fields for subgroup in self], fits)
         fresh = [

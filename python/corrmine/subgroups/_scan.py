@@ -15,6 +15,7 @@ from ..io import as_frame
 from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._sample import is_constant
+from ..rules import labelled
 from ..tables import Table, select
 from . import _holdout, _notes
 from ._descriptors import chosen_columns
@@ -77,7 +78,9 @@ def scan(
         raise unknown("option", name, known)
     given = known | options
     settings = Settings.among(given)
-    spec, frame = model_of(model, given["reference"]), as_frame(data)
+    spec, own = model_of(model, given["reference"]), dict(labelled(given["conditions"]))
+    frame = as_frame(data, [columns, given["descriptors"], given["exclude"], [*own.values()]])
+    settings.check_fit(spec)
     if spec.target_counts[1] < 2 or spec.reading(last=False) != spec.reading(last=True):
         raise InputError(f"A scan pairs columns, but the {spec.name} model needs {spec.needs}.")
     if columns is None:

@@ -67,7 +67,6 @@ class Study:
             raise LimitError(
                 f"A search takes at most {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns."
             )
-        settings.check_fit(model)
         settings.resolve(frame.height)
         threads = model.threads(n_jobs)
         descriptors, skipped = prepare(frame, columns, conditions, threads)
