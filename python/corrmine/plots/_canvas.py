@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._words import printable
 from ..errors import InputError, InputTypeError
+from ..rules import text_of
 from ..subgroups import Condition, Subgroup
 
 Floats = NDArray[np.float64]
@@ -63,10 +64,10 @@ def described(subgroup: Subgroup, width: int, lines: int) -> str:
     """A description within the limits of ``fitted``, broken between its conditions. If it is too
     long, column names are shortened first, so that thresholds and levels stay."""
     rows: list[str] = []
-    crowded = len(subgroup.description) > 0.8 * width * lines
+    crowded = len(text_of(subgroup.conditions, brief=True)) > 0.8 * width * lines
     share = width * lines // max(lines, len(subgroup.conditions)) - len("and ")
     for condition in subgroup.conditions:
-        part = str(condition)
+        part = condition.text(brief=True)
         if crowded and isinstance(condition, Condition):
             test = part.removeprefix(condition.column)
             part = fitted(shortened(condition.column, max(12, share - len(test))) + test, width - 4)

@@ -8,6 +8,7 @@ from ..io import as_frame
 from ..models._columns import P_VALUE, SCORE
 from ..plots import _matrices, _overview, _subgroup
 from ..plots._sides import Sides
+from ..rules import text_of
 from ..subgroups import Result, Subgroup, _display
 from ..subgroups._subgroup import stands_out
 from ..tables import Table
@@ -89,7 +90,7 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
     own = "The description holds a custom Polars expression, so there is no filter in SQL"
     return Finding(
         number,
-        pair + subgroup.description,
+        pair + text_of(subgroup.conditions, brief=True),
         subgroup.sentence,
         facts,
         "stands out from chance" if strong else "could be chance",

@@ -16,6 +16,7 @@ from ._conditions import (
 )
 from ._expressions import column_code, expr_of, label_of, tree_of
 from ._masks import OwnConditions, labelled, mask_of
+from ._readable import readable
 
 __all__ = [
     "Condition",
@@ -32,6 +33,7 @@ __all__ = [
     "labelled",
     "mask_of",
     "merge_equalities",
+    "readable",
     "sql_float",
     "sql_name",
     "sql_of",

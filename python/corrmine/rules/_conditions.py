@@ -20,6 +20,8 @@ from ._expressions import column_code, value_code
 _COMPARE = {"<=": operator.le, ">=": operator.ge, "=": operator.eq, "!=": operator.ne}
 _PLAIN_LEVEL = re.compile(r"[^\W\d][\w./+-]*( [\w./+-]+)*")
 _KEYWORDS = re.compile(r"\b(and|in|is|not|null|true|false)\b")
+_MIDNIGHT = re.compile(r" 00:00:00([+-][\d:]+)?$")
+_MOST_SHOWN = 6
 _NANOSECONDS = {"ms": 1_000_000, "us": 1000, "ns": 1}
 _INTERVALS = {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 1000}
 _EXACT_DIGITS = 6
@@ -148,7 +150,17 @@ class Condition:
         return f"({test} OR {name} = {nan})" if op == "is null" else f"{test} AND {name} <> {nan}"
 
     def __str__(self) -> str:
-        shown = ", ".join(map(self._text, self.values))
+        return self.text()
+
+    def text(self, brief: bool = False) -> str:
+        """The condition in words. ``brief`` counts the levels of a long set past its first few."""
+        values = self.values
+        cut = brief and len(values) > _MOST_SHOWN
+        shown = ", ".join(map(self._text, values[: _MOST_SHOWN - 2] if cut else values))
+        if cut:
+            shown += f", ... {len(values) - _MOST_SHOWN + 2:,} more"
+        if self.kind == "datetime":
+            shown = _MIDNIGHT.sub("", shown)
         if self.op in ("in", "not in"):
             shown = f"{{{shown}}}"
         return f"{self.column} {self.op} {shown}".rstrip()
@@ -251,6 +263,9 @@ class OwnCondition:
         """An arbitrary expression has no SQL form."""
 
     def __str__(self) -> str:
+        return self.text()
+
+    def text(self, brief: bool = False) -> str:
         return self.label if self.holds else f"not ({self.label})"
 
 
@@ -289,8 +304,8 @@ def merge_equalities(conditions: Sequence[Condition | OwnCondition]) -> Rule:
     return tuple(merged)
 
 
-def text_of(conditions: Sequence[Condition | OwnCondition]) -> str:
-    return " and ".join(map(str, conditions))
+def text_of(conditions: Sequence[Condition | OwnCondition], brief: bool = False) -> str:
+    return " and ".join(condition.text(brief) for condition in conditions)
 
 
 def all_of(conditions: Sequence[Condition | OwnCondition]) -> pl.Expr:

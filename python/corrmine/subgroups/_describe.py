@@ -13,7 +13,7 @@ from ..models._mean import Membership
 from ..models._sample import Sample
 from ..rules import OwnConditions, sql_of, text_of
 from ..tables import Table, as_series, get_column
-from ._descriptors import chosen_columns
+from ._descriptors import Choice
 from ._settings import Settings
 from ._study import Study
 from ._workers import Workers
@@ -73,7 +73,7 @@ def describe(
     if series.len() != frame.height:
         raise InputError(f"There are {series.len():,} labels for {frame.height:,} rows.")
     own = [labels] if isinstance(labels, str) else []
-    columns = [name for name in chosen_columns(frame, descriptors, exclude) if name not in own]
+    choice = Choice(descriptors, exclude, conditions)
     series = series.alias("cluster")
     clusters = series.drop_nulls().unique().sort()
     if series.dtype.is_numeric():
@@ -94,7 +94,7 @@ def describe(
     )
     step = max(1, _MOST_MEMBERSHIPS // frame.height)
     model = Membership().against(None)
-    study = Study.of(frame, Sample({}), model, settings, columns, conditions, n_jobs)
+    study = Study.of(frame, Sample({}), model, settings, choice, own, n_jobs)
     records: list[tuple[Any, ...]] = []
     with reporting(progress, "Describing") as report:
         for start in range(0, clusters.len(), step):

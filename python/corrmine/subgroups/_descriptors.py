@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..models._sample import is_constant, ordered_values
 from ..rules import Condition, OwnCondition, OwnConditions, labelled, mask_of
 from ..tables import Floats, get_column, group, order_of, select
+from ._identifiers import identifier
 
 Codes = NDArray[np.uint32]
 Array = Floats | tuple[Codes, Codes]
@@ -70,31 +71,48 @@ class Descriptor:
         return (value.to_physical() if dtype.is_temporal() else value).item()
 
 
-def chosen_columns(frame: pl.DataFrame, descriptors: Any, exclude: Any) -> list[str]:
-    """The columns that the user's two options leave."""
-    chosen = frame.columns if descriptors is None else select(frame, descriptors, "descriptors")
-    left_out = set(select(frame, () if exclude is None else exclude, "exclude"))
-    return [name for name in dict.fromkeys(chosen) if name not in left_out]
+class Choice(NamedTuple):
+    """The user's options for what describes subgroups."""
+
+    descriptors: Any
+    exclude: Any
+    conditions: OwnConditions
+
+    @property
+    def needed(self) -> list[Any]:
+        """What to read of a file, for ``as_frame``."""
+        return [self.descriptors, self.exclude, [test for _, test in labelled(self.conditions)]]
+
+    def columns(self, frame: pl.DataFrame) -> list[str]:
+        given, exclude = self.descriptors, () if self.exclude is None else self.exclude
+        chosen = frame.columns if given is None else select(frame, given, "descriptors")
+        left_out = set(select(frame, exclude, "exclude"))
+        return [name for name in dict.fromkeys(chosen) if name not in left_out]
 
 
 def prepare(
-    frame: pl.DataFrame, names: Sequence[str], conditions: OwnConditions, threads: int
+    frame: pl.DataFrame, choice: Choice, targets: Sequence[str], diverse: bool, threads: int
 ) -> tuple[list[Descriptor], dict[str, str]]:
-    """The descriptors, and why each of the other columns is skipped."""
-    descriptors, skipped = [], {}
-    for series in (get_column(frame, name) for name in names):
+    """The descriptors among the columns but ``targets``, and why each of the others is skipped."""
+    descriptors, skipped, ids = [], {}, []
+    for series in (get_column(frame, n) for n in choice.columns(frame) if n not in targets):
         nominal = series.dtype in (pl.String, pl.Categorical)
-        found = _text(series, threads) if nominal else _other(series)
+        found: Descriptor | str | None = None
+        if diverse and choice.descriptors is None and (found := identifier(series)):
+            ids.append(series.name)
+        found = found or (_text(series, threads) if nominal else _other(series))
         if isinstance(found, str):
             skipped[series.name] = found
         else:
             descriptors.append(found)
-    for label, test in labelled(conditions):
+    for label, test in labelled(choice.conditions):
         found = _other(mask_of(frame, test, "conditions"))
         if isinstance(found, str):
             skipped[label] = found
         else:
             descriptors.append(replace(found, own=OwnCondition(label, test)))
+    if ids and not descriptors:  # The user can have meant nothing else.
+        return prepare(frame, choice, targets, False, threads)
     if not descriptors:
         why = "; ".join(f"{name!r} is {why}" for name, why in list(skipped.items())[:5])
         raise InputError(f"No column is left to describe subgroups{why and ': ' + why}.")

@@ -3,6 +3,7 @@
 from html import escape
 
 from .._words import aligned, count, printable
+from ..rules import text_of
 from ._findings import PART, Findings, columns_in
 
 _MOST_ROWS = 50
@@ -89,7 +90,10 @@ def _grid(result: Findings) -> tuple[list[bool], list[list[str]]]:
     ]
     names = ["p_adjusted", *between, "description"]
     header = [name.replace("_complement", "_rest") for name in names]
-    rows = [[columns[name].text(s.fields[name]) for name in names] for s in result[:_MOST_ROWS]]
+    rows = [
+        [*(columns[name].text(s.fields[name]) for name in names[:-1]), text_of(s.conditions, True)]
+        for s in result[:_MOST_ROWS]
+    ]
     return [columns[name].left for name in names], [header, *rows]
 
 

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from .._runtime import ProgressOption, one_interrupt
 from ..io import as_frame
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
-from ..rules import OwnConditions, labelled
+from ..rules import OwnConditions
 from ..tables import Table, select
 from . import _holdout, _notes
-from ._descriptors import chosen_columns
+from ._descriptors import Choice
 from ._result import Result
 from ._settings import Settings
 from ._study import Study
@@ -111,13 +111,12 @@ def mine(
     True
     """
     settings = Settings.among(locals())
-    spec = model_of(model, reference)
-    frame = as_frame(data, [targets, descriptors, exclude, [t for _, t in labelled(conditions)]])
+    spec, choice = model_of(model, reference), Choice(descriptors, exclude, conditions)
+    frame = as_frame(data, [targets, choice.needed])
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
     settings.check_fit(spec)
-    columns = [name for name in chosen_columns(frame, descriptors, exclude) if name not in names]
-    study = Study.of(frame, spec.read(frame, names), spec, settings, columns, conditions, n_jobs)
+    study = Study.of(frame, spec.read(frame, names), spec, settings, choice, names, n_jobs)
     answer = (_holdout.run if holdout else Study.run)(study, [names], progress)
     notes = _notes.near_copies(study.search, {names: study.descriptors})
     return study.result(answer, study.search.rows(names), notes)

@@ -15,6 +15,8 @@ from ._subgroup import Subgroup
 _SAMPLE = 1000
 _NEAR_COPY = 0.95
 _FEW_LEVELS = 20
+_LEAST_ROWS = 30
+"""With this many rows, a true correlation of 0.8 passes for a near copy once in 10,000 times."""
 
 
 def exact_relation(search: Search, targets: Targets) -> str | None:
@@ -74,13 +76,18 @@ def _ranks(values: Floats) -> Floats:
 
 def _likeness(descriptor: Descriptor, step: int, ranks: Floats) -> float:
     """Ranks keep one wild value with a level of its own from deciding it."""
-    if not isinstance(descriptor.array, tuple):
-        return abs(corr(descriptor.array[::step], ranks, "spearman"))
     count = len(descriptor.labels)
     if count > _FEW_LEVELS:
         return 0.0
+    array = descriptor.array
+    values = np.minimum(array[0][::step], count) if isinstance(array, tuple) else array[::step]
+    known = ~np.isnan(ranks) & ~np.isnan(values)
+    values, ranks = values[known], ranks[known]
+    # Rows that share the target's commonest value agree with anything, as does a level's only row.
+    if len(ranks) - np.unique_counts(ranks).counts.max(initial=0) < _LEAST_ROWS + count:
+        return 0.0
+    if not count:
+        return abs(corr(values, ranks, "spearman"))
     # The correlation ratio: the target against the mean of its level.
-    known = ~np.isnan(ranks)
-    levels, ranks = np.minimum(descriptor.array[0][::step][known], count), ranks[known]
-    means = np.bincount(levels, ranks) / np.maximum(np.bincount(levels), 1)
-    return corr(means[levels], ranks)
+    means = np.bincount(values, ranks) / np.maximum(np.bincount(values), 1)
+    return corr(means[values.astype(int)], ranks)

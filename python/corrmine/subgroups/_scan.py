@@ -15,11 +15,11 @@ from ..io import as_frame
 from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._sample import is_constant
-from ..rules import labelled
-from ..tables import Table, select
+from ..tables import Table, get_column, select
 from . import _holdout, _notes
-from ._descriptors import chosen_columns
+from ._descriptors import Choice
 from ._fitting import by_targets
+from ._identifiers import identifier
 from ._mine import mine
 from ._result import Result
 from ._settings import Settings
@@ -78,14 +78,17 @@ def scan(
         raise unknown("option", name, known)
     given = known | options
     settings = Settings.among(given)
-    spec, own = model_of(model, given["reference"]), dict(labelled(given["conditions"]))
-    frame = as_frame(data, [columns, given["descriptors"], given["exclude"], [*own.values()]])
+    spec = model_of(model, given["reference"])
+    choice = Choice(given["descriptors"], given["exclude"], given["conditions"])
+    frame = as_frame(data, [columns, choice.needed])
     settings.check_fit(spec)
     if spec.target_counts[1] < 2 or spec.reading(last=False) != spec.reading(last=True):
         raise InputError(f"A scan pairs columns, but the {spec.name} model needs {spec.needs}.")
     if columns is None:
-        allowed = chosen_columns(frame, None, given["exclude"])
+        allowed = choice._replace(descriptors=None).columns(frame)
         names = [name for name in allowed if _pairable(frame, name, spec)]
+        if settings.diverse:
+            names = [n for n in names if not identifier(get_column(frame, n), by_name=True)]
     else:
         names = list(dict.fromkeys(select(frame, columns, "columns")))
     if len(names) < 2:
@@ -97,11 +100,9 @@ def scan(
         per_pair = max(_PER_PAIR, math.ceil(settings.top / len(pairs)))
     whole("per_pair", per_pair, 1, 100_000)
 
-    chosen = chosen_columns(frame, given["descriptors"], given["exclude"])
-    if len(names) == 2:
-        chosen = [name for name in chosen if name not in names]
     sample = spec.read(frame, names)
-    study = Study.of(frame, sample, spec, settings, chosen, given["conditions"], given["n_jobs"])
+    barred = names if len(names) == 2 else []
+    study = Study.of(frame, sample, spec, settings, choice, barred, given["n_jobs"])
     search = replace(study.search, per_set=per_pair, reversals=bool(spec.scan_columns()))
     study = replace(study, search=search)
     answer = (_holdout.run if settings.holdout else Study.run)(study, pairs, given["progress"])

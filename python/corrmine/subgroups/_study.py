@@ -11,9 +11,9 @@ from ..errors import InputError, LimitError
 from ..models._columns import Fields
 from ..models._model import Model
 from ..models._sample import Sample, Targets
-from ..rules import OwnConditions, Rule, merge_equalities, text_of
+from ..rules import Rule, merge_equalities, readable, text_of
 from . import _correction, _notes
-from ._descriptors import Descriptor, prepare
+from ._descriptors import Choice, Descriptor, prepare
 from ._fitting import by_targets, fields_of, presence
 from ._result import Result
 from ._search import Found, Outcome, Search, Workload
@@ -59,20 +59,21 @@ class Study:
         sample: Sample,
         model: Model,
         settings: Settings,
-        columns: Sequence[str],
-        conditions: OwnConditions,
+        choice: Choice,
+        barred: Sequence[str],
         n_jobs: int | None,
     ) -> "Study":
+        """``barred`` are the columns that describe no subgroup of any search."""
         if frame.height > MAX_ROWS or frame.width > MAX_COLUMNS:
             raise LimitError(
                 f"A search takes at most {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns."
             )
         settings.resolve(frame.height)
         threads = model.threads(n_jobs)
-        descriptors, skipped = prepare(frame, columns, conditions, threads)
-        barred = {d.name: [place] for place, d in enumerate(descriptors) if not d.own}
+        descriptors, skipped = prepare(frame, choice, barred, settings.diverse, threads)
+        places = {d.name: [place] for place, d in enumerate(descriptors) if not d.own}
         arrays = [descriptor.array for descriptor in descriptors]
-        search = Search(arrays, sample, barred, model, settings, settings.top)
+        search = Search(arrays, sample, places, model, settings, settings.top)
         return cls(frame, descriptors, skipped, search, threads)
 
     def run(self, target_sets: Sequence[Targets], progress: ProgressOption) -> Answer:
@@ -117,7 +118,8 @@ class Study:
         )
 
     def rule(self, finding: Found) -> Rule:
-        return merge_equalities([self.descriptors[t[0]].condition(t) for t in finding.terms])
+        rule = merge_equalities([self.descriptors[t[0]].condition(t) for t in finding.terms])
+        return readable(rule, self.frame) if self.search.settings.diverse else rule
 
     def fields(self, found: Sequence[Found]) -> list[Fields]:
         records: dict[int, Fields] = {}

@@ -10,7 +10,7 @@ from .._words import count, printable
 from ..models._columns import TEXT, Columns, Fields
 from ..models._model import Model
 from ..models._sample import Sample, Targets
-from ..rules import Condition, Rule, all_of, code_of, sql_of
+from ..rules import Condition, Rule, all_of, code_of, sql_of, text_of
 from ..tables import Table
 from ._fitting import by_targets, fit_masks, rows_of
 from ._settings import Settings
@@ -83,7 +83,7 @@ class Subgroup:
     @property
     def sentence(self) -> str:
         """The finding in plain words."""
-        where = f"Where {self.description} ({count(self.size, 'row')})"
+        where = f"Where {text_of(self.conditions, brief=True)} ({count(self.size, 'row')})"
         return f"{where}, {self.spec.sentence(self.targets, self.fields)}"
 
     def plot(
