@@ -15,7 +15,7 @@ from .._core.measures import Groups
 from ._series import pieces
 
 Codes = list[NDArray[Any]]
-"""Arrays of numbers, which the core compares one after the other."""
+"""Arrays of 64-bit numbers, which the core compares one after the other."""
 
 _HASHED = (pl.String, pl.Binary)
 _FEW_LABELS = 1000
@@ -64,12 +64,7 @@ def _codes(key: pl.Series) -> Codes:
         if not (gaps := np.isnan(values)).any():
             return [values]
         return [np.add(gaps, key.is_null().to_numpy(), dtype=np.int64), np.where(gaps, 0, values)]
-    if key.dtype in (pl.Enum, pl.Categorical):
-        codes = key.to_physical().cast(pl.UInt32)
-        if codes.has_nulls():
-            codes = codes.fill_null(codes.fill_null(0).to_numpy().max() + 1)
-        return [np.ascontiguousarray(codes.to_numpy())]
-    if key.dtype.is_temporal() or key.dtype == pl.Decimal:
+    if key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Categorical, pl.Decimal):
         key = key.to_physical()
     if key.dtype.is_integer() or key.dtype in (pl.Boolean, pl.Null):
         whole = key.cast(pl.Int64, strict=False)

@@ -12,7 +12,6 @@ enum KeyArray<'py> {
     Whole(PyReadonlyArray1<'py, i64>),
     Float(PyReadonlyArray1<'py, f64>),
     Hashed(PyReadonlyArray1<'py, u64>),
-    Coded(PyReadonlyArray1<'py, u32>),
 }
 
 fn key<'a>(array: &'a KeyArray) -> PyResult<Key<'a>> {
@@ -20,7 +19,6 @@ fn key<'a>(array: &'a KeyArray) -> PyResult<Key<'a>> {
         KeyArray::Whole(values) => Key::Whole(values.as_slice()?),
         KeyArray::Float(values) => Key::Float(values.as_slice()?),
         KeyArray::Hashed(values) => Key::Hashed(values.as_slice()?),
-        KeyArray::Coded(values) => Key::Coded(values.as_slice()?),
     })
 }
 

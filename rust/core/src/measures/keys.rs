@@ -17,8 +17,6 @@ pub enum Key<'a> {
     Float(&'a [f64]),
     /// Hashes, of which the last two bits are ignored.
     Hashed(&'a [u64]),
-    /// The codes of categories.
-    Coded(&'a [u32]),
 }
 
 impl Key<'_> {
@@ -27,10 +25,6 @@ impl Key<'_> {
             Self::Float(values) => return Levels::of(values, job),
             Self::Hashed(hashes) => {
                 return rank(hashes.len(), u64::MAX >> 2, |row| hashes[row] >> 2, job);
-            }
-            Self::Coded(codes) => {
-                let span = codes.iter().copied().max().unwrap_or(0);
-                return rank(codes.len(), span.into(), |row| codes[row].into(), job);
             }
             Self::Whole(values) => values,
         };
