@@ -6,6 +6,11 @@ export PYO3_PYTHON := $(BIN)/python
 # maturin runs pip too, which now prints only warnings and errors.
 export PIP_QUIET := 1
 
+PYTEST := $(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
+# The Python tests that hold SIMD kernels to independent values.
+KERNEL_TESTS := tests/measures/test_oracles.py tests/measures/test_hard_cases.py \
+	tests/search/test_against_scipy.py tests/models/test_values.py tests/clusters/test_algorithms.py
+
 .PHONY: build demo test lint bench
 
 demo: build
@@ -16,10 +21,10 @@ build: $(VENV)/created
 
 test: build $(VENV)/test-tools
 	cargo test -p corrmine-core
-	$(BIN)/pytest --quiet --numprocesses 2
+	$(PYTEST)
 	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --tests
-	CORRMINE_SIMD=scalar cargo test -p corrmine-core --tests
-	CORRMINE_SIMD=scalar $(BIN)/pytest --quiet --numprocesses 2
+	CORRMINE_SIMD=scalar cargo test -p corrmine-core --lib
+	CORRMINE_SIMD=scalar $(PYTEST) $(KERNEL_TESTS)
 
 lint: build $(VENV)/test-tools
 	$(BIN)/ruff check

@@ -97,13 +97,17 @@ def test_the_result_is_the_same_for_any_number_of_threads(model, options):
     assert all(one.equals(table) for table in more)
 
 
+@pytest.fixture(scope="module", params=[10_000, 1_000_000])
+def workload(request):
+    table = reference(request.param)
+    return pl.DataFrame(table), planted_rows(table)
+
+
 @models
-@pytest.mark.parametrize("rows", [10_000, 1_000_000])
-def test_the_planted_subgroup_comes_first(model, rows):
-    table = reference(rows)
-    frame = pl.DataFrame(table)
+def test_the_planted_subgroup_comes_first(model, workload):
+    frame, planted = workload
     result = cm.mine(frame, TARGETS, model, **REFERENCE)
-    found, planted = frame.select(result[0].expr).to_series().to_numpy(), planted_rows(table)
+    found = frame.select(result[0].expr).to_series().to_numpy()
     assert (found & planted).sum() / (found | planted).sum() > 0.9
     assert (result.table["quality"] == 1).all()
 

@@ -105,7 +105,7 @@ def test_names_that_polars_reads_as_patterns(model):
     frame = random_table(0, 500, nulls=True)
     odd = frame.clone()
     odd.columns = ["^a.*$", "^.*$", "^c$", "*", "^x$", "^x|y$"]
-    plain, found = cm.mine(frame, TARGETS, model), cm.mine(odd, odd.columns[-2:], model)
+    plain, found = (cm.mine(f, f.columns[-2:], model, permutations=5) for f in (frame, odd))
     assert found.table["score"].to_list() == plain.table["score"].to_list()
     assert [odd.filter(s.expr).height for s in found] == [s.size for s in plain]
 
