@@ -133,6 +133,10 @@ def pipelines(folder):
     def windows(frame, path):
         path.write_bytes(frame.rename({"x": "é"}).write_csv().encode("cp1252"))
 
+    def workbook(frame, path):
+        with path.open("wb") as file:  # Given a path, Polars would add an extension.
+            frame.write_excel(file)
+
     def arff(frame, path):
         header = "".join(f"@attribute {name} numeric\n" for name in frame.columns)
         path.write_text(f"@relation t\n{header}@data\n{frame.write_csv(include_header=False)}")
@@ -168,7 +172,7 @@ def pipelines(folder):
     yield "read JSON array, 1M rows", read(million, frame.write_json)
     yield "read Parquet, 10M rows", read(10 * million, frame.write_parquet)
     yield "read Arrow, 10M rows", read(10 * million, frame.write_ipc)
-    yield "read xlsx, 50k rows", read(50_000, frame.write_excel, "x", "y", "key")
+    yield "read xlsx, 50k rows", read(50_000, workbook, "x", "y", "key")
     yield "read ARFF, 3M rows", read(3 * million, arff, "x", "y", "n0")
 
 
