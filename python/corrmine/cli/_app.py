@@ -13,6 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from .. import __version__
+from .._writing import check_outputs
 from ..errors import CorrmineError
 from ._shared import Data, note, option
 
@@ -160,6 +161,8 @@ def _wrap(command: Callable[..., None]) -> Callable[..., None]:
 
     def run(**values: Any) -> None:
         with _exit_codes(), _notes():
+            outputs = {f"--{name}": values.get(name) for name in ("save", "report")}
+            check_outputs(values[table] if table else None, outputs)
             if table:
                 from ..io import File
 

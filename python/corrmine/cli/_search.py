@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
-from .._writing import check_writable
 from ..errors import InputError
 from ..models._model import MODELS
 from ..subgroups import Result, _display, mine
@@ -84,8 +83,6 @@ def with_search_options(command: Callable[..., None]) -> Callable[..., None]:
 def run(search: Callable[..., Result], data: Data, columns: Names, **options: Any) -> None:
     """Run ``mine`` or ``scan`` with the command line's options, and put out the result."""
     output, report, save, positive = map(options.pop, ("output", "report", "save", "positive"))
-    for path in filter(None, (report, save)):
-        check_writable(path)
     if positive is not None:
         if options["model"] not in _CLASSES:
             raise InputError(f"--positive goes with --model {_WITH_CLASS}.")
@@ -97,10 +94,10 @@ def run(search: Callable[..., Result], data: Data, columns: Names, **options: An
 
 
 def show(result: Result, output: Format, report: str | None, save: str | None = None) -> None:
-    emit(result.table, _display.findings_text(result), output)
-    verdict = [] if output is Format.table else [_display.verdict(result)]
-    note("\n".join(verdict + _display.remarks(result)))
     if save:
         result.save(save)
     if report:
         result.to_html(report)
+    emit(result.table, _display.findings_text(result), output)
+    verdict = [] if output is Format.table else [_display.verdict(result)]
+    note("\n".join(verdict + _display.remarks(result)))

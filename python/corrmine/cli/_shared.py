@@ -18,6 +18,8 @@ A command is a plain function, and its docstring is its help::
   function receives an ``io.File``. It passes that on as a table, or to ``as_frame`` with the
   columns that it needs: once only, since the file may be standard input.
 - A list option takes several values at once, as in ``--columns a b c``.
+- The paths of ``save`` and ``report`` are checked before the function runs. It writes them before
+  it prints, so that a closed pipe loses no file.
 - A ``CorrmineError`` is printed as one message, with exit code 1. Commands catch nothing.
 - Import heavy modules inside the function: ``corrmine --help`` imports every command.
 '''
@@ -69,7 +71,7 @@ def emit(table: pl.DataFrame, text: str, output: Format) -> None:
         print(_for_terminal(text))
         return
     # Programs get UTF-8 whatever the terminal's encoding is.
-    body = spreadsheet_csv(table) if output is Format.csv else table.write_json() + "\n"
+    body = spreadsheet_csv(table) if output is Format.csv else _json(table) + "\n"
     sys.stdout.flush()
     sys.stdout.buffer.write(body.encode())
 
@@ -79,13 +81,44 @@ def spreadsheet_csv(table: pl.DataFrame) -> str:
 
     The items of a list share one cell, with semicolons between them.
     """
-    flat = table.with_columns(
-        (cs.list() | cs.array()).cast(pl.List(pl.String)).list.join("; "),
+    flat = pl.DataFrame({column.name: _flat(column.alias("")) for column in table})
+    flat = flat.with_columns(
         (cs.categorical() | cs.enum()).cast(pl.String),
         cs.duration().dt.to_string(),
     ).with_columns(cs.string().str.replace(_FORMULA, "'$1"))
     flat.columns = unique_names(re.sub(_FORMULA, r"'\1", name) for name in flat.columns)
     return flat.write_csv()
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """``column`` in a type that CSV has: a list as its items, and other nested values as JSON."""
+    column = _writable(column)
+    if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
+        return column.cast(pl.List(pl.String)).list.join("; ")
+    if not column.dtype.is_nested():
+        return column
+    text = column.to_frame("v").to_struct().struct.json_encode()
+    return text.str.strip_prefix('{"v":').str.strip_suffix("}").set(column.is_null(), None)
+
+
+def _json(table: pl.DataFrame) -> str:
+    return pl.DataFrame({column.name: _writable(column.alias("")) for column in table}).write_json()
+
+
+def _writable(column: pl.Series) -> pl.Series:
+    """``column`` with hexadecimal text for bytes, at any depth: Polars' writers panic on them."""
+
+    def spelled(values: pl.Expr, dtype: Any) -> pl.Expr:
+        if isinstance(dtype, pl.Array):
+            return spelled(values.arr.to_list(), pl.List(dtype.inner))
+        if isinstance(dtype, pl.List):
+            return values.list.eval(spelled(pl.element(), dtype.inner))
+        if isinstance(dtype, pl.Struct) and dtype.fields:
+            fields = (spelled(pl.field(field.name), field.dtype) for field in dtype.fields)
+            return values.struct.with_fields(fields)
+        return values.bin.encode("hex") if dtype == pl.Binary else values
+
+    return column.to_frame("v").select(spelled(pl.col("v"), column.dtype)).to_series()
 
 
 def _for_terminal(text: str) -> str:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import polars as pl
 
 from .._words import listing
-from .._writing import check_writable
 from ..errors import InputError, unknown
 from ..io import as_frame
 from ..tables import get_column, require_numeric, stray_word, unique_names
@@ -56,8 +55,6 @@ def command(
       corrmine clusters wages.csv --method copac --set eps=0.01 scale=true
       corrmine clusters wages.csv --labels --report wages.html > labelled.csv
     """
-    if report:
-        check_writable(report)
     clusterer = _clusterer(method, settings or [], seed).set_params(n_jobs=jobs)
     data = as_frame(data, columns if columns and not labels else None)
     numbers = _numbers(data, columns)
@@ -66,6 +63,8 @@ def command(
     if rows.height < 2:
         raise InputError(f"Too few rows: {rows.height} of {data.height:,} are complete.")
     clusterer.fit(rows)
+    if report:
+        clusterer.to_html(report, rows)
     if labels:
         name = unique_names([*data.columns, "cluster"])[-1]
         column = pl.repeat(None, data.height, dtype=pl.Int64, eager=True).alias(name)
@@ -73,8 +72,6 @@ def command(
         emit(labelled, "", Format.csv if output is Format.table else output)
     else:
         emit(clusterer.table_, str(clusterer), output)
-    if report:
-        clusterer.to_html(report, rows)
 
 
 def _clusterer(method: Method, settings: list[str], seed: int) -> Any:
