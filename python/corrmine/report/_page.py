@@ -1,7 +1,6 @@
 """The page that every report fills in."""
 
 import base64
-import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from .._core import __version__
 from .._writing import Path, write_text
 from ..plots._canvas import PANEL
+from ._svg import POINTS_PER_INCH, svg_of
 
 # Text stays text in the SVG, so the browser supplies the letters that matplotlib's font lacks.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "corrmine"}
@@ -73,15 +73,13 @@ def picture(
     projection: str | None = None,
 ) -> Picture:
     """What ``draw`` draws, as an image inside the page. pyplot's state is not touched."""
-    out = io.BytesIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         layout = ConstrainedLayoutEngine()
-        figure = FigureCanvasSVG(Figure(figsize=size, dpi=72, layout=layout)).figure
+        figure = FigureCanvasSVG(Figure(figsize=size, dpi=POINTS_PER_INCH, layout=layout)).figure
         draw(figure.add_subplot(projection=projection))
-        # With an engine still set, `savefig` would draw the whole figure twice.
         layout.execute(figure)
         figure.set_layout_engine(None)
-        figure.savefig(out, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    source = "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()
+        svg = svg_of(figure)
+    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
     return Picture(source, round(size[0] * _PIXELS), round(size[1] * _PIXELS), alt)
