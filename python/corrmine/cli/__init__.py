@@ -1,5 +1,7 @@
 """The command line. Each command lives in the module of its name, as ``command``."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,11 @@ _COMMANDS = ("mine", "scan", "clusters", "corr", "demo")
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run the command line on ``args`` (default: the process's own), and exit."""
+    if args is None:
+        # Imports make many objects and no garbage. Searching them for cycles, as they load and
+        # again at the exit, took a fifth of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     args = sys.argv[1:] if args is None else list(args)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
