@@ -1,8 +1,8 @@
 //! Density-connected sets (Sander, Ester, Kriegel and Xu, 1998) where each row has a distance of
 //! its own, and two rows are neighbours if each is within the other's limit.
 //!
-//! No list of neighbours is ever stored. Counting stops at `min_samples`, and growing a cluster
-//! skips every subtree whose rows are all taken.
+//! Counting stops at `min_samples`, and growing a cluster skips every subtree whose rows are all
+//! taken. Only a row with few neighbours keeps a list of them, so that no cluster looks for it.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -41,6 +41,17 @@ pub trait Neighbourhood: Sync {
     }
 }
 
+/// The longest list of neighbours that is kept.
+const MOST_LISTED: usize = 32;
+
+enum Role {
+    Core,
+    /// No core row, and these are all its neighbours.
+    Listed(Box<[u32]>),
+    /// No core row. A cluster may reach it.
+    Unlisted,
+}
+
 struct Search<'a, N> {
     tree: &'a Tree,
     rule: &'a N,
@@ -59,17 +70,30 @@ impl<N: Neighbourhood> Search<'_, N> {
             })
     }
 
-    fn has_neighbours(&self, position: usize, mut wanted: usize) -> bool {
+    fn role(&self, position: usize, wanted: usize) -> Role {
+        if !self.rule.may_be_core(position) {
+            return Role::Unlisted;
+        }
+        let mut found = Vec::new();
         self.tree.walk(
             position,
             |node| self.rule.may_reach(self.tree, position, node),
             |tile| {
                 let filled = self.tree.tiles.filled(tile);
-                wanted -= self.neighbours(position, tile, filled).take(wanted).count();
-                if wanted == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                let more = self.neighbours(position, tile, filled).take(wanted - found.len());
+                found.extend(more.map(|other| other as u32));
+                if found.len() == wanted {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             },
         );
-        wanted == 0
+        match found.len() {
+            count if count == wanted => Role::Core,
+            ..=MOST_LISTED => Role::Listed(found.into()),
+            _ => Role::Unlisted,
+        }
     }
 
     /// Takes the free neighbours of `position`, and appends them to `taken`.
@@ -134,13 +158,20 @@ pub fn cluster(
     labels: &mut [i32],
 ) -> Result<()> {
     let search = Search { tree, rule };
-    let core =
-        tree.map(job, |at| rule.may_be_core(at) && search.has_neighbours(at, min_samples))?;
+    let roles = tree.map(job, |at| search.role(at, min_samples))?;
+    let core: Vec<bool> = roles.iter().map(|role| matches!(role, Role::Core)).collect();
+    let listed = roles.iter().enumerate().filter_map(|(position, role)| match role {
+        Role::Listed(neighbours) => Some((position, neighbours)),
+        _ => None,
+    });
     let mut seeds: Vec<usize> = (0..core.len()).filter(|&position| core[position]).collect();
     seeds.sort_unstable_by_key(|&position| tree.order[position]);
     job.advance((core.len() - seeds.len()) as u64);
 
     let free = Free::all(tree);
+    for (position, _) in listed.clone() {
+        free.take(tree, position);
+    }
     let first_label = labels.iter().copied().max().unwrap_or(NOISE) + 1;
     for (label, seed) in
         (first_label..).zip(seeds.into_iter().filter(|&seed| free.take(tree, seed)))
@@ -160,6 +191,13 @@ pub fn cluster(
                 Ok(taken)
             })?;
             frontier = taken.concat();
+        }
+    }
+    // A border row belongs to the first cluster that would have reached it.
+    for (position, neighbours) in listed {
+        let cores = neighbours.iter().map(|&other| other as usize).filter(|&other| core[other]);
+        if let Some(label) = cores.map(|other| labels[tree.order[other]]).min() {
+            labels[tree.order[position]] = label;
         }
     }
     Ok(())

@@ -52,13 +52,17 @@ impl Quadratic {
         Self::weighted(origin, axes, dim, 0.0, 1.0)
     }
 
+    #[inline]
     pub(super) fn at(&self, point: &[f64]) -> f64 {
         let offset = point.iter().zip(&self.origin).map(|(x, origin)| x - origin);
         let along =
             |axis: &[f64]| offset.clone().zip(axis).map(|(x, a)| x * a).sum::<f64>().powi(2);
-        let length = offset.clone().map(|x| x * x).sum::<f64>();
-        self.round * length
-            + self.axial * self.axes.chunks_exact(self.origin.len()).map(along).sum::<f64>()
+        let length = if self.round == 0.0 { 0.0 } else { offset.clone().map(|x| x * x).sum() };
+        let mut total = 0.0;
+        for axis in self.axes.chunks_exact(self.origin.len()) {
+            total += along(axis);
+        }
+        self.round * length + self.axial * total
     }
 
     /// The value at every row.
