@@ -21,6 +21,7 @@ COMMANDS = [
     "models.scan 100000 pearson spearman kendall",
     "measures.pairs",
     "measures.tables",
+    "measures.limits",
     "clusters.elki",
     "clusters.mixture",
     "clusters.classifier",

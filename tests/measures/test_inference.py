@@ -178,3 +178,36 @@ def test_compare_at_the_edges():
 def test_bad_settings_are_named(call, message):
     with pytest.raises((cm.InputError, cm.InputTypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("method", "tied"), [("distance", 0), ("distance", 1), ("hoeffding", 0), ("rdc", 0), ("rdc", 1)]
+)
+def test_the_limit_for_long_columns_agrees_with_shuffles(method, tied):
+    x, y = related(1000, slope=0.06, seed=2)
+    x, y = (np.round(x), np.exp(y).round()) if tied else (x, y)
+    limit, shuffled = (cm.corr_test(x, y, method, permutations=count) for count in (None, 1999))
+    assert limit.distribution == "asymptotic"
+    error = math.sqrt(shuffled.pvalue * (1 - shuffled.pvalue) / 1999)
+    assert limit.pvalue == pytest.approx(shuffled.pvalue, abs=4 * error)
+
+
+def test_the_limit_of_distance_has_the_moments_of_its_eigenvalues():
+    x, y = related(1000, slope=0.15)
+    x = np.round(x, 1)
+    centre = np.eye(1000) - 1 / 1000
+    a, b = (-centre @ np.abs(v[:, None] - v) @ centre / 1000 for v in (x, y))
+    mean, squares, cubes = (
+        np.trace(np.linalg.matrix_power(a, k)) * np.trace(np.linalg.matrix_power(b, k))
+        for k in (1, 2, 3)
+    )
+    spread = math.sqrt(2 * squares)
+    expected = stats.pearson3.sf(1000 * (a * b).sum(), 8 * cubes / spread**3, mean, spread)
+    assert cm.corr_test(x, y, "distance").pvalue == close(expected, 1e-6)
+
+
+def test_one_far_row_in_both_long_columns_is_left_to_shuffles():
+    x, y = related(1000, slope=0)
+    x[0] = y[0] = 1e4
+    test = cm.corr_test(x, y, "distance")
+    assert (test.distribution, test.pvalue >= 0.001) == ("permutation", True)

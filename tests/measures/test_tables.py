@@ -175,3 +175,11 @@ def test_the_command_explains_bad_input(run, args, message):
     code, out, err = run(*args)
     assert (code, out) == (1, "")
     assert message in err
+
+
+def test_a_wide_matrix_takes_gaps_constants_and_extreme_columns():
+    table = np.random.default_rng(0).normal(size=(40, 531))
+    table[::3, 5], table[:, 270] = np.nan, 2.0
+    expected = pd.DataFrame(table).corr()
+    table[:, 530] *= 1e200
+    np.testing.assert_allclose(cm.corr_matrix(table), expected, rtol=0, atol=1e-13)

@@ -33,7 +33,8 @@ class CorrTest:
         The rows that have both values.
     method : str
     distribution : str
-        The source of the p-value: "exact", "t", "normal", "permutation" or "undefined".
+        The source of the p-value: "exact", "t", "normal", "asymptotic", "permutation" or
+        "undefined".
     """
 
     statistic: float

@@ -91,6 +91,7 @@ impl Measure {
             Null::Exact(tails) => ("exact", tails),
             Null::Permutation(tails) => ("permutation", tails),
             Null::Normal(tails) => ("normal", tails),
+            Null::Asymptotic(tails) => ("asymptotic", tails),
             Null::Student { least } => ("t", (least, least)),
             Null::Undefined => ("undefined", (f64::NAN, f64::NAN)),
         };

@@ -5,6 +5,7 @@
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
+use super::limits::Kernel;
 use super::sweep::{LEAF, Sweep};
 use super::{CHUNK, Side, joint};
 use crate::rank::map_parts;
@@ -45,6 +46,31 @@ impl Margin {
             2.0 * ((squares - distance_squares) / n - mean * mean) + mean_distance * mean_distance;
         Ok(Some(Self { levels: entries, mean, mean_distance, variance }))
     }
+}
+
+/// The doubly centred distances of a column, on the scale of [`Side::level_values`].
+///
+/// They have the eigenvalues of the matrix `2 w_s F_s (1 - F_t)` for `s ≤ t`, over the gaps between
+/// values, with widths `w` and shares `F` of the rows below. So running sums give its traces.
+pub fn kernel(side: &Side, job: &Job) -> Result<Kernel> {
+    let Some(Margin { levels, mean_distance, variance, .. }) = Margin::of(side, job)? else {
+        return Ok(Kernel { traces: [f64::NAN; 3], diagonal: f64::NAN });
+    };
+    let share = |count: u32| f64::from(count) / side.levels.rows() as f64;
+    let own =
+        |(level, count): (&[f64; 2], u32)| share(count) * (2.0 * level[1] - mean_distance).powi(2);
+    let diagonal = levels.iter().zip(side.levels.counts()).map(own).sum();
+    // Sums over the earlier gaps, and over pairs of them, each counted in all its orders.
+    let (mut singles, mut pairs, mut cubes) = (0.0, 0.0, 0.0);
+    for (ends, &below) in levels.windows(2).zip(&side.levels.starts[1..]) {
+        let (width, below) = (2.0 * (ends[1][0] - ends[0][0]), share(below));
+        let above = 1.0 - below;
+        let [low, middle, high] = [below * below, below * above, above * above].map(|p| width * p);
+        cubes += high * (3.0 * pairs + middle * (3.0 * singles + low));
+        pairs += middle * (2.0 * singles + low);
+        singles += low;
+    }
+    Ok(Kernel { traces: [mean_distance, variance, cubes], diagonal })
 }
 
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use fearless_simd::dispatch;
 
 use super::pearson::pivot;
-use super::{Column, Measure, Method, Side, check_lengths, gram, has_nan, keep_complete};
+use super::{Column, Measure, Method, Side, check_lengths, gram, has_nan, keep_complete, wide};
 use crate::rank::{Levels, map_parts};
 use crate::runtime::reserve;
 use crate::{Error, Job, Result, simd};
@@ -79,8 +79,8 @@ pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job)
     let ranked = job.map(to_rank, |i| Ranked::of(&columns[i], method, part))?;
 
     let has_products = matches!(method, Method::Pearson | Method::Spearman);
-    if has_products {
-        products(columns, &ranked, out, job)?;
+    if has_products && products(columns, &ranked, out, job)? {
+        return Ok(());
     }
 
     let contiguous = vec![OnceLock::new(); width];
@@ -112,7 +112,8 @@ pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job)
 }
 
 /// Pearson's r of the values, or of the midranks where there are any, for all complete columns.
-fn products(columns: &[Column], ranked: &[Ranked], out: &mut [f64], job: &Job) -> Result<()> {
+/// Returns whether that has finished the matrix.
+fn products(columns: &[Column], ranked: &[Ranked], out: &mut [f64], job: &Job) -> Result<bool> {
     let rows = columns[0].rows();
     let shifts: Vec<f64> =
         columns.iter().map(|column| pivot(rows, |row| column.get(row))).collect();
@@ -128,7 +129,10 @@ fn products(columns: &[Column], ranked: &[Ranked], out: &mut [f64], job: &Job) -
             }
         })
     };
-    gram::correlations(columns.len(), rows, fill, out, job)
+    if wide::suits(columns.len(), rows) {
+        return Ok(!wide::correlations(columns.len(), rows, fill, out, job)?);
+    }
+    gram::correlations(columns.len(), rows, fill, out, job).map(|()| false)
 }
 
 /// Copies the upper triangle to the lower, in bands so that the reads stay in the cache.

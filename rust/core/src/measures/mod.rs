@@ -11,6 +11,7 @@ mod hoeffding;
 mod hsic;
 mod joint;
 mod keys;
+mod limits;
 mod matrix;
 mod method;
 mod mic;
@@ -21,6 +22,7 @@ mod spearman;
 mod sweep;
 #[cfg(test)]
 mod twins;
+mod wide;
 mod xi;
 
 use std::borrow::Cow;

@@ -9,6 +9,7 @@ use nalgebra::DMatrix;
 use rand::prelude::*;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use super::limits::Kernel;
 use super::{Measure, joint};
 use crate::rank::{Levels, map_parts};
 use crate::runtime::reserve;
@@ -20,13 +21,7 @@ const TOLERANCE: f64 = 1e-7;
 const CHUNK: usize = 1 << 12;
 
 pub fn rdc(x: &Levels, y: &Levels, settings: &Measure, job: &Job) -> Result<f64> {
-    let waves = waves(settings);
-    // Columns without ties have the same ranks, and so the same basis.
-    let (a, b) = match x.starts == y.starts {
-        true => (basis(x, &waves, job), None),
-        false => job.join(|| basis(x, &waves, job), || Some(basis(y, &waves, job))),
-    };
-    let (a, b) = (a?, b.transpose()?);
+    let (a, b) = bases([x, y], settings, job)?;
     let b = b.as_ref().unwrap_or(&a);
     // With no more rows than dimensions the spaces must meet, whatever the data.
     if a.is_empty() || b.is_empty() || (x.rows() <= a.len() + b.len()) {
@@ -45,6 +40,33 @@ pub fn rdc(x: &Levels, y: &Levels, settings: &Measure, job: &Job) -> Result<f64>
     Ok(parts.into_iter().sum::<DMatrix<f64>>().singular_values().max().min(1.0))
 }
 
+/// For each column, the projection onto its basis.
+pub fn kernels(columns: [&Levels; 2], settings: &Measure, job: &Job) -> Result<[Kernel; 2]> {
+    let (a, b) = bases(columns, settings, job)?;
+    let kernel = |levels: &Levels, basis: &Basis| {
+        let leverage = |level: usize| basis.iter().map(|vector| vector[level].powi(2)).sum::<f64>();
+        let squares =
+            levels.counts().enumerate().map(|(i, rows)| f64::from(rows) * leverage(i).powi(2));
+        Kernel {
+            traces: [basis.len() as f64; 3],
+            diagonal: levels.rows() as f64 * squares.sum::<f64>(),
+        }
+    };
+    Ok([kernel(columns[0], &a), kernel(columns[1], b.as_ref().unwrap_or(&a))])
+}
+
+type Basis = Vec<Vec<f64>>;
+
+/// The basis of x, and that of y if it differs. Columns without ties have the same.
+fn bases([x, y]: [&Levels; 2], settings: &Measure, job: &Job) -> Result<(Basis, Option<Basis>)> {
+    let waves = waves(settings);
+    let (a, b) = match x.starts == y.starts {
+        true => (basis(x, &waves, job), None),
+        false => job.join(|| basis(x, &waves, job), || Some(basis(y, &waves, job))),
+    };
+    Ok((a?, b.transpose()?))
+}
+
 /// The frequency and phase of each sinusoid: normal, with standard deviation `s / 2`.
 pub(super) fn waves(settings: &Measure) -> Vec<(f64, f64)> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(settings.seed);
@@ -57,7 +79,7 @@ pub(super) fn waves(settings: &Measure) -> Vec<(f64, f64)> {
 }
 
 /// Functions of the level that span the centred features, orthonormal over the rows.
-fn basis(levels: &Levels, waves: &[(f64, f64)], job: &Job) -> Result<Vec<Vec<f64>>> {
+fn basis(levels: &Levels, waves: &[(f64, f64)], job: &Job) -> Result<Basis> {
     let n = levels.rows() as f64;
     let roots: Vec<f64> = levels.counts().map(|count| f64::from(count).sqrt()).collect();
     let mut basis = vec![roots.iter().map(|root| root / n.sqrt()).collect::<Vec<_>>()];

@@ -27,6 +27,8 @@ pub enum Null {
     /// Seeded shuffles were counted, with the observed pairing as one of them.
     Permutation(Tails),
     Normal(Tails),
+    /// The limit of a measure without a sign, for many rows.
+    Asymptotic(Tails),
     /// Student's t with `n - 2` degrees of freedom, which the caller evaluates. No tail is below
     /// `least`, the chance of the observed pairing alone.
     Student {
@@ -91,6 +93,8 @@ pub fn test(
     } else if method == Method::Xi && !a.has_ties() && uncommon(b).powi(2) >= 20.0 * rows as f64 {
         // About uncommon² / n neighbours are both off the commonest y, and that count must be large.
         normal(value / xi::null_variance(b).sqrt())
+    } else if let Some(tail) = super::limits::upper_tail(measure, [&x, &y], value, &job.silent())? {
+        Null::Asymptotic((1.0 - tail, tail))
     } else {
         trial.shuffle(DEFAULT_PERMUTATIONS, job)?
     };
