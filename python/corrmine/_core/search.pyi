@@ -6,14 +6,16 @@ from numpy.typing import NDArray
 
 from ..subgroups._settings import Resolved
 
-__all__ = ["Descriptors", "Fit", "Model", "wilson"]
+__all__ = ["Descriptors", "Fit", "Model", "order", "wilson"]
 
 _Floats = NDArray[np.float64]
 _Bits = NDArray[np.uint64]
 _Tasks = Sequence[tuple[Model, Sequence[int]]]
 _Report = Callable[[int, int], object] | None
 _Term = tuple[int, str, list[int], float | None, float | None]
+_Found = tuple[list[_Term], _Bits, Fit, str | None, float, float, int | None, bool]
 
+def order(findings: Sequence[tuple[str, bool, float, float]], top: int) -> list[int]: ...
 def wilson(rate: float, rows: float) -> tuple[float, float]: ...
 
 @final
@@ -62,6 +64,7 @@ class Descriptors:
     def __new__(
         cls,
         columns: Sequence[_Floats | tuple[NDArray[np.uint32], NDArray[np.uint32]]],
+        precisions: Sequence[int],
         rows: int,
         threads: int,
     ) -> Descriptors: ...
@@ -70,7 +73,7 @@ class Descriptors:
     ) -> tuple[float, float, float]: ...
     def search(
         self, tasks: _Tasks, settings: Resolved, threads: int, progress: _Report
-    ) -> list[tuple[list[tuple[list[_Term], _Bits, float, float]], int]]: ...
+    ) -> list[tuple[list[_Found], int, int]]: ...
     def shuffle(
         self,
         tasks: _Tasks,

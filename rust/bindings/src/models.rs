@@ -44,7 +44,7 @@ type FitArguments = (usize, f64, f64, f64, Option<(f64, f64)>, Vec<f64>, Vec<f64
 
 impl Fit {
     pub fn of(fit: models::Fit, size: usize) -> Self {
-        let models::Fit { score, values: [own, reference], z, p_value, interval } = fit;
+        let models::Fit { score, values: [own, reference], z, p_value, interval, .. } = fit;
         Self { size, score, z, p_value, interval, own, reference }
     }
 }

@@ -1,17 +1,32 @@
 //! Bindings of the subgroup search.
 
-use corrmine_core::data::{Coded, Condition, Descriptor, Table, Test, Threshold};
+use corrmine_core::data::{Coded, Condition, Descriptor, Digits, Table, Test, Threshold};
 use corrmine_core::runtime::reserve;
-use corrmine_core::search::{self, Direction, Settings, Strategy, Task, Workload};
+use corrmine_core::search::exact::Workload;
+use corrmine_core::search::{self, Direction, Kind, Settings, Standing, Strategy};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::call::call;
-use crate::models::{self, Model};
+use crate::models::{self, Fit, Model};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Descriptors>()?;
+    module.add_function(wrap_pyfunction!(order, module)?)?;
     models::register(module)
+}
+
+/// The places of the first `top` findings in a result, from each one's kind, `reversal`,
+/// `p_adjusted` and score.
+#[pyfunction]
+fn order(findings: Vec<(String, bool, f64, f64)>, top: usize) -> Vec<usize> {
+    let standing = |(kind, reversal, p_adjusted, score): (String, _, _, _)| Standing {
+        artefact: matches!(&kind[..], "range" | "shift"),
+        reversal,
+        p_adjusted,
+        score,
+    };
+    search::order(&findings.into_iter().map(standing).collect::<Vec<_>>(), top)
 }
 
 /// The attributes of Python's `Settings`.
@@ -31,6 +46,7 @@ struct Options {
     min_score: f64,
     corr_range: Option<(f64, f64)>,
     direction: String,
+    searches: f64,
 }
 
 impl From<Options> for Settings {
@@ -49,6 +65,7 @@ impl From<Options> for Settings {
             max_size: options.max_size,
             diverse: options.diverse,
             sets: options.sets,
+            searches: options.searches,
             conditions: options.min_conditions..=options.max_conditions,
             min_score: options.min_score,
             value_range: options.corr_range.map(|(low, high)| low..=high),
@@ -73,6 +90,7 @@ enum Column<'py> {
 struct Descriptors {
     coded: Vec<Coded>,
     values: Vec<Option<Py<PyArray1<f64>>>>,
+    digits: Vec<Digits>,
     rows: usize,
 }
 
@@ -80,8 +98,31 @@ struct Descriptors {
 type Tasks = Vec<(Py<Model>, Vec<usize>)>;
 /// Column, operator, levels, threshold, and the nearest value that the threshold shuts out.
 type Term = (usize, &'static str, Vec<u32>, Option<f64>, Option<f64>);
-/// Conditions, rows as bits, score and evidence.
-type Found<'py> = (Vec<Term>, Bound<'py, PyArray1<u64>>, f64, f64);
+/// Conditions, rows as bits, fit, kind, `p_adjusted`, evidence, the target whose range differs,
+/// and whether it is a Simpson's paradox.
+type Found<'py> = (
+    Vec<Term>,
+    Bound<'py, PyArray1<u64>>,
+    Fit,
+    Option<&'static str>,
+    f64,
+    f64,
+    Option<usize>,
+    bool,
+);
+
+fn found(py: Python<'_>, finding: search::Finding, terms: Vec<Term>) -> Found<'_> {
+    let search::Finding { cover, fit, kind, p_adjusted, evidence, reversal, .. } = finding;
+    let (kind, about) = match kind {
+        None => (None, None),
+        Some(Kind::Relation) => (Some("relation"), None),
+        Some(Kind::Trend) => (Some("trend"), None),
+        Some(Kind::Range(target)) => (Some("range"), Some(target)),
+        Some(Kind::Shift) => (Some("shift"), None),
+    };
+    let (words, fit) = (PyArray1::from_slice(py, cover.words()), Fit::of(fit, cover.size()));
+    (terms, words, fit, kind, p_adjusted, evidence, about, reversal)
+}
 
 fn term(table: &Table, Condition { column, test }: &Condition) -> Term {
     let descriptor = &table.columns[*column];
@@ -113,10 +154,10 @@ impl Descriptors {
         let borrowed: Vec<_> =
             self.values.iter().map(|v| v.as_ref().map(|v| v.bind(py).readonly())).collect();
         let mut columns = Vec::new();
-        for (coded, values) in self.coded.iter().zip(&borrowed) {
+        for ((coded, values), &digits) in self.coded.iter().zip(&borrowed).zip(&self.digits) {
             let values =
                 values.as_ref().map(|values| values.as_slice()).transpose()?.unwrap_or_default();
-            columns.push(Descriptor { coded, values });
+            columns.push(Descriptor { coded, values, digits });
         }
         work(&Table { columns, rows: self.rows })
     }
@@ -124,8 +165,21 @@ impl Descriptors {
 
 #[pymethods]
 impl Descriptors {
+    /// `precisions` has 64 or 32 for a column whose thresholds may be any float of so many bits,
+    /// and 0 for one whose thresholds must be its own values.
     #[new]
-    fn new(py: Python<'_>, columns: Vec<Column>, rows: usize, threads: usize) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        columns: Vec<Column>,
+        precisions: Vec<u32>,
+        rows: usize,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let digits = precisions.into_iter().map(|bits| match bits {
+            64 => Digits::Double,
+            32 => Digits::Single,
+            _ => Digits::None,
+        });
         let (mut slices, mut values) = (Vec::new(), Vec::new());
         for column in &columns {
             match column {
@@ -146,7 +200,7 @@ impl Descriptors {
                 (values, None) => Ok(Coded::ordered(values)),
             })
         })?;
-        Ok(Self { coded, values, rows })
+        Ok(Self { coded, values, digits: digits.collect(), rows })
     }
 
     /// Choices at each step, candidates, and nanoseconds on one core.
@@ -164,7 +218,8 @@ impl Descriptors {
         })
     }
 
-    /// For each task, its findings and the number of candidates scored.
+    /// For each task: its findings, the number of candidates scored, and the rows set aside as the
+    /// targets are equal in them.
     fn search<'py>(
         &self,
         py: Python<'py>,
@@ -172,37 +227,28 @@ impl Descriptors {
         settings: Options,
         threads: usize,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<Vec<(Vec<Found<'py>>, u64)>> {
-        let tasks: Vec<_> = tasks
-            .iter()
-            .map(|(model, excluded)| Task { model: model.get().problem.model.as_ref(), excluded })
-            .collect();
+    ) -> PyResult<Vec<(Vec<Found<'py>>, u64, usize)>> {
+        let questions: Vec<_> =
+            tasks.iter().map(|(model, excluded)| model.get().problem.question(excluded)).collect();
         self.with_table(py, |table| {
-            let (outcomes, terms) = call(py, f64::INFINITY, threads, progress.as_ref(), |job| {
+            let (answers, terms) = call(py, f64::INFINITY, threads, progress.as_ref(), |job| {
                 // Several threads share each parent of a long table.
                 reserve(self.parent_bytes() * threads.div_ceil(4) as f64)?;
-                let outcomes = search::search(table, &tasks, &settings.into(), job)?;
-                let findings: Vec<_> =
-                    outcomes.iter().flat_map(|outcome| &outcome.findings).collect();
+                let answers = search::find(table, &questions, &settings.into(), job)?;
+                let findings: Vec<_> = answers.iter().flat_map(|answer| &answer.findings).collect();
                 let terms = job.map(findings.len(), |index| {
-                    Ok(findings[index]
-                        .description
-                        .conditions()
-                        .iter()
-                        .map(|c| term(table, c))
-                        .collect())
+                    let conditions = findings[index].description.conditions();
+                    Ok(conditions.iter().map(|condition| term(table, condition)).collect())
                 })?;
-                Ok((outcomes, terms))
+                Ok((answers, terms))
             })?;
             let mut terms = terms.into_iter();
-            let mut found = |finding: search::Finding| {
-                let words = PyArray1::from_slice(py, finding.cover.words());
-                (terms.next().unwrap_or_default(), words, finding.score.score, finding.evidence)
+            let answer = |answer: search::Answer| {
+                let findings = answer.findings.into_iter().zip(&mut terms);
+                let findings = findings.map(|(finding, terms)| found(py, finding, terms)).collect();
+                (findings, answer.evaluated, answer.equal_rows)
             };
-            Ok(outcomes
-                .into_iter()
-                .map(|o| (o.findings.into_iter().map(&mut found).collect(), o.evaluated))
-                .collect())
+            Ok(answers.into_iter().map(answer).collect())
         })
     }
 

@@ -1,11 +1,12 @@
 //! The search's own scores, before any refit, against sorting and counting pair by pair.
 
 use corrmine_core::Job;
-use corrmine_core::data::{Coded, Descriptor, Sample, Table, Test};
+use corrmine_core::data::{Coded, Descriptor, Digits, Sample, Table, Test};
 use corrmine_core::models::correlation::Correlation;
 use corrmine_core::models::mean::Mean;
 use corrmine_core::models::{Model, Spec};
-use corrmine_core::search::{Direction, Finding, Settings, Strategy, Task, search};
+use corrmine_core::search::exact::{Listed, Task, search};
+use corrmine_core::search::{Direction, Settings, Strategy};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
@@ -21,6 +22,7 @@ fn settings(depth: usize, bins: usize) -> Settings {
         min_size: 12,
         diverse: false,
         sets: false,
+        searches: 1.0,
         max_size: usize::MAX,
         conditions: 1..=depth,
         min_score: 0.0,
@@ -49,11 +51,15 @@ fn findings(
     targets: &[Vec<f64>],
     columns: &[Vec<f64>],
     settings: &Settings,
-) -> Vec<Finding> {
+) -> Vec<Listed> {
     let job = Job::serial();
     let model = build(model, targets);
     let coded: Vec<Coded> = columns.iter().map(|values| Coded::ordered(values)).collect();
-    let columns = coded.iter().zip(columns).map(|(coded, values)| Descriptor { coded, values });
+    let columns = coded.iter().zip(columns).map(|(coded, values)| Descriptor {
+        coded,
+        values,
+        digits: Digits::None,
+    });
     let table = Table { columns: columns.collect(), rows: targets[0].len() };
     let task = Task { model: model.as_ref(), excluded: &[] };
     search(&table, &[task], settings, &job).unwrap().remove(0).findings
@@ -81,7 +87,7 @@ fn naive(model: &str, x: &[f64], y: &[f64]) -> f64 {
 fn assert_scores(
     model: &str,
     targets: &[Vec<f64>],
-    found: &[Finding],
+    found: &[Listed],
     measure: impl Fn(&[f64], &[f64]) -> f64,
 ) {
     let (factor, lost) = match model {

@@ -123,6 +123,30 @@ impl Description {
         Self(conditions)
     }
 
+    /// The columns that it names, ascending.
+    pub fn columns(&self) -> Vec<usize> {
+        self.0.chunk_by(|a, b| a.column == b.column).map(|term| term[0].column).collect()
+    }
+
+    /// Each column with its tests: one, or the two ends of an interval.
+    pub fn terms(&self) -> Vec<(usize, Vec<Test>)> {
+        let term =
+            |term: &[Condition]| (term[0].column, term.iter().map(|c| c.test.clone()).collect());
+        self.0.chunk_by(|a, b| a.column == b.column).map(term).collect()
+    }
+
+    pub fn with(&self, column: usize, tests: Vec<Test>) -> Self {
+        tests.into_iter().fold(self.clone(), |rule, test| rule.and(&Condition { column, test }))
+    }
+
+    pub fn without_column(&self, column: usize) -> Self {
+        Self(self.0.iter().filter(|condition| condition.column != column).cloned().collect())
+    }
+
+    pub fn only_column(&self, column: usize) -> Self {
+        Self(self.0.iter().filter(|condition| condition.column == column).cloned().collect())
+    }
+
     /// The rule for equal scores: fewer conditions, then fewer negated levels, then column order.
     pub fn simplicity(self) -> impl Ord {
         let negated = |condition: &Condition| match &condition.test {

@@ -54,6 +54,11 @@ impl Cover {
         )
     }
 
+    pub fn without(&self, other: &Self) -> Self {
+        let words = self.words.iter().zip(&other.words).map(|(a, b)| a & !b);
+        Self::from_words(words.collect(), self.table_rows)
+    }
+
     pub fn words(&self) -> &[u64] {
         &self.words
     }

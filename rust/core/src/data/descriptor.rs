@@ -26,6 +26,7 @@ pub struct Coded {
     pub(crate) kind: Kind,
 }
 
+#[derive(Clone)]
 pub(crate) enum Kind {
     /// Bucket `b` holds the values from `edges[b - 1]` up to, but not including, `edges[b]`.
     Ordered { edges: Vec<f64> },
@@ -185,11 +186,21 @@ pub(crate) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
     counts
 }
 
+/// Which numbers a threshold on an ordered column may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Digits {
+    Double,
+    Single,
+    /// Only the column's own values, which stand for dates, levels or ranks.
+    None,
+}
+
 /// A coded column and, where it is ordered, its values.
 #[derive(Clone, Copy)]
 pub struct Descriptor<'a> {
     pub coded: &'a Coded,
     pub values: &'a [f64],
+    pub digits: Digits,
 }
 
 impl Descriptor<'_> {
@@ -284,17 +295,25 @@ impl Descriptor<'_> {
         (nearest > limit).then_some(sign * nearest)
     }
 
-    /// The test that holds for exactly the other rows, if there is one.
-    pub(crate) fn opposite(&self, test: &Test) -> Option<Test> {
-        let opposite = match test {
-            Test::Null => return Some(Test::NotNull),
-            Test::NotNull => return Some(Test::Null),
-            Test::AtMost(_) => Test::AtLeast(Threshold(self.first_outside(test)?)),
-            Test::AtLeast(_) => Test::AtMost(Threshold(self.first_outside(test)?)),
-            Test::In(levels) => Test::NotIn(levels.clone()),
-            Test::NotIn(levels) => Test::In(levels.clone()),
-        };
-        (!self.coded.has_nulls()).then_some(opposite)
+    /// The same test, with its threshold at the nearest value of the column that passes.
+    pub fn at_a_value(&self, test: &Test) -> Test {
+        let nearest = |beyond: Test, at: f64| Threshold(self.first_outside(&beyond).unwrap_or(at));
+        match *test {
+            Test::AtMost(Threshold(at)) if at < f64::INFINITY => {
+                Test::AtMost(nearest(Test::AtLeast(Threshold(at.next_up())), at))
+            }
+            Test::AtLeast(Threshold(at)) if at > f64::NEG_INFINITY => {
+                Test::AtLeast(nearest(Test::AtMost(Threshold(at.next_down())), at))
+            }
+            _ => test.clone(),
+        }
+    }
+
+    /// The codes and the values of some rows, in the same buckets.
+    pub fn gather(&self, rows: &[u32]) -> (Coded, Vec<f64>) {
+        let codes = rows.iter().map(|&row| self.coded.codes[row as usize]).collect();
+        let values = rows.iter().filter_map(|&row| self.values.get(row as usize).copied());
+        (Coded::new(codes, self.coded.null(), self.coded.kind.clone()), values.collect())
     }
 
     /// The same test with the shorter list of levels.
@@ -318,10 +337,31 @@ pub struct Table<'a> {
 
 impl Table<'_> {
     pub fn cover(&self, description: &Description) -> Cover {
-        let mut words = vec![!0; self.rows.div_ceil(64)];
+        self.cover_within(description, &Cover::all(self.rows))
+    }
+
+    /// The rows of `within` that meet `description`.
+    pub fn cover_within(&self, description: &Description, within: &Cover) -> Cover {
+        let mut words = within.words().to_vec();
         for Condition { column, test } in description.conditions() {
             self.columns[*column].filter(test, &mut words);
         }
         Cover::from_words(words, self.rows)
+    }
+
+    /// A nominal column with a level for each way to meet or fail the first terms of a rule.
+    pub fn cells(&self, rule: &Description) -> Coded {
+        let terms: Vec<usize> = rule.columns().into_iter().take(6).collect();
+        let mut codes = vec![0u16; self.rows];
+        for (bit, &column) in terms.iter().enumerate() {
+            let cover = self.cover(&rule.only_column(column));
+            dispatch!(simd::level(), _s => for (codes, word) in codes.chunks_mut(64).zip(cover.words()) {
+                for (place, code) in codes.iter_mut().enumerate() {
+                    *code |= u16::from(word >> place & 1 == 1) << bit;
+                }
+            });
+        }
+        let count = 1 << terms.len();
+        Coded::new(codes, count as u16 + 1, Kind::Nominal { levels: (0..count).collect() })
     }
 }

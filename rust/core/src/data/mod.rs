@@ -8,6 +8,6 @@ mod split;
 
 pub use condition::{Condition, Description, Test, Threshold};
 pub use cover::{Cover, bits};
-pub use descriptor::{Coded, Descriptor, Table};
+pub use descriptor::{Coded, Descriptor, Digits, Table};
 pub use sample::{Design, Sample, Targets};
 pub use split::{Cut, Parent, Slots, Split};

@@ -12,6 +12,17 @@ pub struct Design {
     pub groups: Option<Arc<[u32]>>,
 }
 
+impl Design {
+    /// The design of these rows, in this order.
+    pub fn gather(&self, rows: &[u32]) -> Self {
+        Self { groups: self.groups.as_ref().map(|groups| gather(groups, rows).into()) }
+    }
+}
+
+fn gather<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+    rows.iter().map(|&row| values[row as usize]).collect()
+}
+
 #[derive(Clone)]
 pub struct Sample {
     pub targets: Targets,
@@ -32,11 +43,7 @@ impl Sample {
 
     /// The same sample with its rows in another order.
     pub fn permuted(&self, order: &[u32]) -> Self {
-        fn moved<T: Copy>(values: &[T], order: &[u32]) -> Vec<T> {
-            order.iter().map(|&row| values[row as usize]).collect()
-        }
-        let groups = self.design.groups.as_ref().map(|groups| moved(groups, order).into());
-        let targets = self.targets.iter().map(|column| moved(column, order)).collect();
-        Self { targets: Arc::new(targets), design: Design { groups }, seed: self.seed }
+        let targets = self.targets.iter().map(|column| gather(column, order)).collect();
+        Self { targets: Arc::new(targets), design: self.design.gather(order), seed: self.seed }
     }
 }

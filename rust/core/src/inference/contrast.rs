@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::tails::{Z_95, two_sided};
+use super::tails::{Z_95, ln_two_sided, two_sided};
 use super::{Estimate, Variance};
 use crate::data::{Cover, Design};
 use crate::{Job, Result};
@@ -60,6 +60,8 @@ pub struct Contrast {
     pub p_value: f64,
     /// Half the width of the 95% interval, on the scale of the test.
     pub margin: f64,
+    /// The larger of the two standard errors.
+    pub error: f64,
 }
 
 impl Contrast {
@@ -94,6 +96,7 @@ impl Contrast {
             variances: [inside.value, outside.value],
             p_value,
             margin,
+            error: own.value.max(pooled).sqrt(),
         }
     }
 
@@ -105,6 +108,13 @@ impl Contrast {
 
     pub fn difference(&self) -> f64 {
         self.tested[0] - self.tested[1]
+    }
+
+    /// The logarithm of the p-value that a correction for the search multiplies. With the larger
+    /// of the two variances the normal tail holds that far out, where Student's is much too heavy.
+    pub fn ln_tail(&self) -> f64 {
+        let ln_p = ln_two_sided((self.difference() / self.error).clamp(-1e8, 1e8));
+        if ln_p.is_nan() { 0.0 } else { ln_p }
     }
 
     /// The 95% interval of the difference, in units of `unit`.

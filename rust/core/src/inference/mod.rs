@@ -5,10 +5,14 @@
 
 mod calibration;
 mod contrast;
+mod estimand;
 pub mod proportions;
+mod selection;
 pub mod tails;
 mod variance;
 
 pub use calibration::{FEWEST, NullCalibration};
 pub use contrast::{Contrast, Estimator, Inference};
+pub use estimand::{Estimand, Powers, Scores, Statistic, normal_scores, powers, standard_scores};
+pub use selection::conditional_interval;
 pub use variance::{Estimate, Variance};

@@ -1,6 +1,7 @@
 //! Tail probabilities.
 
 use statrs::distribution::{ChiSquared, ContinuousCDF};
+use statrs::function::erf::erfc_inv;
 
 /// The standard normal quantile of a two-sided 95% interval.
 pub const Z_95: f64 = 1.959_963_984_540_054;
@@ -8,6 +9,28 @@ pub const Z_95: f64 = 1.959_963_984_540_054;
 /// The two-sided tail of the standard normal distribution.
 pub fn two_sided(z: f64) -> f64 {
     libm::erfc(z.abs() / std::f64::consts::SQRT_2)
+}
+
+/// The logarithm of the upper tail of the standard normal distribution, for any `z`.
+pub fn ln_upper_tail(z: f64) -> f64 {
+    if z < 30.0 {
+        return (libm::erfc(z / std::f64::consts::SQRT_2) / 2.0).ln();
+    }
+    // Mills' ratio, to a part in a million.
+    -z * z / 2.0 - (z * std::f64::consts::TAU.sqrt()).ln() - 1.0 / (z * z)
+}
+
+pub fn ln_two_sided(z: f64) -> f64 {
+    std::f64::consts::LN_2 + ln_upper_tail(z.abs())
+}
+
+/// The inverse of [`ln_two_sided`]; only its leading term where the tail would underflow.
+pub fn z_of_ln_two_sided(ln_p: f64) -> f64 {
+    if ln_p > -600.0 { -normal_quantile(ln_p.min(0.0).exp() / 2.0) } else { (-2.0 * ln_p).sqrt() }
+}
+
+pub fn normal_quantile(p: f64) -> f64 {
+    -std::f64::consts::SQRT_2 * erfc_inv(2.0 * p)
 }
 
 /// The upper tail of a chi-squared distribution.

@@ -6,7 +6,9 @@ use super::kernels::{Kendall, Kernel, Orders, Pearson, Spearman, Tabular, tabula
 use super::{Closeness, Fit, Model, Score, Traits, Variety};
 use crate::data::{Cover, Parent, Sample, Split, Targets};
 use crate::inference::tails::Z_95;
-use crate::inference::{Estimate, Estimator, Inference};
+use crate::inference::{
+    Estimand, Estimate, Estimator, Inference, Scores, Statistic, normal_scores, standard_scores,
+};
 use crate::measures::{Method, fisher};
 use crate::rank::Levels;
 use crate::{Job, Result};
@@ -25,21 +27,23 @@ impl Correlation {
     pub(super) fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
         let targets = &sample.targets;
         if self.method == Method::Pearson {
-            return Ok(Fitted::boxed(Pearson::new(targets), sample));
+            let scores = [0, 1].map(|target| standard_scores(&targets[target]));
+            return Ok(Fitted::boxed(Pearson::new(targets), sample, scores));
         }
         let (x, y) = job.join(|| Levels::of(&targets[0], job), || Levels::of(&targets[1], job));
         let levels = [x?, y?];
+        let scores = job.join(|| normal_scores(&levels[0]), || normal_scores(&levels[1])).into();
         Ok(match (self.method, tabular::suits(&levels)) {
-            (Method::Kendall, true) => Fitted::boxed(Tabular::<true>::new(&levels), sample),
-            (_, true) => Fitted::boxed(Tabular::<false>::new(&levels), sample),
+            (Method::Kendall, true) => Fitted::boxed(Tabular::<true>::new(&levels), sample, scores),
+            (_, true) => Fitted::boxed(Tabular::<false>::new(&levels), sample, scores),
             (Method::Kendall, false) => {
-                Fitted::boxed(Kendall::new(Orders::new(levels, job)?, job)?, sample)
+                Fitted::boxed(Kendall::new(Orders::new(levels, job)?, job)?, sample, scores)
             }
             (_, false) => match Orders::new(levels, job)? {
                 orders if orders.y.ties.is_empty() => {
-                    Fitted::boxed(Spearman::<1>::new(orders), sample)
+                    Fitted::boxed(Spearman::<1>::new(orders), sample, scores)
                 }
-                orders => Fitted::boxed(Spearman::<2>::new(orders), sample),
+                orders => Fitted::boxed(Spearman::<2>::new(orders), sample, scores),
             },
         })
     }
@@ -48,6 +52,7 @@ impl Correlation {
 struct Fitted<K> {
     kernel: K,
     targets: Targets,
+    scores: [Scores; 2],
     inference: Inference,
 }
 
@@ -56,9 +61,9 @@ fn is_perfect(r: f64) -> bool {
 }
 
 impl<K: Kernel> Fitted<K> {
-    fn boxed(kernel: K, sample: &Sample) -> Box<dyn Model> {
+    fn boxed(kernel: K, sample: &Sample, scores: [Scores; 2]) -> Box<dyn Model> {
         let inference = Inference::new(&sample.design);
-        Box::new(Self { kernel, targets: sample.targets.clone(), inference })
+        Box::new(Self { kernel, targets: sample.targets.clone(), scores, inference })
     }
 
     fn variance(rows: usize) -> f64 {
@@ -130,9 +135,14 @@ impl<K: Kernel> Model for Fitted<K> {
         let defined = |value: f64| if score.score.is_nan() { f64::NAN } else { value };
         Ok(Fit {
             z: if score.is_perfect() { f64::NAN } else { score.strength },
+            closeness: score.closeness,
             interval: Some(fisher::zou_interval(a, defined(u), b, v, 0.95)),
             ..Fit::new(score.score, [vec![inside], vec![rest]], defined(contrast.p_value))
         })
+    }
+
+    fn estimands(&self, _: &Job) -> Result<Vec<Estimand>> {
+        Ok(vec![Estimand::of_pair(Statistic::Correlation, &self.scores)])
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

@@ -13,8 +13,9 @@ use super::kernels::cosines::Cosines;
 use super::{Fit, Model, Score, Traits, Variety};
 use crate::data::{Cover, Parent, Sample, Split, Targets};
 use crate::inference::tails::{chi_squared_tail, two_sided};
-use crate::inference::{FEWEST, NullCalibration};
+use crate::inference::{Estimand, FEWEST, NullCalibration, Statistic, normal_scores};
 use crate::measures::{Measure, Method, correlate};
+use crate::rank::Levels;
 use crate::{Job, Result};
 
 /// The quadratic measures report their values from at most this many rows of a side.
@@ -22,6 +23,8 @@ const MOST_QUADRATIC_ROWS: usize = 5000;
 /// The estimated work that measuring the cuts of one parent may take, and the fewest to measure.
 const NANOS_PER_PARENT: f64 = 2e6;
 const SHORTEST_LIST: usize = 8;
+/// The cosines of each target: enough for a pattern of two cycles.
+const COSINES: usize = 4;
 /// Standard deviations that the noise of a sample can account for.
 const NOISE: f64 = 4.0;
 
@@ -61,7 +64,7 @@ impl Dependence {
                 _ => 5000,
             },
             null: NullCalibration::default(),
-            cosines: Cosines::new(sample, if method.is_signed() { 1 } else { 4 }, job)?,
+            cosines: Cosines::new(sample, if method.is_signed() { 1 } else { COSINES }, job)?,
         };
         // Once both sides are sampled, more rows change nothing. Random splits are therefore made of
         // the first rows in `order`, numbered by their places there.
@@ -81,6 +84,10 @@ impl Dependence {
 }
 
 impl Fitted {
+    fn sees_fine_patterns(&self) -> bool {
+        matches!(self.method, Method::Mic | Method::Xi)
+    }
+
     fn reference(&self, cover: &Cover) -> Cover {
         if self.against_all { Cover::all(cover.table_rows()) } else { cover.complement() }
     }
@@ -154,7 +161,7 @@ impl Fitted {
             return Ok(z);
         }
         let mut shape = self.cosines.p_value(cover, false, job)?;
-        if matches!(self.method, Method::Mic | Method::Xi) {
+        if self.sees_fine_patterns() {
             // These see finer patterns than the cosines do, so a very large z counts by itself. It is
             // read as a standardised square of a normal variable, whose tail is far heavier.
             let alone = chi_squared_tail(1.0 + std::f64::consts::SQRT_2 * z.abs(), 1);
@@ -170,6 +177,7 @@ impl Model for Fitted {
         let measured = (self.affordable_cuts() as f64 / TYPICAL_CUTS).min(1.0);
         Traits {
             nanos_per_candidate: 6e3 + measured * self.nanos_per_cut(),
+            finer_than_estimands: self.sees_fine_patterns(),
             nanos_per_row: 0.5,
             nanos_per_table_row: 0.1,
             ..Traits::ADDITIVE
@@ -193,6 +201,22 @@ impl Model for Fitted {
         let (own, other) = (cover, &self.reference(cover));
         let values = [vec![self.of_side(own, most, job)?], vec![self.of_side(other, most, job)?]];
         Ok(Fit { z: score.strength, ..Fit::new(score.score, values, self.p_value(cover, z, job)?) })
+    }
+
+    /// The correlation for a measure with a sign, and else the first cosines of the copula.
+    fn estimands(&self, job: &Job) -> Result<Vec<Estimand>> {
+        let levels = [Levels::of(&self.targets[0], job)?, Levels::of(&self.targets[1], job)?];
+        let scores = levels.each_ref().map(normal_scores);
+        if self.method.is_signed() {
+            return Ok(vec![Estimand::of_pair(Statistic::Correlation, &scores)]);
+        }
+        let [first, second] = levels.map(|levels| 1..=(levels.distinct() - 1).min(COSINES) as u8);
+        let orders = first.flat_map(|j| second.clone().map(move |k| [j, k]));
+        Ok(orders.map(|orders| Estimand::of_pair(Statistic::Cosines(orders), &scores)).collect())
+    }
+
+    fn separates_effects(&self) -> bool {
+        true
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

@@ -74,10 +74,10 @@ impl Model for Fitted {
     fn traits(&self) -> Traits {
         Traits {
             signed: false,
-            scored_by_strength: false,
             nanos_per_candidate: 2e4,
             nanos_per_row: 1.0,
             nanos_per_table_row: 3.0 * self.targets.len() as f64,
+            ..Traits::ADDITIVE
         }
     }
 

@@ -12,6 +12,7 @@ use super::regression::{in_own_units, invert, quadratic};
 use super::{Fit, Model, Score, Traits, Variety};
 use crate::data::{Cover, Parent, Sample, Split};
 use crate::inference::tails::chi_squared_tail;
+use crate::inference::{Estimand, standard_scores};
 use crate::{Error, Job, Result};
 
 const MOST_STEPS: usize = 50;
@@ -213,6 +214,32 @@ impl Model for Fitted {
             estimate.map_or(vec![f64::NAN; terms], known)
         };
         Ok(Fit::new(score, [inside, rest].map(own), chi_squared_tail(score.min(ratio), terms)))
+    }
+
+    /// The rows' contributions to the score of each coefficient, made uncorrelated.
+    fn estimands(&self, job: &Job) -> Result<Vec<Estimand>> {
+        let Observations { terms, rows, response } = &self.observations;
+        let information = unpack(&self.totals, *terms).1.cholesky();
+        let Some(whitening) = information.and_then(|factor| factor.l().try_inverse()) else {
+            return Ok(Vec::new());
+        };
+        let predictor = |target: usize| (target, standard_scores(&self.moments.targets[target]));
+        let ranges: Vec<_> = (0..terms - 1).map(predictor).collect();
+        job.map(*terms, |term| {
+            let part = |((x, yes), chance): ((&[f64], &f64), &f64)| {
+                whitening.row(term).iter().zip(x).map(|(a, x)| a * x).sum::<f64>() * (yes - chance)
+            };
+            let parts: Vec<f64> =
+                rows.chunks_exact(*terms).zip(response).zip(&self.chances).map(part).collect();
+            // A rare class has tiny parts in most rows, so they are scaled by their mean square.
+            let scale = (parts.len() as f64).sqrt();
+            let scores = parts.iter().map(|part| (part * scale) as f32).collect::<Vec<_>>();
+            Ok(Estimand { ranges: ranges.clone(), ..Estimand::mean(scores.into()) })
+        })
+    }
+
+    fn separates_effects(&self) -> bool {
+        true
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, job: &Job) -> bool {

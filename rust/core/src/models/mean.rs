@@ -6,8 +6,8 @@ use super::kernels::moments::{rescale, rough_median};
 use super::kernels::sums;
 use super::{Fit, Model, Score, Traits};
 use crate::data::{Cover, Parent, Sample, Split};
-use crate::inference::Contrast;
 use crate::inference::proportions::{fisher_exact, newcombe};
+use crate::inference::{Contrast, Estimand, standard_scores};
 use crate::{Job, Result};
 
 #[derive(Clone, Deserialize)]
@@ -93,7 +93,7 @@ impl Fitted {
 
 impl Model for Fitted {
     fn traits(&self) -> Traits {
-        Traits { scored_by_strength: self.goal != Goal::Rule, ..Traits::ADDITIVE }
+        Traits { ranks_by_score: self.goal == Goal::Rule, ..Traits::ADDITIVE }
     }
 
     fn score(&self, parent: &Parent, splits: &[&Split], job: &Job) -> Result<Vec<Score>> {
@@ -133,6 +133,11 @@ impl Model for Fitted {
             interval: Some((low * share, high * share)),
             ..Fit::new(score.score, [vec![inside], vec![reference]], p_value)
         })
+    }
+
+    fn estimands(&self, _: &Job) -> Result<Vec<Estimand>> {
+        let mean = || Estimand::mean(standard_scores(&self.sample.targets[0]));
+        Ok(Vec::from_iter((self.goal != Goal::Rule).then(mean)))
     }
 
     fn influence(&self, _: &Job) -> Option<Vec<f64>> {

@@ -18,6 +18,7 @@ use serde::Deserialize;
 pub use variety::Variety;
 
 use crate::data::{Cover, Parent, Sample, Split};
+use crate::inference::Estimand;
 use crate::{Job, Result};
 
 macro_rules! classes {
@@ -63,6 +64,12 @@ pub trait Model: Send + Sync {
     /// Everything that is reported of one subgroup.
     fn fit(&self, cover: &Cover, job: &Job) -> Result<Fit>;
 
+    /// What the default search fits its rules to. A model without influence values has none, and
+    /// takes the exact search.
+    fn estimands(&self, _job: &Job) -> Result<Vec<Estimand>> {
+        Ok(Vec::new())
+    }
+
     /// Whether a subgroup and the rest both bear a fit.
     fn admits(&self, _cover: &Cover, _variety: Variety, _job: &Job) -> bool {
         true
@@ -85,8 +92,12 @@ pub trait Model: Send + Sync {
 pub struct Traits {
     /// Whether a strength says on which side of the rest the subgroup lies.
     pub signed: bool,
-    /// Whether the score is the size of the strength.
-    pub scored_by_strength: bool,
+    /// Whether the best finding is that with the highest score, however weak its evidence.
+    pub ranks_by_score: bool,
+    /// A candidate that scores no more than this may be refined, but is no finding.
+    pub least_score: f64,
+    /// Whether the model sees patterns that its estimands miss.
+    pub finer_than_estimands: bool,
     /// The rough cost of a candidate: fixed, for each row of its parent, and of the table.
     pub nanos_per_candidate: f64,
     pub nanos_per_row: f64,
@@ -97,7 +108,9 @@ impl Traits {
     /// A z-test on sums.
     const ADDITIVE: Self = Self {
         signed: true,
-        scored_by_strength: true,
+        ranks_by_score: false,
+        least_score: f64::NEG_INFINITY,
+        finer_than_estimands: false,
         nanos_per_candidate: 300.0,
         nanos_per_row: 0.1,
         nanos_per_table_row: 0.0,
@@ -118,7 +131,7 @@ pub struct Score {
 }
 
 /// A few rows or values can fit closely by chance.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Closeness {
     Loose,
     Near,
@@ -127,7 +140,7 @@ pub enum Closeness {
 }
 
 impl Closeness {
-    fn of(correlation: f64, is_perfect: bool) -> Self {
+    pub(crate) fn of(correlation: f64, is_perfect: bool) -> Self {
         match is_perfect {
             true => Self::Perfect,
             false if correlation.abs() > 0.99 => Self::Near,
@@ -180,10 +193,18 @@ pub struct Fit {
     pub p_value: f64,
     /// The 95% interval of the difference from the reference, where that is one number.
     pub interval: Option<(f64, f64)>,
+    pub closeness: [Closeness; 2],
 }
 
 impl Fit {
     fn new(score: f64, values: [Vec<f64>; 2], p_value: f64) -> Self {
-        Self { score, values, z: f64::NAN, p_value, interval: None }
+        Self {
+            score,
+            values,
+            z: f64::NAN,
+            p_value,
+            interval: None,
+            closeness: [Closeness::Loose; 2],
+        }
     }
 }

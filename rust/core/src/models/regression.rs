@@ -8,7 +8,7 @@ use super::slope::EXACT_FIT;
 use super::{Fit, Model, Score, Traits, Variety};
 use crate::data::{Cover, Parent, Sample, Split};
 use crate::inference::tails::bonferroni;
-use crate::inference::{Estimate, Estimator, Inference};
+use crate::inference::{Estimand, Estimate, Estimator, Inference, Statistic, standard_scores};
 use crate::{Error, Job, Result};
 
 /// A least-squares fit in *standard* terms: every target is measured in the whole table's standard
@@ -36,6 +36,7 @@ struct Fitted {
     noise: f64,
     /// One row for each coefficient that counts, as a combination of the standard ones.
     chosen: DMatrix<f64>,
+    coefficients: Vec<usize>,
 }
 
 /// The inverse of a symmetric matrix, unless it is singular or nearly so at any scale.
@@ -119,7 +120,9 @@ impl Regression {
             chosen = chosen.select_rows(&self.coefficients);
         }
         let inference = Inference::new(&sample.design);
-        Ok(Box::new(Fitted { inference, moments, whole, line, noise, chosen }))
+        let every = self.coefficients.is_empty();
+        let coefficients = if every { (0..terms).collect() } else { self.coefficients.clone() };
+        Ok(Box::new(Fitted { inference, moments, whole, line, noise, chosen, coefficients }))
     }
 }
 
@@ -185,7 +188,6 @@ impl Model for Fitted {
         let nanos_per_candidate = 1000.0 + 10.0 * terms.powi(3);
         Traits {
             signed: false,
-            scored_by_strength: false,
             nanos_per_candidate,
             nanos_per_row: 0.02 * terms * terms,
             ..Traits::ADDITIVE
@@ -203,6 +205,41 @@ impl Model for Fitted {
         let own = Line::of(&side, &self.whole);
         let values = [own.as_ref(), Some(&self.line)].map(|line| self.coefficients(line));
         Ok(Fit::new(self.cook(&side).score, values, bonferroni(&p_values)))
+    }
+
+    /// The mean of the residuals for the intercept. For a predictor, their slope on the part of it
+    /// that the other predictors leave (Frisch and Waugh 1933).
+    fn estimands(&self, job: &Job) -> Result<Vec<Estimand>> {
+        let (terms, all) = (self.whole.spreads.len(), self.moments.everything());
+        let mut columns =
+            job.map(terms, |t| Ok(self.moments.standardised(t, &all, &self.whole)))?;
+        let mut residuals = columns.pop().unwrap_or_default();
+        let add = |sums: &mut [f64], weight: &dyn Fn(usize) -> f64| {
+            for (column, weight) in columns.iter().zip((1..).map(weight)) {
+                sums.iter_mut().zip(column).for_each(|(sum, value)| *sum += weight * value);
+            }
+        };
+        add(&mut residuals, &|term| -self.line.coefficients[term]);
+        let residuals = standard_scores(&residuals);
+        let ranges: Vec<_> =
+            columns.iter().map(|column| standard_scores(column)).enumerate().collect();
+        job.map(self.coefficients.len(), |index| {
+            let own = self.coefficients[index];
+            if own == 0 {
+                return Ok(Estimand {
+                    ranges: ranges.clone(),
+                    ..Estimand::mean(residuals.clone())
+                });
+            }
+            let mut part = vec![0.0; all.size()];
+            add(&mut part, &|term| self.line.inverse[(own, term)]);
+            let columns = [standard_scores(&part), residuals.clone()];
+            Ok(Estimand { statistic: Statistic::Slope, columns, ranges: ranges.clone() })
+        })
+    }
+
+    fn separates_effects(&self) -> bool {
+        true
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::kernels::moments::{Moments, Side};
 use super::{Closeness, Fit, Model, Score, Traits, Variety};
 use crate::data::{Cover, Parent, Sample, Split};
-use crate::inference::{Estimate, Estimator, Inference};
+use crate::inference::{Estimand, Estimate, Estimator, Inference, Statistic, standard_scores};
 use crate::{Job, Result};
 
 /// An unexplained share of the variance below this is rounding.
@@ -91,9 +91,19 @@ impl Model for Fitted {
         });
         Ok(Fit {
             z: score.strength,
+            closeness: score.closeness,
             interval: Some(contrast.interval(self.unit)),
             ..Fit::new(score.score, lines, contrast.p_value)
         })
+    }
+
+    fn estimands(&self, _: &Job) -> Result<Vec<Estimand>> {
+        let scores = [0, 1].map(|target| standard_scores(&self.moments.targets[target]));
+        Ok(vec![Estimand::of_pair(Statistic::Slope, &scores)])
+    }
+
+    fn separates_effects(&self) -> bool {
+        true
     }
 
     fn admits(&self, cover: &Cover, variety: Variety, _: &Job) -> bool {

@@ -1,21 +1,18 @@
 //! The subgroup search: Exceptional Model Mining over conjunctions of conditions.
 //!
-//! The search knows nothing of any one model. For each parent it cuts every descriptor into a
-//! [`Split`](crate::data::Split), and asks a [`Model`](crate::models::Model) to score all cuts at once.
+//! [`find`] fits rules to the influence values of a model that has them, in `rules`. Other models,
+//! and the plain list, take the search that scores every candidate exactly, in `exact`.
 
-mod candidate;
-mod diverse_beam;
-mod diverse_list;
-mod engine;
-mod exhaustive;
-mod nominal;
-mod ordered;
-mod plain;
+pub mod exact;
+mod find;
+mod findings;
+mod multiplicity;
 mod problem;
+mod rules;
 mod settings;
-mod workload;
+mod tautology;
 
-pub use engine::{Finding, Outcome, Task, search};
+pub use find::{Answer, Question, find};
+pub use findings::{Finding, Kind, Standing, order};
 pub use problem::{Problem, shuffled_maxima};
 pub use settings::{Direction, Settings, Strategy};
-pub use workload::Workload;

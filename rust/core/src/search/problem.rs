@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Settings, Task, search};
+use super::{Question, Settings, find};
 use crate::data::{Sample, Table};
 use crate::models::{Model, Spec};
 use crate::{Job, Result};
@@ -22,13 +22,17 @@ impl Problem {
         Ok(Self { model: spec.build(&sample, job)?, spec, sample })
     }
 
+    pub fn question<'a>(&'a self, excluded: &'a [usize]) -> Question<'a> {
+        Question { model: self.model.as_ref(), sample: &self.sample, excluded }
+    }
+
     /// The model with whole rows of targets shuffled against the descriptors. Shuffle number
     /// `shuffle` is the same for every problem of one seed and length.
-    fn shuffled(&self, shuffle: u64, job: &Job) -> Result<Box<dyn Model>> {
+    fn shuffled(&self, shuffle: u64, job: &Job) -> Result<Self> {
         let mut order: Vec<u32> = (0..self.sample.rows() as u32).collect();
         let seed = self.sample.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(shuffle + 1);
         order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
-        self.spec.build(&self.sample.permuted(&order), job)
+        Self::new(self.spec.clone(), self.sample.permuted(&order), job)
     }
 }
 
@@ -46,13 +50,15 @@ pub fn shuffled_maxima(
     job.plan(count);
     job.map(count as usize, |index| {
         let task = job.task();
-        let models = task.map(problems.len(), |p| {
+        let shuffled = task.map(problems.len(), |p| {
             problems[p].0.shuffled(shuffles.start + index as u64, &task)
         })?;
-        let tasks: Vec<Task> = (models.iter().zip(problems))
-            .map(|(model, &(_, excluded))| Task { model: model.as_ref(), excluded })
+        let questions: Vec<Question> = shuffled
+            .iter()
+            .zip(problems)
+            .map(|(own, &(_, excluded))| own.question(excluded))
             .collect();
-        let outcomes = search(table, &tasks, &settings, &task)?;
+        let outcomes = find(table, &questions, &settings, &task)?;
         job.advance(1);
         Ok(outcomes.iter().map(|outcome| outcome.evidence).fold(0.0, f64::max))
     })

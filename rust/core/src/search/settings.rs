@@ -29,6 +29,8 @@ pub struct Settings {
     pub diverse: bool,
     /// Whether a condition may name several levels.
     pub sets: bool,
+    /// The searches that share the error rate, such as the pairs of a scan.
+    pub searches: f64,
     // The limits below hold for results. A candidate outside them may still be refined.
     pub max_size: usize,
     pub conditions: RangeInclusive<usize>,
@@ -38,7 +40,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn points_right_way(&self, score: &Score) -> bool {
+    pub(crate) fn points_right_way(&self, score: &Score) -> bool {
         match self.direction {
             Direction::Both => true,
             Direction::Higher => score.strength > 0.0,
@@ -46,12 +48,12 @@ impl Settings {
         }
     }
 
-    pub(super) fn leaves_enough(&self, size: usize, rows: usize) -> bool {
+    pub(crate) fn leaves_enough(&self, size: usize, rows: usize) -> bool {
         size >= self.min_size && rows - size >= self.min_size
     }
 
     /// Whether a subgroup of `size` out of `rows` may be a result.
-    pub(super) fn reports(
+    pub(crate) fn reports(
         &self,
         score: &Score,
         size: usize,

@@ -165,7 +165,8 @@ impl Model for Fitted {
             3 * self.patterns.families() * self.patterns.count() + ((nodes * nodes) << nodes);
         Traits {
             signed: false,
-            scored_by_strength: false,
+            // A network like the whole table's only guides the search; see `for_search`.
+            least_score: 1e-6,
             nanos_per_candidate: 3e3 + work as f64,
             ..Traits::ADDITIVE
         }

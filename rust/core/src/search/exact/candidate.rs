@@ -42,13 +42,6 @@ impl Candidate {
         Self { parent: parent.clone(), added, score, size, conditions, shape }
     }
 
-    /// The candidate for a whole description, which must not be empty.
-    pub fn of(description: &Description, score: Score, size: usize) -> Self {
-        let rest = description.without(0);
-        let parent = Node { shape: rest.shape(), description: rest, strength: None };
-        Self::new(&Arc::new(parent), description.conditions()[0].clone(), score, size)
-    }
-
     pub fn description(&self) -> Description {
         self.parent.description.and(&self.added)
     }
@@ -88,6 +81,11 @@ impl Context<'_> {
     /// From the third on it has more tries, as the beam holds variants of what came before.
     pub fn chance_gain(&self, conditions: usize) -> f64 {
         (2.0 * self.choices.ln() - 1.5).max(3.84) + if conditions > 2 { 3.0 } else { 0.0 }
+    }
+
+    /// What a description of this many conditions must pay from its squared strength.
+    pub fn price(&self, conditions: usize) -> f64 {
+        2.0 * crate::search::multiplicity::of_steps(self.choices, conditions)
     }
 
     /// The strength, less what chance gives each condition after the first. Shuffled searches

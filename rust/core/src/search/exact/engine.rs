@@ -14,7 +14,7 @@ use super::diverse_beam::{self, Records};
 use super::exhaustive::Fixed;
 use super::nominal::Levels;
 use super::plain::{self, Seen};
-use super::{Settings, Strategy, Workload, diverse_list, ordered};
+use super::{Settings, Strategy, Workload, distinct, ordered};
 use crate::data::descriptor::Kind;
 use crate::data::{Condition, Cover, Description, Parent, Split, Table};
 use crate::models::{Model, Score};
@@ -39,7 +39,7 @@ pub struct Task<'a> {
     pub excluded: &'a [usize],
 }
 
-pub struct Finding {
+pub struct Listed {
     pub description: Description,
     pub cover: Cover,
     pub score: Score,
@@ -49,7 +49,7 @@ pub struct Finding {
 
 pub struct Outcome {
     /// By falling score.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Listed>,
     /// The number of candidates that were scored.
     pub evaluated: u64,
     /// The greatest evidence of any candidate for the result. It does not depend on `top`.
@@ -264,6 +264,7 @@ impl<'a> Run<'a> {
     fn could_be_result(&self, candidate: &Candidate) -> bool {
         let context = &self.context;
         context.reports(candidate)
+            && candidate.score.score > context.model.traits().least_score
             && (!context.settings.diverse
                 || self.records.gains(candidate, context.chance_gain(candidate.conditions)))
     }
@@ -378,16 +379,15 @@ impl<'a> Run<'a> {
     fn finish(&self, job: &Job) -> Result<Outcome> {
         let evidence = self.greatest_evidence(job)?;
         let mut chosen = if self.context.settings.diverse {
-            diverse_list::choose(&self.context, self.pool.clone(), job)?
+            distinct::choose(&self.context, &self.pool, job)?
         } else {
             self.plain_list(job)?
         };
         chosen.sort_by(|a, b| b.score.score.total_cmp(&a.score.score));
         let finding = |candidate: &Candidate| {
             let cover = self.context.cover(candidate, job)?;
-            // A finding that lost an idle condition was no candidate, and must not outdo them all.
-            let evidence = self.context.evidence(candidate).min(evidence);
-            Ok(Finding {
+            let evidence = self.context.evidence(candidate);
+            Ok(Listed {
                 description: candidate.description(),
                 cover,
                 score: candidate.score,

@@ -1,0 +1,199 @@
+//! What the default search follows: a simple statistic of one or two columns of scores.
+//!
+//! A model's own estimate can be dear to compute. Its estimands move with it, and take two passes
+//! over any rows under any weights, so the search can compute them again and again.
+
+use std::sync::{Arc, LazyLock};
+
+use super::Estimate;
+use super::tails::normal_quantile;
+use crate::rank::Levels;
+
+/// One number for each row, on a scale of about 1.
+pub type Scores = Arc<Vec<f32>>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    /// Of the first column. The mean of a model's influence values serves any model.
+    Mean,
+    /// Of the second column on the first.
+    Slope,
+    Correlation,
+    /// The correlation of `cos(j π u)` and `cos(k π v)`, for the columns' ranks `u` and `v`.
+    Cosines([u8; 2]),
+}
+
+#[derive(Clone)]
+pub struct Estimand {
+    pub statistic: Statistic,
+    pub columns: [Scores; 2],
+    /// The targets whose range alone can move the statistic, by their number and their scores.
+    pub ranges: Vec<(usize, Scores)>,
+}
+
+/// Sums over rows of `1, u, v, u², v², u v, u⁴, v⁴`.
+pub type Powers = [f64; 8];
+
+#[inline(always)]
+pub fn powers([u, v]: &[Scores; 2], row: usize) -> Powers {
+    let (u, v) = (f64::from(u[row]), f64::from(v[row]));
+    [1.0, u, v, u * u, v * v, u * v, (u * u).powi(2), (v * v).powi(2)]
+}
+
+impl Estimand {
+    pub fn mean(scores: Scores) -> Self {
+        Self { statistic: Statistic::Mean, columns: [scores.clone(), scores], ranges: Vec::new() }
+    }
+
+    /// A statistic of the first two targets. The range of a response does not excuse a slope.
+    pub fn of_pair(statistic: Statistic, columns: &[Scores; 2]) -> Self {
+        let count = if statistic == Statistic::Slope { 1 } else { 2 };
+        let ranges = columns.iter().cloned().enumerate().take(count).collect();
+        Self { statistic, columns: columns.clone(), ranges }
+    }
+
+    /// The same for some of the rows.
+    pub fn gather(&self, rows: &[u32]) -> Self {
+        let gather = |all: &Scores| Arc::new(rows.iter().map(|&row| all[row as usize]).collect());
+        Self {
+            statistic: self.statistic,
+            columns: self.columns.each_ref().map(gather),
+            ranges: self.ranges.iter().map(|(target, all)| (*target, gather(all))).collect(),
+        }
+    }
+}
+
+/// A statistic on some rows, and the coefficients that give any row's influence on it.
+#[derive(Clone, Copy)]
+pub struct Linearised {
+    pub value: f64,
+    /// On Fisher's scale, for a correlation.
+    pub tested: f64,
+    /// The variance of one row's influence under normal theory.
+    pub normal_variance: f64,
+    means: [f64; 2],
+    /// Of `u`, `u v`, `u²` and `v²`, measured from the means.
+    coefficients: [f64; 4],
+}
+
+impl Linearised {
+    #[inline(always)]
+    pub fn influence(&self, [u, v]: &[Scores; 2], row: usize) -> f64 {
+        let (u, v) = (f64::from(u[row]) - self.means[0], f64::from(v[row]) - self.means[1]);
+        let [a, b, c, d] = self.coefficients;
+        u * (a + b * v + c * u) + d * v * v
+    }
+}
+
+impl Statistic {
+    /// Scores have seven digits, so a smaller share of their squares is rounding.
+    const ROUNDING: f64 = 1e-10;
+
+    /// The columns that [`Statistic::linearise`] takes.
+    pub fn features(self, columns: &[Scores; 2]) -> [Scores; 2] {
+        let Self::Cosines(orders) = self else { return columns.clone() };
+        [0, 1].map(|i| Arc::new(columns[i].iter().map(|&s| cosine(s, orders[i])).collect()))
+    }
+
+    /// `None` where a column that must vary does not.
+    pub fn linearise(self, &[rows, u, v, uu, vv, uv, ..]: &Powers) -> Option<Linearised> {
+        let means = [u / rows, v / rows];
+        let (su, sv) = (uu / rows - means[0].powi(2), vv / rows - means[1].powi(2));
+        let covariance = uv / rows - means[0] * means[1];
+        let varies = |variance: f64, squares: f64| variance > Self::ROUNDING * squares / rows;
+        let (value, tested, normal_variance, coefficients) = match self {
+            Self::Mean if rows > 0.0 => (means[0], means[0], 0.0, [1.0, 0.0, 0.0, 0.0]),
+            Self::Slope if varies(su, uu) => {
+                let slope = covariance / su;
+                (slope, slope, sv / su - slope * slope, [0.0, 1.0 / su, -slope / su, 0.0])
+            }
+            Self::Correlation | Self::Cosines(_) if varies(su, uu) && varies(sv, vv) => {
+                let most = 1.0 - Self::ROUNDING;
+                let r = (covariance / (su * sv).sqrt()).clamp(-most, most);
+                let terms = [0.0, 1.0 / (su * sv).sqrt(), -r / (2.0 * su), -r / (2.0 * sv)];
+                (r, r.atanh(), 1.0, terms.map(|term| term / (1.0 - r * r)))
+            }
+            _ => return None,
+        };
+        Some(Linearised { value, tested, normal_variance, means, coefficients })
+    }
+
+    /// The statistic of the weighted `rows` of `features`.
+    pub fn estimate(
+        self,
+        features: &[Scores; 2],
+        rows: &[u32],
+        weight: impl Fn(usize) -> f64,
+    ) -> Option<Estimate> {
+        let (mut sums, mut squared_weights) = ([0.0; 8], 0.0);
+        for &row in rows {
+            let weight = weight(row as usize);
+            let terms = powers(features, row as usize);
+            sums[..6].iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+            squared_weights += weight * weight;
+        }
+        // Kish's effective size. Fisher's variance loses three rows of it.
+        let size = sums[0] * sums[0] / squared_weights;
+        let form = self.linearise(&sums).filter(|_| size > 3.0)?;
+        let share = size / (size - 1.0) / sums[0];
+        let change = |row: usize| share * weight(row) * form.influence(features, row);
+        Some(Estimate {
+            value: form.value,
+            tested: form.tested,
+            influence: rows.iter().map(|&row| change(row as usize)).collect(),
+            least_variance: form.normal_variance / (size - 3.0),
+        })
+    }
+}
+
+/// About `cos(order π Φ(-score))`, by Chebyshev's recurrence from a cheap sigmoid.
+fn cosine(score: f32, order: u8) -> f32 {
+    let bounded = score / (score * score + 1.3).sqrt();
+    let first = bounded * (1.5 - 0.5 * bounded * bounded);
+    (1..order).fold((1.0, first), |(before, last), _| (last, 2.0 * first * last - before)).1
+}
+
+/// Van der Waerden's scores: the normal quantile of each midrank. On them, a shift of a group's
+/// mean stays about a shift, and a rank correlation is about Pearson's.
+pub fn normal_scores(levels: &Levels) -> Scores {
+    const KNOTS: usize = 1024;
+    /// Between the outermost knots the curve bends too much for a straight line.
+    const TAIL: usize = 4;
+    static TABLE: LazyLock<Vec<f64>> =
+        LazyLock::new(|| (0..=KNOTS).map(|i| normal_quantile(i as f64 / KNOTS as f64)).collect());
+    let (table, step) = (&TABLE[..], KNOTS as f64 / (2 * levels.rows()) as f64);
+    let score = |level: u32| {
+        let place = (levels.centred_rank(level) + levels.rows() as i64) as f64 * step;
+        match place as usize {
+            knot if (TAIL..KNOTS - TAIL).contains(&knot) => {
+                (table[knot] + (place - knot as f64) * (table[knot + 1] - table[knot])) as f32
+            }
+            _ => normal_quantile(place / KNOTS as f64) as f32,
+        }
+    };
+    if !levels.has_ties() {
+        return Arc::new(levels.dense.iter().map(|&level| score(level)).collect());
+    }
+    let of_level: Vec<f32> = (0..levels.distinct() as u32).map(score).collect();
+    Arc::new(levels.dense.iter().map(|&level| of_level[level as usize]).collect())
+}
+
+/// `values` from their median, in units of a typical deviation from it.
+pub fn standard_scores(values: &[f64]) -> Scores {
+    /// A wilder value counts as this many units: its fourth power must leave digits for the rest.
+    const WILDEST: f64 = 1e3;
+    let median = |mut values: Vec<f64>| {
+        let middle = values.len() / 2;
+        (middle < values.len()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+    };
+    let some = values.iter().copied().step_by(values.len() / 1000 + 1);
+    let centre = median(some.clone().collect()).unwrap_or_default();
+    // Halves, as the difference of two huge values can overflow.
+    let half = |value: f64| 0.5 * value - 0.5 * centre;
+    let deviations = |values: &mut dyn Iterator<Item = f64>| {
+        median(values.map(|value| half(value).abs()).filter(|&size| size > 0.0).collect())
+    };
+    let unit = deviations(&mut some.clone()).or_else(|| deviations(&mut values.iter().copied()));
+    let unit = unit.unwrap_or(1.0);
+    Arc::new(values.iter().map(|&v| (half(v) / unit).clamp(-WILDEST, WILDEST) as f32).collect())
+}

@@ -1,0 +1,128 @@
+//! How much of a difference is left under each plain explanation of it.
+
+use super::held::Held;
+use crate::data::{Cover, Design};
+use crate::inference::{Contrast, Estimand, Scores};
+use crate::search::findings::Kind;
+
+/// An explanation accounts for a difference if it leaves less than this share. On simulated tables
+/// artefacts keep at most 0.1 under one of them, and real effects at least 0.55 under all.
+const LEAST_SHARE: f64 = 0.25;
+/// The sides span different ranges of a target from this χ² on: 1% on two degrees of freedom.
+const OTHER_RANGE: f64 = 9.2;
+
+pub struct Verdict {
+    /// The difference as it stands.
+    pub plain: Contrast,
+    /// The logarithm of the largest p-value under any explanation; 0 if one accounts for it.
+    pub ln_p: f64,
+    /// The kind of the explanation that leaves least, if one applies.
+    pub kind: Option<Kind>,
+    /// Whether that accounts for the difference.
+    pub explained: bool,
+}
+
+/// `None` where the estimand is undefined on a side.
+pub fn examine(
+    estimand: &Estimand,
+    held: &Held,
+    sides: [&Cover; 2],
+    design: &Design,
+) -> Option<Verdict> {
+    let rows = sides.map(Cover::rows);
+    let statistic = estimand.statistic;
+    let features = statistic.features(&estimand.columns);
+    let unweighted = |features: &[Scores; 2]| {
+        let [a, b] = rows.each_ref().map(|rows| statistic.estimate(features, rows, |_| 1.0));
+        let (a, b) = (a?, b?);
+        let part = |side: usize, variance: f64| (rows[side].len() as f64).powi(2) * variance;
+        let whole = part(0, a.variance().value) + part(1, b.variance().value);
+        let whole = whole / ((rows[0].len() + rows[1].len()) as f64).powi(2);
+        Some(Contrast::of([&a, &b], sides, whole, design))
+    };
+    let plain = unweighted(&features)?;
+
+    // Each explanation that applies, with the difference that it leaves, if any is defined.
+    let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
+    for (target, scores) in &estimand.ranges {
+        if let Some(weights) = overlap_weights(scores, &rows) {
+            let [a, b] = [0, 1].map(|side| {
+                statistic.estimate(&features, &rows[side], |row| weights[side][bucket(scores[row])])
+            });
+            let contrast = a.zip(b).map(|(a, b)| Contrast::of([&a, &b], sides, 0.0, design));
+            left.push((Kind::Range(*target), contrast));
+        }
+    }
+    if held.moved {
+        left.push((Kind::Shift, unweighted(&statistic.features(&held.columns))));
+    }
+
+    let share = |left: &Option<Contrast>| left.map_or(0.0, |c| c.difference() / plain.difference());
+    let explained = left.iter().any(|(_, left)| share(left) < LEAST_SHARE);
+    let tails = left.iter().filter_map(|(_, left)| *left).chain([plain]).map(|c| c.ln_tail());
+    // To be named, an explanation should leave little, and be known to.
+    let doubt = |left: &Option<Contrast>| {
+        left.map_or(f64::MAX, |c| (c.difference().abs() + c.error) / plain.difference().abs())
+    };
+    // Where a range accounts for it, that says more than a shift, which moves the range as well.
+    let rank = |(kind, left): &(Kind, _)| match (kind, doubt(left)) {
+        (Kind::Range(_), doubt) if doubt < LEAST_SHARE => doubt - 1.0,
+        (_, doubt) => doubt,
+    };
+    Some(Verdict {
+        plain,
+        ln_p: if explained { 0.0 } else { tails.fold(f64::NEG_INFINITY, f64::max) },
+        kind: left.iter().min_by(|a, b| rank(a).total_cmp(&rank(b))).map(|(kind, _)| *kind),
+        explained,
+    })
+}
+
+const BUCKETS: usize = 512;
+
+/// Buckets that are narrow near 0 and reach to any score.
+#[inline(always)]
+fn bucket(score: f32) -> usize {
+    let half = BUCKETS as f32 / 2.0;
+    ((half + half * score / (1.0 + score.abs())) as usize).min(BUCKETS - 1)
+}
+
+/// For each side, the weight of each bucket of `scores` that gives both sides one distribution
+/// (the matching weights of Li and Greene 2013). `None` if they have one as it is.
+fn overlap_weights(scores: &Scores, rows: &[Vec<u32>; 2]) -> Option<[Vec<f64>; 2]> {
+    let sizes = rows.each_ref().map(|rows| rows.len() as f64);
+    let shares = [0, 1].map(|side| {
+        let mut counts = vec![0u32; BUCKETS];
+        rows[side].iter().for_each(|&row| counts[bucket(scores[row as usize])] += 1);
+        counts.into_iter().map(|count| f64::from(count) / sizes[side]).collect::<Vec<_>>()
+    });
+    let mixed: Vec<f64> = shares[0].iter().zip(&shares[1]).map(|(a, b)| (a + b) / 2.0).collect();
+    let mut below = 0.0;
+    let midranks = mixed.iter().map(|share| {
+        below += share;
+        below - share / 2.0
+    });
+    let midranks: Vec<f64> = midranks.collect();
+
+    // Lepage's test: the ranks differ in their mean, or in their distance from the middle.
+    let squared = |power: i32| {
+        let mean = |shares: &[f64], power: i32| -> f64 {
+            shares.iter().zip(&midranks).map(|(share, u)| share * (u - 0.5).powi(power)).sum()
+        };
+        let variance = mean(&mixed, 2 * power) - mean(&mixed, power).powi(2);
+        let gap = mean(&shares[0], power) - mean(&shares[1], power);
+        gap * gap / (variance.max(1e-12) * (sizes[0].recip() + sizes[1].recip()))
+    };
+    if squared(1) + squared(2) < OTHER_RANGE {
+        return None;
+    }
+
+    // As many bins as the smaller side has rows in each.
+    let count = sizes[0].min(sizes[1]).sqrt().clamp(4.0, 128.0) as usize;
+    let bin = |bucket: usize| ((midranks[bucket] * count as f64) as usize).min(count - 1);
+    let mut binned = vec![[0.0; 2]; count];
+    (0..BUCKETS).for_each(|b| (0..2).for_each(|side| binned[bin(b)][side] += shares[side][b]));
+    Some([0, 1].map(|side| {
+        let weight = |bin: [f64; 2]| bin[0].min(bin[1]) / bin[side].max(f64::MIN_POSITIVE);
+        (0..BUCKETS).map(|bucket| weight(binned[bin(bucket)])).collect()
+    }))
+}

@@ -1,0 +1,160 @@
+//! Fitting one rule to the rows' influence: add, move or drop a term for as long as that pays.
+
+use super::histogram::{Histogram, each_histogram, histogram, minus};
+use super::influence::{Influence, ScoreTest, Sums};
+use super::terms::{self, Forms};
+use super::{Scope, pairs};
+use crate::data::{Coded, Description};
+use crate::{Job, Result};
+
+/// The best single columns that are grown into rules, and as many pairs. Any column of a rule leads
+/// to it, and the next round starts afresh, so a few are enough.
+const STARTS: usize = 3;
+
+#[derive(Clone)]
+pub struct Proposal {
+    pub rule: Description,
+    /// Its z², less its price.
+    pub worth: f64,
+}
+
+pub struct Fitter<'a> {
+    pub scope: &'a Scope<'a>,
+    pub influence: &'a Influence,
+    pub test: ScoreTest,
+    pub job: &'a Job,
+}
+
+impl<'a> Fitter<'a> {
+    pub fn new(scope: &'a Scope, influence: &'a Influence, job: &'a Job) -> Self {
+        Self { scope, influence, test: scope.score_test(), job }
+    }
+
+    pub fn sums(&self, rule: &Description) -> Sums {
+        self.influence.total(&self.scope.cover(rule).rows())
+    }
+
+    pub fn rated(&self, rule: Description, sums: Sums) -> Proposal {
+        let worth = self.test.squared(sums) - self.scope.price(&rule);
+        Proposal { rule, worth: if self.test.allows(sums) { worth } else { f64::NEG_INFINITY } }
+    }
+
+    /// The histogram of `column`, over the rows that meet the rule's other terms.
+    pub fn profile(&self, rule: &Description, column: usize) -> Result<Histogram<4>> {
+        let rows = self.scope.cover(&rule.without_column(column)).rows();
+        histogram(self.scope.coded(column), &rows, |row| self.influence.sums(row), self.job)
+    }
+
+    /// `parent` with the best term that the histogram of `column` offers.
+    fn extended(&self, parent: &Description, column: usize, bins: &[Sums]) -> Option<Proposal> {
+        let room = self.scope.longest().checked_sub(parent.conditions().len() + 1)?;
+        let forms = Forms { intervals: room > 0, sets: self.scope.settings.sets };
+        self.scope.count(bins.iter().filter(|bin| bin[0] > 0.0).count());
+        let term = terms::best(self.scope.coded(column), bins, &self.test, forms)?;
+        Some(self.rated(parent.with(column, term.tests), term.sums))
+    }
+
+    /// For each of `columns`, `parent` with the best term on it; best first.
+    pub fn extensions(&self, parent: &Description, columns: &[usize]) -> Result<Vec<Proposal>> {
+        let coded: Vec<&Coded> = columns.iter().map(|&column| self.scope.coded(column)).collect();
+        let (rows, sums) = (self.scope.cover(parent).rows(), |row| self.influence.sums(row));
+        let extend =
+            |place: usize, bins: Histogram<4>| self.extended(parent, columns[place], &bins);
+        let found = each_histogram(&coded, &rows, sums, self.job, extend)?;
+        let mut found: Vec<_> = found.into_iter().flatten().collect();
+        found.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        Ok(found)
+    }
+
+    /// Moves or drops each term in turn, until none pays.
+    pub fn polish(&self, mut best: Proposal) -> Result<Proposal> {
+        let (mut turn, mut settled) = (0, 0);
+        loop {
+            let columns = best.rule.columns();
+            if settled >= columns.len() {
+                return Ok(best);
+            }
+            let column = columns[turn % columns.len()];
+            let (others, bins) =
+                (best.rule.without_column(column), self.profile(&best.rule, column)?);
+            let moved = self.extended(&others, column, &bins);
+            let dropped =
+                (columns.len() > 1).then(|| self.rated(others, super::histogram::total(&bins)));
+            (turn, settled) = (turn + 1, settled + 1);
+            for (option, now_settled) in [(moved, 1), (dropped, 0)] {
+                if let Some(better) = option.filter(|option| option.worth > best.worth + 1e-6) {
+                    (best, settled) = (better, now_settled);
+                }
+            }
+        }
+    }
+
+    /// Adds terms on `columns` for as long as they pay.
+    pub fn grow(&self, mut best: Proposal, columns: &[usize]) -> Result<Proposal> {
+        let mut open = columns.to_vec();
+        loop {
+            best = self.polish(best)?;
+            if let Some(part) = self.stronger_part(&best.rule) {
+                open.retain(|&column| part.mentions(column) || !best.rule.mentions(column));
+                best = self.rated(part.clone(), self.sums(&part));
+                continue;
+            }
+            if best.rule.conditions().len() >= self.scope.longest() {
+                return Ok(best);
+            }
+            let others: Vec<_> = open.iter().copied().filter(|&c| !best.rule.mentions(c)).collect();
+            match self.extensions(&best.rule, &others)?.into_iter().next() {
+                Some(longer) if longer.worth > best.worth => best = longer,
+                _ => return Ok(best),
+            }
+        }
+    }
+
+    /// Where a rule is only the place at which two separate effects meet, the stronger of them.
+    /// That is so if a term and the others, each with an effect of its own, fit better than the
+    /// rule does by more than the one parameter that they add (Akaike's 2).
+    fn stronger_part(&self, rule: &Description) -> Option<Description> {
+        let columns = rule.columns();
+        if columns.len() < 2 || !self.scope.separates_effects {
+            return None;
+        }
+        let both = self.sums(rule);
+        columns.iter().find_map(|&column| {
+            let parts = [rule.without_column(column), rule.only_column(column)];
+            let [a, b] = parts.each_ref().map(|part| self.sums(part));
+            let rows = self.test.rows;
+            let [va, vb] = [a, b].map(|[size, ..]| size * (1.0 - size / rows));
+            let shared = both[0] - a[0] * b[0] / rows;
+            let determinant = va * vb - shared * shared;
+            let effects = [a[1] * vb - b[1] * shared, b[1] * va - a[1] * shared];
+            let as_sum = (effects[0] * a[1] + effects[1] * b[1]) / determinant;
+            let apart = minus(a, both)[0] > 0.0 && minus(b, both)[0] > 0.0;
+            let alike = effects.iter().all(|effect| effect * both[1] > 0.0);
+            let stronger = usize::from(self.test.pooled(b) > self.test.pooled(a));
+            (apart && alike && as_sum > self.test.pooled(both) + 2.0)
+                .then(|| parts[stronger].clone())
+        })
+    }
+
+    /// The rules that grow from the best single terms on `columns`, and from the best pairs of
+    /// them if `with_pairs`; best first.
+    pub fn propose(&self, columns: &[usize], with_pairs: bool) -> Result<Vec<Proposal>> {
+        let singles = self.extensions(&Description::default(), columns)?;
+        let mut starts: Vec<Proposal> = singles.iter().take(STARTS).cloned().collect();
+        if with_pairs && self.scope.longest() > 1 {
+            starts.extend(pairs::screen(self, columns, &singles)?.into_iter().take(STARTS));
+        }
+        starts.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        let mut grown: Vec<Proposal> = Vec::new();
+        for start in starts {
+            let within =
+                |rule: &Proposal| start.rule.columns().iter().all(|&c| rule.rule.mentions(c));
+            if !grown.iter().any(within) {
+                grown.push(self.grow(start, columns)?);
+            }
+        }
+        grown.retain(|proposal| proposal.worth.is_finite());
+        grown.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        Ok(grown)
+    }
+}

@@ -1,0 +1,147 @@
+//! Sums of a few numbers of each row, by the codes of a column: the one pass that the search repeats.
+
+use fearless_simd::dispatch;
+
+use crate::data::Coded;
+use crate::{Job, Result, simd};
+
+/// Rows whose numbers are worked out at once. They stay in the nearest cache for every column.
+const BLOCK: usize = 512;
+/// Rows of one parallel task. It is fixed, so that rounding ignores the number of threads.
+const CHUNK: usize = 1 << 16;
+/// Columns summed at once, which bounds the memory for a wide table.
+const COLUMNS_AT_ONCE: usize = 32;
+
+pub type Histogram<const N: usize> = Vec<[f64; N]>;
+
+#[inline(always)]
+pub fn plus<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
+    std::array::from_fn(|lane| a[lane] + b[lane])
+}
+
+#[inline(always)]
+pub fn minus<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
+    std::array::from_fn(|lane| a[lane] - b[lane])
+}
+
+pub fn total<const N: usize>(bins: &[[f64; N]]) -> [f64; N] {
+    bins.iter().copied().fold([0.0; N], plus)
+}
+
+/// The sums before each bin, and last the total.
+pub fn running<const N: usize>(bins: impl IntoIterator<Item = [f64; N]>) -> Histogram<N> {
+    let mut sums = vec![[0.0; N]];
+    bins.into_iter().for_each(|bin| sums.push(plus(sums[sums.len() - 1], bin)));
+    sums
+}
+
+pub fn histogram<const N: usize>(
+    column: &Coded,
+    rows: &[u32],
+    numbers: impl Fn(usize) -> [f64; N] + Sync,
+    job: &Job,
+) -> Result<Histogram<N>> {
+    Ok(each_histogram(&[column], rows, numbers, job, |_, bins| bins)?.remove(0))
+}
+
+/// `visit(place, histogram)` for each of `columns`.
+pub fn each_histogram<const N: usize, T>(
+    columns: &[&Coded],
+    rows: &[u32],
+    numbers: impl Fn(usize) -> [f64; N] + Sync,
+    job: &Job,
+    mut visit: impl FnMut(usize, Histogram<N>) -> T,
+) -> Result<Vec<T>> {
+    let mut visited = Vec::with_capacity(columns.len());
+    for columns in columns.chunks(COLUMNS_AT_ONCE) {
+        // A column of very many levels would cost more to clear and add up than to fill.
+        let bins = columns.iter().map(|column| column.counts.len()).max().unwrap_or(0);
+        let chunk = CHUNK.max(32 * bins);
+        let parts = job.map(rows.len().div_ceil(chunk).max(1), |part| {
+            Ok(sum(columns, &rows[part * chunk..rows.len().min((part + 1) * chunk)], &numbers))
+        })?;
+        let whole = parts.into_iter().reduce(|mut whole, part| {
+            let bins = whole.iter_mut().flatten().zip(part.iter().flatten());
+            bins.for_each(|(bin, &more)| *bin = plus(*bin, more));
+            whole
+        });
+        for bins in whole.into_iter().flatten() {
+            visited.push(visit(visited.len(), bins));
+        }
+    }
+    Ok(visited)
+}
+
+fn sum<const N: usize>(
+    columns: &[&Coded],
+    rows: &[u32],
+    numbers: &impl Fn(usize) -> [f64; N],
+) -> Vec<Histogram<N>> {
+    let mut sums: Vec<_> =
+        columns.iter().map(|column| vec![[0.0; N]; column.counts.len()]).collect();
+    let mut block = vec![[0.0; N]; BLOCK.min(rows.len())];
+    dispatch!(simd::level(), _s => for rows in rows.chunks(BLOCK) {
+        for (terms, &row) in block.iter_mut().zip(rows) {
+            *terms = numbers(row as usize);
+        }
+        // Two columns in step, so that a run of one code does not wait on one sum.
+        for (columns, sums) in columns.chunks(2).zip(sums.chunks_mut(2)) {
+            match (columns, sums) {
+                ([a, b], [first, second]) => {
+                    let (a, b) = (&a.codes[..], &b.codes[..a.codes.len()]);
+                    let (first, second) = (&mut first[..], &mut second[..]);
+                    for (&row, &terms) in rows.iter().zip(&block) {
+                        add(first, a[row as usize], terms);
+                        add(second, b[row as usize], terms);
+                    }
+                }
+                (columns, sums) => {
+                    let (codes, sums) = (&columns[0].codes[..], &mut sums[0][..]);
+                    for (&row, &terms) in rows.iter().zip(&block) {
+                        add(sums, codes[row as usize], terms);
+                    }
+                }
+            }
+        }
+    });
+    sums
+}
+
+#[inline(always)]
+fn add<const N: usize>(sums: &mut [[f64; N]], code: u16, terms: [f64; N]) {
+    let sum = &mut sums[usize::from(code)];
+    *sum = plus(*sum, terms);
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+
+    #[test]
+    fn every_bin_has_the_sum_of_its_rows() {
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+        for (rows, count) in [(0, 1), (700, 35), (200_003, 3)] {
+            let mut column = |levels| {
+                let values = (0..rows).map(|_| f64::from(rng.random_range(0..levels)));
+                Coded::ordered(&values.collect::<Vec<_>>())
+            };
+            let columns: Vec<Coded> = (0..count).map(|i| column(2 + 400 * i)).collect();
+            let chosen: Vec<u32> = (0..rows).filter(|_| rng.random_bool(0.7)).collect();
+            let numbers = |row: usize| [1.0, row as f64];
+            let check = |place: usize, bins: Histogram<2>| {
+                let mut expected = vec![[0.0; 2]; bins.len()];
+                for &row in &chosen {
+                    let bin = &mut expected[usize::from(columns[place].codes[row as usize])];
+                    *bin = [bin[0] + 1.0, bin[1] + f64::from(row)];
+                }
+                assert_eq!(bins, expected);
+            };
+            let all: Vec<_> = columns.iter().collect();
+            let checked = Job::run(2, |job| each_histogram(&all, &chosen, numbers, job, check));
+            assert_eq!(checked.unwrap().len(), columns.len());
+        }
+    }
+}

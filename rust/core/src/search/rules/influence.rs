@@ -1,0 +1,105 @@
+//! Each row's influence on an estimand, and the test that a set of rows has none on average.
+
+use std::ops::RangeInclusive;
+
+use super::histogram::{histogram, minus, plus};
+use crate::data::Coded;
+use crate::data::descriptor::Kind;
+use crate::inference::{Scores, Statistic, powers};
+use crate::{Job, Result};
+
+/// Sums over rows of 1, the influence and its square. A fourth lane fills the vector.
+pub type Sums = [f64; 4];
+
+/// By row of the table. Over the rows that it was made for, it has mean 0 and variance 1.
+#[derive(Clone)]
+pub struct Influence(Vec<f32>);
+
+impl Influence {
+    /// `None` where the statistic is undefined, or no row moves it.
+    pub fn of(statistic: Statistic, columns: &[Scores; 2], rows: &[u32]) -> Option<Self> {
+        let features = statistic.features(columns);
+        let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, powers(&features, row as _)));
+        let form = statistic.linearise(&sums)?;
+        let values = (0..features[0].len()).map(|row| form.influence(&features, row) as f32);
+        Self(values.collect()).standardised(rows)
+    }
+
+    pub fn standardised(mut self, rows: &[u32]) -> Option<Self> {
+        let [count, sum, squares, _] = self.total(rows);
+        let mean = sum / count;
+        let (mean, scale) = (mean as f32, (squares / count - mean * mean).sqrt().recip() as f32);
+        self.0.iter_mut().for_each(|value| *value = (*value - mean) * scale);
+        scale.is_finite().then_some(self)
+    }
+
+    #[inline(always)]
+    pub fn sums(&self, row: usize) -> Sums {
+        let value = f64::from(self.0[row]);
+        [1.0, value, value * value, 0.0]
+    }
+
+    pub fn total(&self, rows: &[u32]) -> Sums {
+        rows.iter().fold([0.0; 4], |sums, &row| plus(sums, self.sums(row as usize)))
+    }
+
+    /// Takes out the mean at each value of `column`, so that the column shows nothing more.
+    pub fn discount(&mut self, column: &Coded, rows: &[u32], job: &Job) -> Result<()> {
+        /// Neighbouring buckets share a mean until it rests on this many rows. Taking it out then
+        /// costs 2% of any other effect.
+        const LEAST_ROWS: f64 = 50.0;
+        let bins = histogram(column, rows, |row| self.sums(row), job)?;
+        let ordered = matches!(column.kind, Kind::Ordered { .. });
+        let (mut means, mut cell) = (Vec::with_capacity(bins.len()), [0.0; 4]);
+        for (code, &bin) in bins.iter().enumerate() {
+            cell = plus(cell, bin);
+            if !ordered || cell[0] >= LEAST_ROWS || code + 2 >= bins.len() {
+                means.resize(code + 1, (cell[1] / cell[0].max(1.0)) as f32);
+                cell = [0.0; 4];
+            }
+        }
+        self.0.iter_mut().zip(&column.codes).for_each(|(v, &code)| *v -= means[usize::from(code)]);
+        Ok(())
+    }
+}
+
+/// The score test of a subgroup among `rows` rows, and the subgroups that may be reported.
+#[derive(Clone)]
+pub struct ScoreTest {
+    pub rows: f64,
+    pub sizes: RangeInclusive<f64>,
+    /// The sign that a subgroup's influence must have, or 0.
+    pub sign: f64,
+}
+
+impl ScoreTest {
+    #[inline(always)]
+    pub fn allows(&self, [size, sum, ..]: Sums) -> bool {
+        self.sizes.contains(&size) & (sum * self.sign >= 0.0)
+    }
+
+    /// z² on the variance of all rows: what least squares would maximise.
+    #[inline(always)]
+    pub fn pooled(&self, [size, sum, ..]: Sums) -> f64 {
+        sum * sum * self.rows / (size * (self.rows - size))
+    }
+
+    /// z², with the smaller side's own variance where that is larger, so that neither an outlier
+    /// nor a noisier group passes for a difference. It is 0 for a subgroup that is not allowed.
+    #[inline(always)]
+    pub fn squared(&self, sums: Sums) -> f64 {
+        let whole = [self.rows, 0.0, self.rows, 0.0];
+        let [size, sum, squares, _] =
+            if 2.0 * sums[0] > self.rows { minus(whole, sums) } else { sums };
+        // The variance of `sum - size × the other side's mean`.
+        let others = self.rows - size;
+        let variance = size.max(squares - sum * sum / size) + size * size / others;
+        if self.allows(sums) { (sum * self.rows / others).powi(2) / variance } else { 0.0 }
+    }
+
+    /// Whether [`ScoreTest::squared`] could exceed `bar`, told without a division.
+    #[inline(always)]
+    pub fn may_exceed(&self, [size, sum, ..]: Sums, bar: f64) -> bool {
+        sum * sum * self.rows > bar * size * (self.rows - size)
+    }
+}

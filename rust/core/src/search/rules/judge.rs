@@ -1,0 +1,259 @@
+//! Judging one proposed rule: its final form, its kind, and its p-value after the search.
+
+use super::explanations::{Verdict, examine};
+use super::fitter::{Fitter, Proposal};
+use super::held::Held;
+use super::influence::{Influence, Sums};
+use super::terms::Buckets;
+use super::thresholds::{self, Edge};
+use super::{Scope, histogram::total};
+use crate::data::{Description, Test};
+use crate::inference::Estimand;
+use crate::inference::tails::ln_two_sided;
+use crate::search::findings::Kind;
+use crate::search::multiplicity::{self, ALPHA, INTERVAL_SHARE};
+use crate::{Job, Result};
+
+/// What the rows' influence no longer shows, because it has been reported or explained.
+#[derive(Clone, PartialEq)]
+pub enum Discount {
+    /// All change along an ordered column that a claim describes.
+    Trend(usize),
+    /// All change along an ordered column, where its best cut was an artefact.
+    Column(usize),
+    /// The differences between the cells of a rule.
+    Cells(Description),
+}
+
+/// An estimand, and what the search has learned about it.
+#[derive(Clone)]
+pub struct Subject {
+    pub estimand: Estimand,
+    /// Boxes of descriptors in which the targets' means shift, once they have been looked for.
+    pub boxes: Option<Vec<Description>>,
+    pub discounts: Vec<Discount>,
+}
+
+#[derive(Clone)]
+pub struct Judged {
+    pub subject: usize,
+    pub rule: Description,
+    pub kind: Kind,
+    /// The sign of the difference.
+    pub sign: f64,
+    /// The subgroup's own value of the estimand, and the rest's.
+    pub values: [f64; 2],
+    /// The logarithms of its p-value, and of the tries that the search had for it.
+    pub ln_p: f64,
+    pub ln_tries: f64,
+    pub explained: bool,
+    pub reversal: bool,
+}
+
+impl Judged {
+    pub fn is_significant(&self) -> bool {
+        self.ln_p + self.ln_tries < ALPHA.ln()
+    }
+}
+
+impl Subject {
+    /// Whether a rule on these columns alone has nothing more to say.
+    pub fn is_done_with(&self, columns: &[usize]) -> bool {
+        let &[column] = columns else { return false };
+        [Discount::Trend(column), Discount::Column(column)]
+            .iter()
+            .any(|d| self.discounts.contains(d))
+    }
+
+    /// The influence on the `held` scores, less the trends, and less the other discounts that
+    /// name a column which is `concerned`.
+    pub fn influence(
+        &self,
+        held: &Held,
+        concerned: impl Fn(usize) -> bool,
+        scope: &Scope,
+        job: &Job,
+    ) -> Result<Option<Influence>> {
+        let Some(mut influence) =
+            Influence::of(self.estimand.statistic, &held.columns, &scope.rows)
+        else {
+            return Ok(None);
+        };
+        for discount in &self.discounts {
+            match discount {
+                Discount::Column(column) if !concerned(*column) => {}
+                Discount::Trend(column) | Discount::Column(column) => {
+                    influence.discount(scope.coded(*column), &scope.rows, job)?;
+                }
+                Discount::Cells(rule) if rule.columns().into_iter().any(&concerned) => {
+                    influence.discount(&scope.table.cells(rule), &scope.rows, job)?;
+                }
+                Discount::Cells(_) => {}
+            }
+        }
+        Ok(if self.discounts.is_empty() {
+            Some(influence)
+        } else {
+            influence.standardised(&scope.rows)
+        })
+    }
+
+    /// The scores with the columns of `rule` held fixed.
+    pub fn held(&self, rule: &Description, scope: &Scope, job: &Job) -> Result<Held> {
+        Held::for_rule(&self.estimand, rule, self.boxes.as_deref().unwrap_or_default(), scope, job)
+    }
+
+    /// Fits `rule` with its own columns held fixed, unless it is `as_given`, and tests it.
+    pub fn judge(
+        &self,
+        subject: usize,
+        rule: &Description,
+        as_given: bool,
+        scope: &Scope,
+        job: &Job,
+    ) -> Result<Option<Judged>> {
+        let mut rule = rule.clone();
+        loop {
+            let (held, columns) = (self.held(&rule, scope, job)?, rule.columns());
+            let influence = self.influence(&held, |column| rule.mentions(column), scope, job)?;
+            let Some(influence) = influence else { return Ok(None) };
+            let fitter = Fitter::new(scope, &influence, job);
+            if !as_given {
+                let Proposal { rule: polished, worth } =
+                    fitter.polish(fitter.rated(rule.clone(), fitter.sums(&rule)))?;
+                if !worth.is_finite() {
+                    return Ok(None);
+                }
+                let shorter = match polished.columns() == columns {
+                    true => self.without_idle_term(&polished, &held, scope),
+                    false => Some(polished.clone()),
+                };
+                if let Some(shorter) = shorter {
+                    rule = shorter;
+                    continue;
+                }
+                rule = thresholds::refine(&fitter, &polished)?;
+            }
+            let inside = scope.cover(&rule);
+            let sides = [&inside, &scope.active.without(&inside)];
+            let Some(verdict) = examine(&self.estimand, &held, sides, scope.design) else {
+                return Ok(None);
+            };
+            let Verdict { plain, ln_p, explained, .. } = verdict;
+            // The test of the influence knows of the discounts, which the other does not.
+            let sums = fitter.sums(&rule);
+            let agree = sums[1] * plain.difference() > 0.0;
+            let own = if agree { ln_two_sided(fitter.test.squared(sums).sqrt()) } else { 0.0 };
+            let kind = match verdict.kind.filter(|_| explained) {
+                Some(kind) => kind,
+                None if is_trend(&fitter, &rule, sums)? => Kind::Trend,
+                None => Kind::Relation,
+            };
+            let ln_p = ln_p.max(own);
+            let ln_tries = tries(&fitter, &rule, sums, if own < 0.0 { ln_p / own } else { 0.0 })?;
+            let (sign, values) = (plain.difference().signum(), plain.values);
+            let reversal = false;
+            return Ok(Some(Judged {
+                subject,
+                rule,
+                kind,
+                sign,
+                values,
+                ln_p,
+                ln_tries,
+                explained,
+                reversal,
+            }));
+        }
+    }
+
+    /// `rule` less its weakest term, if that does not stand out among the rows that meet the others.
+    fn without_idle_term(
+        &self,
+        rule: &Description,
+        held: &Held,
+        scope: &Scope,
+    ) -> Option<Description> {
+        let (terms, inside) = (rule.terms(), scope.cover(rule));
+        let doubt = |(column, tests): &(usize, Vec<Test>)| {
+            let outside = scope.cover(&rule.without_column(*column)).without(&inside);
+            let verdict = examine(&self.estimand, held, [&inside, &outside], scope.design);
+            let tries = multiplicity::of_tests(scope.coded(*column), tests);
+            // Of two terms that are both explained away, the weaker goes first.
+            let ln_p = verdict.map_or(1.0, |v| v.ln_p + 1e-9 * v.plain.ln_tail());
+            (ln_p + tries + (scope.columns.len() as f64).ln(), ln_p, *column)
+        };
+        let idle = terms.iter().filter(|_| terms.len() > 1).map(doubt).filter(|d| d.0 > ALPHA.ln());
+        idle.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(.., column)| rule.without_column(column))
+    }
+}
+
+/// The logarithm of the tries behind `rule`, its fitted thresholds included.
+///
+/// The cuts of a column are combined by the harmonic mean of their p-values, which holds however
+/// they depend on each other (Wilson 2019). So a threshold costs the inverse of the share of cuts
+/// that do about as well. `discount` is the part of each z² that survived the other tests.
+fn tries(fitter: &Fitter, rule: &Description, sums: Sums, discount: f64) -> Result<f64> {
+    let (scope, terms) = (fitter.scope, rule.terms());
+    let ln_p = |sums: Sums| ln_two_sided((discount * fitter.test.squared(sums)).sqrt());
+    let mut tries = multiplicity::of_columns(scope.columns.len(), terms.len());
+    tries += multiplicity::of_sides(terms.len());
+    let mut index = 0;
+    for (column, tests) in terms {
+        let (coded, mut alike) = (scope.coded(column), Vec::new());
+        for _ in &tests {
+            if let Some(edge) = Edge::new(fitter, rule, index)? {
+                let cuts = edge.sums.get(1..edge.sums.len() - 1).unwrap_or_default();
+                let same_side = cuts.iter().filter(|cut| cut[1] * sums[1] > 0.0);
+                let ratios = same_side.map(|&cut| (ln_p(sums) - ln_p(cut)).min(2.0).exp());
+                alike.push(ratios.sum::<f64>().max(1.0));
+            }
+            index += 1;
+        }
+        let cuts = coded.counts[..coded.counts.len() - 1].iter().filter(|&&rows| rows > 0).count();
+        let cuts = (cuts as f64 - 1.0).max(1.0);
+        tries += match alike[..] {
+            [one] => (cuts / one / (1.0 - INTERVAL_SHARE)).ln() - multiplicity::of_values(coded),
+            [a, b] => {
+                (cuts * cuts / 2.0 / (a * b) / INTERVAL_SHARE).ln() - multiplicity::of_values(coded)
+            }
+            _ => multiplicity::of_tests(coded, &tests),
+        }
+        .max(0.0);
+    }
+    Ok(tries + scope.ln_searches)
+}
+
+/// Whether one cut stands for a gradual change: a line through the ranks fits better than the
+/// step, or the change goes on beyond doubt within a side.
+fn is_trend(fitter: &Fitter, rule: &Description, step: Sums) -> Result<bool> {
+    /// One side in 700 has such a z by chance.
+    const BEYOND_DOUBT: f64 = 3.0;
+    let [condition] = rule.conditions() else { return Ok(false) };
+    let rising = match condition.test {
+        Test::AtLeast(_) => 1.0,
+        Test::AtMost(_) => -1.0,
+        _ => return Ok(false),
+    };
+    let bins = fitter.profile(rule, condition.column)?;
+    let buckets = Buckets::new(&bins);
+    // The z of the slope over a run of buckets, in the direction of the step.
+    let slope = |run: std::ops::Range<usize>| {
+        let ([rows, _, squares, _], start) = (buckets.sums(&run), buckets.before[run.start][0]);
+        let parts = run.map(|place| {
+            let [size, sum, ..] = bins[buckets.codes[place]];
+            let rank = buckets.before[place][0] + size / 2.0 - start - rows / 2.0;
+            [rank * sum, rank * rank * size]
+        });
+        let [moment, spread] = total(&parts.collect::<Vec<_>>());
+        rising * step[1].signum() * moment / (spread * (squares / rows).max(1.0)).sqrt()
+    };
+    let below = if rising > 0.0 { buckets.before[buckets.count()][0] - step[0] } else { step[0] };
+    // The bucket that the threshold runs through belongs to neither side.
+    let low = buckets.before.partition_point(|sums| sums[0] <= below) - 1;
+    let high = buckets.before.partition_point(|sums| sums[0] < below).min(buckets.count());
+    let line = slope(0..buckets.count());
+    Ok((buckets.count() > 2 && line > 0.0 && line * line > fitter.test.pooled(step))
+        || slope(0..low) > BEYOND_DOUBT
+        || slope(high..buckets.count()) > BEYOND_DOUBT)
+}

@@ -1,0 +1,189 @@
+//! The default search: rules that are fitted to each row's influence.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `influence`, `histogram`, `terms` | The score test, and the best condition on one column |
+//! | `fitter`, `pairs`, `thresholds` | Growing a rule, its starts, and its final thresholds |
+//! | `held`, `explanations`, `artefacts` | Telling a change of relation from a shift or a range |
+//! | `judge`, `peeling` | One rule's verdict, and the rounds of the search |
+
+mod artefacts;
+mod explanations;
+mod fitter;
+mod held;
+mod histogram;
+mod influence;
+mod judge;
+mod pairs;
+mod peeling;
+mod terms;
+mod thresholds;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use held::Held;
+use influence::ScoreTest;
+pub use judge::Judged;
+use judge::{Discount, Subject};
+use peeling::{Gate, Peeling};
+
+use super::{Direction, Settings, multiplicity};
+use crate::data::{Coded, Cover, Description, Descriptor, Design, Table};
+use crate::inference::Estimand;
+use crate::rank::spread_rows;
+use crate::{Job, Result};
+
+/// A longer table is first searched on this many of its rows, where a difference in correlation of
+/// 0.2 in a twentieth of them has a z of 6. All rows then show what is smaller or weaker.
+const SAMPLE_ROWS: usize = 1 << 14;
+
+/// The rows and columns that are searched, and the limits on a rule.
+#[derive(Clone)]
+pub struct Scope<'a> {
+    pub table: &'a Table<'a>,
+    pub columns: &'a [usize],
+    pub settings: Settings,
+    pub design: &'a Design,
+    /// The logarithm of the number of searches that share the error rate.
+    pub ln_searches: f64,
+    /// Whether two effects that merely add up are reported apart.
+    pub separates_effects: bool,
+    pub active: Cover,
+    pub rows: Arc<Vec<u32>>,
+    /// The conditions that have been scored so far.
+    pub evaluated: Arc<AtomicU64>,
+}
+
+impl<'a> Scope<'a> {
+    /// The same search on other rows.
+    pub fn on(&self, active: Cover) -> Self {
+        Self { rows: Arc::new(active.rows()), active, ..self.clone() }
+    }
+
+    pub fn evaluated(&self) -> u64 {
+        self.evaluated.load(Relaxed)
+    }
+
+    fn count(&self, candidates: usize) {
+        self.evaluated.fetch_add(candidates as u64, Relaxed);
+    }
+
+    /// The same rows, free of the user's limits on what is reported.
+    fn unlimited(&self) -> Self {
+        let (depth, conditions, direction) = (3, 1..=3, Direction::Both);
+        let limits = Settings { depth, conditions, direction, sets: true, ..self.settings.clone() };
+        let settings = Settings { max_size: usize::MAX, min_size: 10, ..limits };
+        Self { settings, separates_effects: false, ..self.clone() }
+    }
+
+    fn coded(&self, column: usize) -> &'a Coded {
+        self.table.columns[column].coded
+    }
+
+    fn cover(&self, rule: &Description) -> Cover {
+        self.table.cover_within(rule, &self.active)
+    }
+
+    fn price(&self, rule: &Description) -> f64 {
+        multiplicity::price(self.table, self.columns.len(), rule)
+    }
+
+    /// The most conditions of a rule.
+    fn longest(&self) -> usize {
+        self.settings.depth.min(*self.settings.conditions.end())
+    }
+
+    /// Only the smaller side is described, so that the union of two effects cannot pose as one.
+    /// A direction may ask for the larger.
+    fn score_test(&self) -> ScoreTest {
+        let (rows, Settings { min_size, max_size, direction, .. }) =
+            (self.rows.len(), &self.settings);
+        let (sign, most) = match direction {
+            Direction::Both => (0.0, rows / 2),
+            Direction::Higher => (1.0, rows),
+            Direction::Lower => (-1.0, rows),
+        };
+        let most = most.min(*max_size).min(rows.saturating_sub(*min_size));
+        ScoreTest { rows: rows as f64, sizes: *min_size as f64..=most as f64, sign }
+    }
+}
+
+/// The descriptors that move the mean or the spread of a score.
+pub fn movers(estimand: &Estimand, scope: &Scope, job: &Job) -> Result<Vec<usize>> {
+    Held::movers(estimand, scope, job)
+}
+
+/// What the rules must say, besides the claims.
+pub struct Wanted<'a> {
+    pub most_claims: usize,
+    /// Rules from an exact search, which compete with those that are fitted.
+    pub given: &'a [Description],
+    /// Whether to look for findings of the kinds `range` and `shift`.
+    pub artefacts: bool,
+}
+
+/// The claims, the artefacts and the runners-up. Each claim and artefact has passed `gate`.
+pub fn search(
+    scope: Scope,
+    estimands: Vec<Estimand>,
+    wanted: &Wanted,
+    gate: Gate,
+    job: &Job,
+) -> Result<[Vec<Judged>; 3]> {
+    let subject = |estimand| Subject { estimand, boxes: None, discounts: Vec::new() };
+    let subjects: Vec<Subject> = estimands.into_iter().map(subject).collect();
+    let mut peeling = Peeling::new(scope.clone(), subjects, wanted.most_claims, job);
+    let is_long = scope.rows.len() > 2 * SAMPLE_ROWS;
+    if is_long {
+        let claims = search_sample(&scope, &mut peeling.subjects, wanted.most_claims, job)?;
+        peeling.confirm(&claims, gate)?;
+    }
+    peeling.run(wanted.given, !is_long, gate)?;
+    peeling.refit(gate)?;
+    let mut artefacts = Vec::new();
+    if wanted.artefacts {
+        let movers = |subject: &Subject| Held::movers(&subject.estimand, &scope, job);
+        let movers = peeling.subjects.iter().map(movers).collect::<Result<Vec<_>>>()?;
+        artefacts = peeling.artefacts(&movers, gate)?;
+    }
+    Ok([peeling.claims, artefacts, peeling.runners_up])
+}
+
+/// The claims and runners-up of a sample of the rows. `subjects` learn its boxes and artefacts.
+fn search_sample(
+    scope: &Scope,
+    subjects: &mut [Subject],
+    most: usize,
+    job: &Job,
+) -> Result<Vec<Judged>> {
+    let places: Vec<u32> =
+        spread_rows(scope.rows.len(), SAMPLE_ROWS).map(|p| scope.rows[p]).collect();
+    let rows = Cover::from_rows(&places, scope.table.rows).rows();
+    let columns = &scope.table.columns;
+    let gathered = job.map(columns.len(), |column| Ok(columns[column].gather(&rows)))?;
+    let columns = gathered.iter().zip(columns);
+    let columns = columns.map(|((coded, values), all)| Descriptor { coded, values, ..*all });
+    let table = Table { columns: columns.collect(), rows: rows.len() };
+    let scaled = |size: usize| (size as f64 * rows.len() as f64 / scope.rows.len() as f64) as usize;
+    let Settings { min_size, max_size, .. } = scope.settings;
+    let (min_size, max_size) = (scaled(min_size).max(min_size.min(20)), scaled(max_size));
+    let settings = Settings { min_size, max_size, ..scope.settings.clone() };
+    let design = scope.design.gather(&rows);
+    let sample = Scope { table: &table, settings, design: &design, ..scope.clone() };
+    let few =
+        |subject: &Subject| Subject { estimand: subject.estimand.gather(&rows), ..subject.clone() };
+    let mut peeling = Peeling::new(
+        sample.on(Cover::all(rows.len())),
+        subjects.iter().map(few).collect(),
+        most,
+        job,
+    );
+    peeling.run(&[], true, &mut |_| Ok(true))?;
+    for (subject, learned) in subjects.iter_mut().zip(peeling.subjects) {
+        subject.boxes = learned.boxes;
+        subject.discounts = learned.discounts;
+        subject.discounts.retain(|discount| matches!(discount, Discount::Column(_)));
+    }
+    Ok(peeling.claims)
+}
