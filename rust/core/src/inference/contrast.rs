@@ -110,6 +110,19 @@ impl Contrast {
         self.tested[0] - self.tested[1]
     }
 
+    /// For a mean that fixes its own noise, such as a rate. A side with many of a rare event has a
+    /// large variance *because* it differs, so two thirds of the error are the other side's, as in
+    /// Delyon's (2009) inequality.
+    pub fn with_pooled_noise(self, rows: [&Cover; 2]) -> Self {
+        let sizes = rows.map(|rows| rows.size() as f64);
+        let [small, large] = if sizes[0] < sizes[1] { [0, 1] } else { [1, 0] };
+        let (own, other) = (self.variances[small], self.variances[large]);
+        let usual = other * sizes[large] / sizes[small];
+        let squares = own + self.difference().powi(2) / sizes[small];
+        let share = ((2.0 * usual + squares) / 3.0 + other) / (own + other);
+        Self { error: self.error * share.min(1.0).sqrt(), ..self }
+    }
+
     /// The logarithm of the p-value that a correction for the search multiplies. With the larger
     /// of the two variances the normal tail holds that far out, where Student's is much too heavy.
     pub fn ln_tail(&self) -> f64 {

@@ -29,6 +29,9 @@ pub struct Estimand {
     pub columns: [Scores; 2],
     /// The targets whose range alone can move the statistic, by their number and their scores.
     pub ranges: Vec<(usize, Scores)>,
+    /// Whether a subgroup with the same value may have a noisier influence. It may not where the
+    /// value fixes the noise, as a rate does, or where the spreads of the scores are held fixed.
+    pub free_noise: bool,
 }
 
 /// Sums over rows of `1, u, v, u², v², u v, u⁴, v⁴`.
@@ -42,14 +45,20 @@ pub fn powers([u, v]: &[Scores; 2], row: usize) -> Powers {
 
 impl Estimand {
     pub fn mean(scores: Scores) -> Self {
-        Self { statistic: Statistic::Mean, columns: [scores.clone(), scores], ranges: Vec::new() }
+        let columns = [scores.clone(), scores];
+        Self { statistic: Statistic::Mean, columns, ranges: Vec::new(), free_noise: true }
     }
 
     /// A statistic of the first two targets. The range of a response does not excuse a slope.
     pub fn of_pair(statistic: Statistic, columns: &[Scores; 2]) -> Self {
         let count = if statistic == Statistic::Slope { 1 } else { 2 };
         let ranges = columns.iter().cloned().enumerate().take(count).collect();
-        Self { statistic, columns: columns.clone(), ranges }
+        Self {
+            statistic,
+            columns: columns.clone(),
+            ranges,
+            free_noise: statistic == Statistic::Slope,
+        }
     }
 
     /// The same for some of the rows.
@@ -57,6 +66,7 @@ impl Estimand {
         let gather = |all: &Scores| Arc::new(rows.iter().map(|&row| all[row as usize]).collect());
         Self {
             statistic: self.statistic,
+            free_noise: self.free_noise,
             columns: self.columns.each_ref().map(gather),
             ranges: self.ranges.iter().map(|(target, all)| (*target, gather(all))).collect(),
         }

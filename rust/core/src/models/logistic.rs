@@ -234,7 +234,11 @@ impl Model for Fitted {
             // A rare class has tiny parts in most rows, so they are scaled by their mean square.
             let scale = (parts.len() as f64).sqrt();
             let scores = parts.iter().map(|part| (part * scale) as f32).collect::<Vec<_>>();
-            Ok(Estimand { ranges: ranges.clone(), ..Estimand::mean(scores.into()) })
+            Ok(Estimand {
+                ranges: ranges.clone(),
+                free_noise: false,
+                ..Estimand::mean(scores.into())
+            })
         })
     }
 

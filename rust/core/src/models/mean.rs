@@ -136,7 +136,10 @@ impl Model for Fitted {
     }
 
     fn estimands(&self, _: &Job) -> Result<Vec<Estimand>> {
-        let mean = || Estimand::mean(standard_scores(&self.sample.targets[0]));
+        let mean = || Estimand {
+            free_noise: self.goal == Goal::Mean,
+            ..Estimand::mean(standard_scores(&self.sample.targets[0]))
+        };
         Ok(Vec::from_iter((self.goal != Goal::Rule).then(mean)))
     }
 

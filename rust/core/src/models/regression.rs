@@ -234,7 +234,7 @@ impl Model for Fitted {
             let mut part = vec![0.0; all.size()];
             add(&mut part, &|term| self.line.inverse[(own, term)]);
             let columns = [standard_scores(&part), residuals.clone()];
-            Ok(Estimand { statistic: Statistic::Slope, columns, ranges: ranges.clone() })
+            Ok(Estimand { ranges: ranges.clone(), ..Estimand::of_pair(Statistic::Slope, &columns) })
         })
     }
 

@@ -29,7 +29,7 @@ pub struct Cut {
 /// Those come first, and then the strongest.
 pub fn cuts(subject: &Subject, movers: &[usize], scope: &Scope, job: &Job) -> Result<Vec<Cut>> {
     let statistic = subject.estimand.statistic;
-    let (features, test) = (statistic.features(&subject.estimand.columns), scope.score_test());
+    let (features, test) = (statistic.features(&subject.estimand.columns), scope.score_test(false));
     let coded: Vec<&Coded> = movers.iter().map(|&column| scope.coded(column)).collect();
     // Under normal theory: the value and its variance.
     let normal = |sums: &Powers| {
@@ -93,7 +93,7 @@ pub fn judge(
     if !cut.reversed && ln_two_sided(cut.squared.sqrt()) + ln_tries > ALPHA.ln() {
         return Ok(None);
     }
-    let Some(influence) = Influence::of(Statistic::Mean, &estimand.columns, &scope.rows) else {
+    let Some(influence) = Influence::of(estimand, &estimand.columns, &scope.rows) else {
         return Ok(None);
     };
     let mut fitter = Fitter::new(scope, &influence, job);

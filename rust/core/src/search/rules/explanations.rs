@@ -2,7 +2,7 @@
 
 use super::held::Held;
 use crate::data::{Cover, Design};
-use crate::inference::{Contrast, Estimand, Scores};
+use crate::inference::{Contrast, Estimand, Scores, Statistic};
 use crate::search::findings::Kind;
 
 /// An explanation accounts for a difference if it leaves less than this share. On simulated tables
@@ -59,7 +59,11 @@ pub fn examine(
 
     let share = |left: &Option<Contrast>| left.map_or(0.0, |c| c.difference() / plain.difference());
     let explained = left.iter().any(|(_, left)| share(left) < LEAST_SHARE);
-    let tails = left.iter().filter_map(|(_, left)| *left).chain([plain]).map(|c| c.ln_tail());
+    let tail = |contrast: Contrast| match statistic == Statistic::Mean && !estimand.free_noise {
+        true => contrast.with_pooled_noise(sides).ln_tail(),
+        false => contrast.ln_tail(),
+    };
+    let tails = left.iter().filter_map(|(_, left)| *left).chain([plain]).map(tail);
     // To be named, an explanation should leave little, and be known to.
     let doubt = |left: &Option<Contrast>| {
         left.map_or(f64::MAX, |c| (c.difference().abs() + c.error) / plain.difference().abs())

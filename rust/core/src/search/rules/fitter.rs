@@ -27,7 +27,7 @@ pub struct Fitter<'a> {
 
 impl<'a> Fitter<'a> {
     pub fn new(scope: &'a Scope, influence: &'a Influence, job: &'a Job) -> Self {
-        Self { scope, influence, test: scope.score_test(), job }
+        Self { scope, influence, test: scope.score_test(influence.free_noise), job }
     }
 
     pub fn sums(&self, rule: &Description) -> Sums {

@@ -213,8 +213,8 @@ impl Held {
         const LEAST_SHARE: f64 = 0.005;
         let (mut boxes, scope) = (Vec::new(), &scope.unlimited());
         for target in [0, 1, 0, 1].into_iter().filter(|_| movers.len() > 1) {
-            let scores = [target; 2].map(|i| self.columns[i].clone());
-            let Some(influence) = Influence::of(Statistic::Mean, &scores, &scope.rows) else {
+            let mean = Estimand::mean(self.columns[target].clone());
+            let Some(influence) = Influence::of(&mean, &mean.columns, &scope.rows) else {
                 continue;
             };
             let bar = DIFFERENT.max(LEAST_SHARE * scope.rows.len() as f64);

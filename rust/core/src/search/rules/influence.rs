@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::histogram::{histogram, minus, plus};
 use crate::data::Coded;
 use crate::data::descriptor::Kind;
-use crate::inference::{Scores, Statistic, powers};
+use crate::inference::{Estimand, Scores, powers};
 use crate::{Job, Result};
 
 /// Sums over rows of 1, the influence and its square. A fourth lane fills the vector.
@@ -13,29 +13,33 @@ pub type Sums = [f64; 4];
 
 /// By row of the table. Over the rows that it was made for, it has mean 0 and variance 1.
 #[derive(Clone)]
-pub struct Influence(Vec<f32>);
+pub struct Influence {
+    values: Vec<f32>,
+    pub free_noise: bool,
+}
 
 impl Influence {
     /// `None` where the statistic is undefined, or no row moves it.
-    pub fn of(statistic: Statistic, columns: &[Scores; 2], rows: &[u32]) -> Option<Self> {
+    pub fn of(estimand: &Estimand, columns: &[Scores; 2], rows: &[u32]) -> Option<Self> {
+        let Estimand { statistic, free_noise, .. } = *estimand;
         let features = statistic.features(columns);
         let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, powers(&features, row as _)));
         let form = statistic.linearise(&sums)?;
         let values = (0..features[0].len()).map(|row| form.influence(&features, row) as f32);
-        Self(values.collect()).standardised(rows)
+        Self { values: values.collect(), free_noise }.standardised(rows)
     }
 
     pub fn standardised(mut self, rows: &[u32]) -> Option<Self> {
         let [count, sum, squares, _] = self.total(rows);
         let mean = sum / count;
         let (mean, scale) = (mean as f32, (squares / count - mean * mean).sqrt().recip() as f32);
-        self.0.iter_mut().for_each(|value| *value = (*value - mean) * scale);
+        self.values.iter_mut().for_each(|value| *value = (*value - mean) * scale);
         scale.is_finite().then_some(self)
     }
 
     #[inline(always)]
     pub fn sums(&self, row: usize) -> Sums {
-        let value = f64::from(self.0[row]);
+        let value = f64::from(self.values[row]);
         [1.0, value, value * value, 0.0]
     }
 
@@ -58,7 +62,10 @@ impl Influence {
                 cell = [0.0; 4];
             }
         }
-        self.0.iter_mut().zip(&column.codes).for_each(|(v, &code)| *v -= means[usize::from(code)]);
+        self.values
+            .iter_mut()
+            .zip(&column.codes)
+            .for_each(|(v, &code)| *v -= means[usize::from(code)]);
         Ok(())
     }
 }
@@ -70,6 +77,8 @@ pub struct ScoreTest {
     pub sizes: RangeInclusive<f64>,
     /// The sign that a subgroup's influence must have, or 0.
     pub sign: f64,
+    /// As for [`Estimand`].
+    pub free_noise: bool,
 }
 
 impl ScoreTest {
@@ -84,8 +93,11 @@ impl ScoreTest {
         sum * sum * self.rows / (size * (self.rows - size))
     }
 
-    /// z², with the smaller side's own variance where that is larger, so that neither an outlier
-    /// nor a noisier group passes for a difference. It is 0 for a subgroup that is not allowed.
+    /// z², allowing for the smaller side's own spread; 0 for a subgroup that is not allowed.
+    ///
+    /// With free noise, that side's variance counts in full, so that a noisier group does not pass
+    /// for a difference. Otherwise a third of its squares is enough for tails as light as normal
+    /// ones, whatever the distribution (Delyon 2009), and a strong effect is not taken for noise.
     #[inline(always)]
     pub fn squared(&self, sums: Sums) -> f64 {
         let whole = [self.rows, 0.0, self.rows, 0.0];
@@ -93,7 +105,9 @@ impl ScoreTest {
             if 2.0 * sums[0] > self.rows { minus(whole, sums) } else { sums };
         // The variance of `sum - size × the other side's mean`.
         let others = self.rows - size;
-        let variance = size.max(squares - sum * sum / size) + size * size / others;
+        let own =
+            if self.free_noise { squares - sum * sum / size } else { (2.0 * size + squares) / 3.0 };
+        let variance = size.max(own) + size * size / others;
         if self.allows(sums) { (sum * self.rows / others).powi(2) / variance } else { 0.0 }
     }
 

@@ -96,7 +96,7 @@ impl<'a> Scope<'a> {
 
     /// Only the smaller side is described, so that the union of two effects cannot pose as one.
     /// A direction may ask for the larger.
-    fn score_test(&self) -> ScoreTest {
+    fn score_test(&self, free_noise: bool) -> ScoreTest {
         let (rows, Settings { min_size, max_size, direction, .. }) =
             (self.rows.len(), &self.settings);
         let (sign, most) = match direction {
@@ -105,7 +105,7 @@ impl<'a> Scope<'a> {
             Direction::Lower => (-1.0, rows),
         };
         let most = most.min(*max_size).min(rows.saturating_sub(*min_size));
-        ScoreTest { rows: rows as f64, sizes: *min_size as f64..=most as f64, sign }
+        ScoreTest { rows: rows as f64, sizes: *min_size as f64..=most as f64, sign, free_noise }
     }
 }
 
