@@ -18,9 +18,6 @@ class BayesNet(Model):
     needs = "two or more nominal targets"
     target_counts = (2, 10)
     references = ("all",)
-    rewards_noise = True
-    least_score = 1e-6
-    """A network like the whole table's only guides the search, with a score next to 0."""
 
     def reading(self, last: bool) -> Reading:
         return "class"

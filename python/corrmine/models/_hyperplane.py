@@ -45,7 +45,7 @@ class Hyperplane(Model):
         laws = f" The rows follow {listing(fields['equations'])}." if fields["equations"] else ""
         own, other = self.contrast(*self.both(fields, "thickness"))
         return (
-            f"{listing(list(targets))} relate differently: the rows form a layer of "
+            f"{listing(list(targets))} form a layer of "
             f"thickness {own}, against {other} in {self.others}.{laws}"
         )
 

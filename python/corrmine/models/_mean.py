@@ -1,12 +1,10 @@
 """An unusual mean or rate of one target."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from .._core.search import Fit
 from ._columns import FRACTION, Columns
 from ._model import EITHER, Model, Views, register
-from ._sample import Reading, Sample
+from ._sample import Reading
 
 
 @dataclass(frozen=True)
@@ -57,16 +55,11 @@ class Rate(Mean):
 
 @dataclass(frozen=True)
 class Membership(Model):
-    """The rule that best picks out the rows marked 1, by F1 score. It serves ``describe``."""
+    """The rule that best picks out the rows marked 1, by F1 score. It serves ``describe``,
+    and its fit holds the precision and the recall."""
 
     name = "rule"
     target_counts = (1, 1)
-
-    def fitted(self) -> Columns:
-        return {"precision": FRACTION, "recall": FRACTION}
-
-    def values(self, fit: Fit, inside: Callable[[], Sample]) -> list[float]:
-        return fit.own
 
 
 register(Mean(), Rate())

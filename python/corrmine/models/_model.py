@@ -53,8 +53,6 @@ class Model:
     """The correlation that, at 1 or -1 between two targets, leaves nothing to find."""
     is_calibrated = False
     """Whether building the model takes hundreds of random splits, again for each shuffle."""
-    rewards_noise = False
-    least_score = -math.inf
 
     reference: str = field(default="", init=False, repr=False)
     """What subgroups are compared with, once :meth:`against` has settled it."""

@@ -49,8 +49,8 @@ class _Coefficients(Model):
         )
         effects = ["{1} for {0} (against {2})".format(n, *self.contrast(a, b)) for n, a, b in terms]
         return (
-            f"the fit of {'the log-odds of ' * self.log_odds}{response} differs from that in "
-            f"{self.others}. Its coefficients are {listing(effects) or 'undefined'}."
+            f"the fit of {'the log-odds of ' * self.log_odds}{response} has these coefficients, "
+            f"against those in {self.others}: {listing(effects) or 'none'}."
         )
 
     def views(self, count: int) -> Views:
@@ -75,7 +75,6 @@ class Regression(_Coefficients):
     needs = "predictors, then a response"
     references = ("all",)
     exact_by = "pearson"
-    rewards_noise = True
 
     def spec(self, targets: Targets) -> dict[str, Any]:
         terms, given = ["intercept", *targets[:-1]], self.coefficients

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from ..errors import InputError
 from ..io import as_frame
 from ..subgroups import Result, _display
-from ..subgroups._subgroup import stands_out
+from ..subgroups._findings import shown_in
+from ..subgroups._subgroup import is_claim
 from ..tables import require_numeric
 from ._canvas import PLAIN, Floats, message, panels, shortened
 from ._overview import leading
@@ -62,8 +63,8 @@ def matrix(matrix: Any, names: Sequence[str] | None = None, *, ax: Axes | None =
 def scan(result: Result, *, ax: Axes | None = None) -> Figure:
     """Draw which pairs of columns a scan's findings concern, by the best score of each pair.
 
-    A cell holds that finding's place in the result, counted from 1, and a star if it stands out
-    from chance. ``result.plot()`` draws the findings themselves.
+    A cell holds that finding's place in the result, counted from 1, and a star if it is a claim.
+    ``result.plot()`` draws the findings themselves.
 
     Examples
     --------
@@ -78,22 +79,23 @@ def scan(result: Result, *, ax: Axes | None = None) -> Figure:
         return figure
     if result.n_pairs is None:
         raise InputError("This is not the result of a scan. Use result.plot().")
-    involved = list(dict.fromkeys(name for subgroup in result for name in subgroup.targets))
+    shown = shown_in(result)
+    involved = list(dict.fromkeys(name for subgroup in shown for name in subgroup.targets))
     kept = set(result.targets if len(result.targets) <= 10 else involved[:_MOST_SCANNED])
     names = [name for name in result.targets if name in kept]
     figure, [axes] = panels(ax, size=size_for(len(names)))
     scores = np.full((len(names), len(names)), np.nan)
-    most = max((s.score for s in result if np.isfinite(s.score)), default=1)
-    for number, subgroup in enumerate(result, 1):
+    most = max((s.score for s in shown if np.isfinite(s.score)), default=1)
+    for number, subgroup in enumerate(shown, 1):
         if kept.issuperset(subgroup.targets):
             x, y = map(names.index, subgroup.targets)
             if np.isnan(scores[x, y]):
                 scores[x, y] = scores[y, x] = min(subgroup.score, most)
-                mark = f"{number}{'*' * stands_out(subgroup)}"
+                mark = f"{number}{'*' * is_claim(subgroup)}"
                 for row, place in ((x, y), (y, x)):
                     _write(axes, row, place, mark, subgroup.score > 0.6 * most)
     _heat(axes, scores, names, "Oranges", (0, most), "best score")
-    axes.set_xlabel("numbers: findings; * stands out from chance", fontsize="small")
+    axes.set_xlabel("numbers: findings; * is a claim", fontsize="small")
     return figure
 
 

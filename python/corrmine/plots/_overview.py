@@ -9,15 +9,34 @@ from matplotlib.lines import Line2D
 from .._checks import whole
 from ..errors import InputTypeError
 from ..subgroups import Result, Subgroup, _display
-from ..subgroups._subgroup import stands_out
-from ._canvas import FAINT, OWN, PLAIN, described, fitted, label, legend, message, panels, shortened
+from ..subgroups._findings import shown_in
+from ..subgroups._subgroup import is_claim, is_explained
+from ._canvas import (
+    FAINT,
+    OTHER,
+    OWN,
+    PLAIN,
+    described,
+    fitted,
+    label,
+    legend,
+    message,
+    panels,
+    shortened,
+)
 
 MAX_FINDINGS = 200
+_MEANINGS = {
+    OWN: "Stands out from chance",
+    OTHER: "Explained by the targets' ranges or means",
+    FAINT: "Could be chance",
+}
 
 
 def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure:
     """Draw each finding's difference from the rest, with its 95% interval.
 
+    Findings that do not stand out are only counted, unless the list is a plain one or a slice.
     A model that compares more than one number is drawn by its score.
 
     Parameters
@@ -41,7 +60,8 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     figure, [axes] = panels(ax, size=size)
     draw(axes, result, names)
     title = _display.subject(result)
-    title += f": the first {len(shown)} of {len(result):,}" if len(shown) < len(result) else ""
+    total = len(shown_in(result))
+    title += f": the first {len(shown)} of {total:,}" if len(shown) < total else ""
     if ax is None:
         figure.suptitle(fitted(title, int(10 * size[0]), 2), fontweight="bold", **PLAIN)
     else:
@@ -49,25 +69,25 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     return figure
 
 
-def leading(result: Result, top: int) -> Result:
-    """The first ``top`` findings, with both arguments checked."""
+def leading(result: Result, top: int) -> list[Subgroup]:
+    """The first ``top`` findings to show, with both arguments checked."""
     if not isinstance(result, Result):
         raise InputTypeError(f"Expected the result of mine or scan; got {type(result).__name__}.")
     whole("top", top, 1, MAX_FINDINGS)
-    return result[:top]
+    return shown_in(result)[:top]
 
 
 def draw(ax: Axes, result: Result, names: list[str]) -> None:
     """The first findings, one for each of ``names``."""
-    if not result:
+    if not names:
         message(ax, _display.verdict(result))
         return
     model = result.spec
     # Only correlations are in the same units from one pair of a scan to the next.
     name = model.statistic if model.is_correlation or result.n_pairs is None else ""
-    notes, intervals = [], False
-    for row, subgroup in enumerate(result[: len(names)]):
-        colour = OWN if stands_out(subgroup) else FAINT
+    notes, intervals, shown = [], False, shown_in(result)[: len(names)]
+    for row, subgroup in enumerate(shown):
+        colour = _colour(subgroup)
         value, note = subgroup.score, ""
         ends: tuple[Any, Any] = (0, value)
         if name:
@@ -79,8 +99,9 @@ def draw(ax: Axes, result: Result, names: list[str]) -> None:
             ax.hlines(row, *ends, color=colour, linewidth=1.8)
             intervals = bool(name)
         if value is not None:
-            ax.plot(value, row, "o", color=colour, mfc=colour if colour == OWN else "white")
-        notes.append(f"{note}n = {subgroup.size:,}")
+            ax.plot(value, row, "o", color=colour, mfc="white" if colour == FAINT else colour)
+        kind = f", {subgroup.kind}" if subgroup.cause and subgroup.kind != "relation" else ""
+        notes.append(f"{note}n = {subgroup.size:,}{kind * (colour != FAINT)}")
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set_yticks(range(len(names)), names, fontsize="small", **PLAIN)
     ax.set_ylim(len(names) - 0.4, -0.6)
@@ -95,14 +116,20 @@ def draw(ax: Axes, result: Result, names: list[str]) -> None:
     label(ax, f"{model.quantity}: subgroup minus {other}" if name else "score")
     ax.spines["left"].set_visible(False)
     entries = [
-        (Line2D([], [], color=OWN, marker="o", ls=""), "Stands out from chance"),
-        (Line2D([], [], color=FAINT, marker="o", mfc="white", ls=""), "Could be chance"),
+        (Line2D([], [], color=c, marker="o", mfc="white" if c == FAINT else c, ls=""), meaning)
+        for c, meaning in _MEANINGS.items()
+        if c in map(_colour, shown)
     ]
     if intervals:
-        held = result.correction == "holdout"
-        source = "on the held-out rows" if held else "not corrected for the search"
+        source = "allowing for the search" if result.has_kinds else "not corrected for the search"
+        source = "on the held-out rows" if result.correction == "holdout" else source
         entries.append((Line2D([], [], color=FAINT), f"95% interval, {source}"))
+    entries += [(Line2D([], [], ls=""), line) for line in _display.counted(result)]
     legend(ax, entries)
+
+
+def _colour(subgroup: Subgroup) -> str:
+    return OWN if is_claim(subgroup) else OTHER if is_explained(subgroup) else FAINT
 
 
 def _name(subgroup: Subgroup, result: Result) -> str:

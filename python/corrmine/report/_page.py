@@ -54,6 +54,9 @@ class Page:
     notes: Sequence[str]
     glossary: dict[str, str]
     numbering: str = "{}."
+    asides: Sequence[Finding] = ()
+    """Findings that get one sentence, after the others."""
+    asides_lead: str = ""
 
     def write(self, path: Path) -> None:
         pages = jinja2.Environment(

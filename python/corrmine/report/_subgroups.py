@@ -10,14 +10,17 @@ from ..plots import _matrices, _overview, _subgroup
 from ..plots._sides import Sides
 from ..rules import text_of
 from ..subgroups import Result, Subgroup, _display
-from ..subgroups._subgroup import stands_out
+from ..subgroups._findings import shown_in
+from ..subgroups._subgroup import is_explained, stands_out
 from ..tables import Table
 from ._page import Finding, Page, Picture, picture
 
 _GLOSSARY = {
     "p_adjusted": "At most how often a search like this one would find so strong a subgroup in a "
     "table with nothing to find. Below 0.05, a finding stands out from chance.",
-    "Score": "The strength of the evidence, by which the findings are ordered. It grows with the "
+    "Claim": "A finding that stands out from chance, and that neither a narrower range of a target "
+    "nor a shift of the targets' means explains.",
+    "Score": "The strength of the evidence. It grows with the "
     "difference and with the number of rows.",
     "What a finding means": "It describes these rows, and shows no cause. A search picks the "
     "largest differences, so expect smaller ones in fresh data.",
@@ -25,7 +28,9 @@ _GLOSSARY = {
 
 
 def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int = 20) -> None:
-    """Write each finding with a plain sentence, its plots, and its Polars and SQL filter.
+    """Write each claim with a plain sentence, its plots, and its Polars and SQL filter.
+
+    Range and shift findings get a sentence, and those that do not stand out a count.
 
     Parameters
     ----------
@@ -41,20 +46,28 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
     shown = _overview.leading(result, top)
     check_writable(path)
     frame = None if data is None else as_frame(data)
-    findings = [_finding(n, subgroup, result, frame) for n, subgroup in enumerate(shown, 1)]
-    notes = _display.remarks(result)
-    if len(shown) < len(result):
-        notes.insert(0, f"These are the first {len(shown)} of {len(result):,} findings.")
-    if shown and not findings[0].pictures:
+    findings, asides = [], []
+    for number, subgroup in enumerate(shown, 1):
+        if is_explained(subgroup):
+            asides.append(Finding(number, "", subgroup.sentence, badge=subgroup.kind, strong=False))
+        else:
+            findings.append(_finding(number, subgroup, result, frame))
+    notes, total = _display.counted(result) + _display.remarks(result), len(shown_in(result))
+    if len(shown) < total:
+        notes.insert(0, f"These are the first {len(shown)} of {total:,} findings.")
+    if findings and not findings[0].pictures:
         notes.append("The findings have no plots, as this result was saved without its rows.")
-    elif shown and frame is not None and frame is not shown[0].data:
+    elif findings and frame is not None and frame is not shown[0].data:
         notes.append(
             f"The findings' plots and legends show a table of {frame.height:,} rows that was "
             "supplied for this report. All other numbers are from the search."
         )
     title, verdict = _display.subject(result), _display.verdict(result)
     glossary = _GLOSSARY if shown else {}
-    Page(title, verdict, findings, _summary(result, len(shown)), notes, glossary).write(path)
+    pictures, lead = _summary(result, len(shown)), _display.EXPLAINED.rstrip(":")
+    Page(
+        title, verdict, findings, pictures, notes, glossary, asides=asides, asides_lead=lead
+    ).write(path)
 
 
 def _summary(result: Result, count: int) -> list[Picture]:

@@ -1,4 +1,4 @@
-"""P-values that account for the whole search."""
+"""P-values for the plain list, and from shuffles. The diverse list has its own from the core."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ import numpy as np
 from ..models._sample import Targets
 from ..tables import Floats
 from ._search import Found, Search, Workload
-from ._settings import Settings
 from ._significance import ALPHA
 from ._workers import Workers
 
@@ -19,12 +18,15 @@ _NANOS_PER_SHUFFLED_ROW = 150
 _SHUFFLES_PER_PIECE = 10
 
 
-def shuffle_count(settings: Settings, work: Workload, rows: int, searches: int) -> int:
+def shuffle_count(search: Search, work: Workload, searches: int) -> int:
     """How many shuffled searches to run. It depends on the job, and never on a clock."""
+    settings, rows = search.settings, search.sample.rows
     if settings.holdout is not None:
         return 0
     if settings.permutations != "auto":
         return int(settings.permutations)
+    if settings.diverse or search.model.is_calibrated:
+        return 0
     nanos = (work.nanos + _NANOS_PER_SHUFFLED_ROW * rows) * searches
     return next((count for count in _AUTO_COUNTS if count * nanos <= _AUTO_NANOS), 0)
 
@@ -32,7 +34,7 @@ def shuffle_count(settings: Settings, work: Workload, rows: int, searches: int) 
 def shuffled_maxima(
     workers: Workers, batches: Sequence[Sequence[Targets]], count: int, best: float
 ) -> Floats:
-    """The greatest strength in each of ``count`` shuffled searches.
+    """The greatest evidence in each of ``count`` shuffled searches.
 
     Automatic shuffling ends early once chance has matched the ``best`` finding so often that it
     could not be significant after all ``count`` (Besag and Clifford 1991).
@@ -51,18 +53,18 @@ def shuffled_maxima(
     return maxima
 
 
-def by_shuffles(found: Found, p_value: float, maxima: Floats) -> float:
+def by_shuffles(found: Found, maxima: Floats) -> float:
     """Westfall and Young's p-value. A shuffle also evens out each target's spread, which the
     subgroup's own test does not assume, so that test has the last word."""
-    matched = int((maxima >= abs(found.strength) * (1 - 1e-9)).sum())
-    return max(p_value, (1 + matched) / (1 + len(maxima)))
+    matched = int((maxima >= found.evidence * (1 - 1e-9)).sum())
+    return float(np.fmax(found.fit.p_value, (1 + matched) / (1 + len(maxima))))
 
 
-def by_bound(found: Found, p_value: float, search: Search, work: Workload, searches: int) -> float:
+def by_bound(found: Found, search: Search, work: Workload, searches: int) -> float:
     """Bonferroni's bound over every description that the searches could have reached."""
     tries = searches * sum(work.choices**length for length in range(1, search.settings.depth + 1))
     for column, _, levels, *_ in found.terms:
         if len(levels) > 1:
             known = len(search.columns[column][1])
             tries *= max(1.0, math.comb(known, len(levels)) / known)
-    return min(1.0, p_value * tries)
+    return float(np.fmin(1.0, found.fit.p_value * tries))

@@ -114,20 +114,10 @@ def _rules(
     with Workers(study.search, study.threads, report) as workers:
         batches = study.batches([(name,) for name in marks], workers.distributed)
         found = study.find(workers, batches, 1.0).found
-    best = {
-        f.targets[0]: (study.rule(f), fit)
-        for f, fit in zip(found, study.fields(found), strict=True)
-    }
+    best = {finding.targets[0]: finding for finding in found}
     for name, mask in zip(marks, members, strict=True):
-        if name in best:
-            rule, fit = best[name]
-            yield (
-                mask.sum(),
-                text_of(rule),
-                fit["precision"],
-                fit["recall"],
-                fit["score"],
-                sql_of(rule),
-            )
+        if finding := best.get(name):
+            rule, fit = study.rule(finding), finding.fit
+            yield mask.sum(), text_of(rule), *fit.own, fit.score, sql_of(rule)
         else:
             yield mask.sum(), None, None, None, None, None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -41,7 +41,16 @@ class Descriptor:
     def name(self) -> str:
         return self.own.label if self.own else self.series.name
 
-    def condition(self, term: Term) -> Condition | OwnCondition:
+    @cached_property
+    def precision(self) -> int:
+        """The bits of the floats that a threshold may be; 0 if only a value of the column."""
+        plain = self.series.alias("")
+        if plain.dtype.is_integer():
+            return 64 * all(abs(cast(int, end)) < 2**53 for end in (plain.min(), plain.max()))
+        return 64 if plain.dtype == pl.Float64 else 32 if plain.dtype == pl.Float32 else 0
+
+    def condition(self, term: Term, rounded: bool) -> Condition | OwnCondition:
+        """``rounded`` says that the core has chosen a threshold for its few digits."""
         _, op, levels, threshold, outside = term
         if self.own:
             if levels:
@@ -49,6 +58,9 @@ class Descriptor:
             known = OwnCondition(f"({self.own.label}) is null", self.own.test.is_null())
             return replace(known, holds=op == "is null")
         if threshold is not None:
+            if rounded and self.precision == 32:
+                plain = float(str(np.float32(threshold)))
+                threshold = plain if _is_short(plain) else threshold
             return replace(self._comparison, op=op, values=(self._threshold(threshold, outside),))
         if len(levels) == 1:
             op = "=" if op == "in" else "!="
@@ -64,6 +76,8 @@ class Descriptor:
         if dtype.is_float():
             narrow = np.float64 if dtype == pl.Float64 else np.float32
             return _short(threshold, outside, np.float16 if dtype == pl.Float16 else narrow)
+        if self.precision:
+            return int(threshold)
         # The array may hold ranks, so the value comes from a row that has it.
         value = self.series.alias("").slice(int(np.argmax(self.array == threshold)), 1)
         if dtype.is_decimal():
@@ -151,14 +165,14 @@ def _other(series: pl.Series) -> Descriptor | str:
     return Descriptor(series, values)
 
 
+def _is_short(number: float) -> bool:
+    return len(Decimal(repr(number)).normalize().as_tuple().digits) <= _SHORT_NUMBER
+
+
 def _short(threshold: float, outside: float | None, precision: Any) -> float:
     """A number of few digits from ``threshold`` up to, but not including, ``outside``."""
     exact = Decimal(repr(threshold))
-    if (
-        outside is None
-        or not exact.is_finite()
-        or len(exact.normalize().as_tuple().digits) <= _SHORT_NUMBER
-    ):
+    if outside is None or not exact.is_finite() or _is_short(threshold):
         return threshold
     sign = 1 if outside > threshold else -1
     for digits in range(1, 17):

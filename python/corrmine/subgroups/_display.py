@@ -4,8 +4,10 @@ from html import escape
 
 from .._words import aligned, count, printable
 from ..rules import text_of
-from ._findings import PART, Findings, columns_in
+from ._findings import PART, Findings, columns_in, shown_in
+from ._subgroup import Subgroup, is_explained
 
+EXPLAINED = "These differences have a plain cause, and are no claims:"
 _MOST_ROWS = 50
 
 
@@ -18,26 +20,38 @@ def subject(result: Findings) -> str:
 
 def verdict(result: Findings) -> str:
     """Whether anything was found, in one sentence."""
-    found = len(result.significant)
-    if not found and PART in result.notes:
-        return "No subgroup in this part of the result stands out from chance."
+    found = len(result.claims)
+    if found:
+        what = (
+            count(found, "claim")
+            if result.has_kinds
+            else f"{found} of {count(len(result), 'subgroup')}"
+        )
+        return f"{what} {'stands' if found == 1 else 'stand'} out from chance (p_adjusted < 0.05)."
+    if PART in result.notes:
+        what = "is a claim" if result.significant else "stands out from chance"
+        return f"No subgroup in this part of the result {what}."
+    if any(map(is_explained, result)):
+        return "Nothing stands out but what the ranges or the means of the targets explain."
     if not result:
         return "No subgroup was found within the limits of this search."
-    if not found and result.correction == "bound":
+    if result.correction == "bound" and not result.has_kinds:
         return "Nothing stands out from chance by a cautious bound; shuffles give a sharper test."
-    if not found:
-        return "Nothing stands out from chance: a search of noise finds subgroups like these."
-    verb = "stands" if found == 1 else "stand"
-    return (
-        f"{found} of {count(len(result), 'subgroup')} {verb} out from chance (p_adjusted < 0.05)."
-    )
+    return "Nothing stands out from chance: a search of noise finds subgroups like the best here."
+
+
+def counted(result: Findings) -> list[str]:
+    """A line for the findings that are not shown, if there are any."""
+    shown = len(shown_in(result))
+    hidden = count(len(result) - shown, "other subgroup" if shown else "subgroup")
+    return [f"Not shown: {hidden} that could be chance."] * (shown < len(result))
 
 
 def remarks(result: Findings) -> list[str]:
     """How the search was made, and what it left out."""
     source = {
         "shuffles": f"{count(result.n_permutations, 'shuffled search', 'es')}",
-        "bound": "a conservative bound over all descriptions",
+        "bound": "a bound over all descriptions",
         "holdout": f"the {result.settings.holdout or 0:.0%} of rows that the search did not see",
     }[result.correction]
     effort = f"{result.n_rows:,} rows, {count(result.n_evaluated, 'candidate')} scored"
@@ -52,13 +66,16 @@ def remarks(result: Findings) -> list[str]:
 
 
 def findings_text(result: Findings) -> str:
-    lines = [subject(result), verdict(result)]
-    if result:
-        lines.append("")
-        left, rows = _grid(result)
-        lines += aligned(list(zip(*rows, strict=True)), left)
-        lines += _cut_off(result)
-    return "\n".join(map(printable, lines))
+    left, rows = _grid(result)
+    table = aligned(list(zip(*rows, strict=True)), left) + _cut_off(result) if rows[1:] else []
+    asides = [f"  {subgroup.sentence}" for subgroup in filter(is_explained, shown_in(result))]
+    blocks = (
+        [subject(result), verdict(result)],
+        table,
+        asides and [EXPLAINED, *asides],
+        counted(result),
+    )
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
 
 
 def result_html(result: Findings) -> str:
@@ -73,13 +90,19 @@ def result_html(result: Findings) -> str:
 
     body = "".join(line("td", row) for row in rows[1:])
     table = f"<table><thead>{line('th', rows[0])}</thead><tbody>{body}</tbody></table>"
-    footer = "<br>".join(map(escape, _cut_off(result) + remarks(result)))
+    items = [f"<li>{escape(s.sentence)}</li>" for s in filter(is_explained, shown_in(result))]
+    asides = f"<p>{EXPLAINED}</p><ul>{''.join(items)}</ul>" if items else ""
+    footer = "<br>".join(map(escape, _cut_off(result) + counted(result) + remarks(result)))
     # The classes keep a notebook from typesetting names such as $x$.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(subject(result))}</b><br>'
-        f"{escape(verdict(result))}</p>{table if result else ''}"
+        f"{escape(verdict(result))}</p>{table if body else ''}{asides}"
         f"<p><small>{footer}</small></p></div>"
     )
+
+
+def _tabled(result: Findings) -> list[Subgroup]:
+    return [subgroup for subgroup in shown_in(result) if not is_explained(subgroup)]
 
 
 def _grid(result: Findings) -> tuple[list[bool], list[list[str]]]:
@@ -92,11 +115,11 @@ def _grid(result: Findings) -> tuple[list[bool], list[list[str]]]:
     header = [name.replace("_complement", "_rest") for name in names]
     rows = [
         [*(columns[name].text(s.fields[name]) for name in names[:-1]), text_of(s.conditions, True)]
-        for s in result[:_MOST_ROWS]
+        for s in _tabled(result)[:_MOST_ROWS]
     ]
     return [columns[name].left for name in names], [header, *rows]
 
 
 def _cut_off(result: Findings) -> list[str]:
-    more = len(result) - _MOST_ROWS
+    more = len(_tabled(result)) - _MOST_ROWS
     return [f"... and {more:,} more in .table"] if more > 0 else []

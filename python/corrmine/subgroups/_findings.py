@@ -11,7 +11,7 @@ from ..models._columns import Columns, as_table
 from ..models._model import Model
 from ..models._sample import Targets
 from ._settings import Settings
-from ._subgroup import Subgroup, columns_of, stands_out
+from ._subgroup import Subgroup, columns_of, is_claim, is_explained, stands_out
 
 PART = "This is a part of the result: the search found other subgroups too."
 
@@ -30,6 +30,7 @@ class Findings(Sequence[Subgroup]):
     n_pairs: int | None
     skipped: Mapping[str, str]
     notes: tuple[str, ...]
+    has_kinds: bool
 
     @property
     def model(self) -> str:
@@ -44,6 +45,11 @@ class Findings(Sequence[Subgroup]):
     def significant(self) -> Self:
         """The part of the result with ``p_adjusted`` below 0.05."""
         return self._part(tuple(filter(stands_out, self)))
+
+    @property
+    def claims(self) -> Self:
+        """The significant part whose ``kind`` is ``"relation"`` or ``"trend"``."""
+        return self._part(tuple(filter(is_claim, self)))
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in self.__dict__.items() if name != "table"}
@@ -72,4 +78,13 @@ class Findings(Sequence[Subgroup]):
 
 
 def columns_in(findings: Findings) -> Columns:
-    return columns_of(findings.spec, scan=findings.n_pairs is not None)
+    return columns_of(findings.spec, findings.n_pairs is not None, findings.has_kinds)
+
+
+def shown_in(findings: Findings) -> list[Subgroup]:
+    """What printing, plots and reports show one by one; they only count the others. A plain list,
+    and a part that the user picked, is shown whole."""
+    whole = not findings.has_kinds or PART in findings.notes
+    return [
+        subgroup for subgroup in findings if whole or stands_out(subgroup) or is_explained(subgroup)
+    ]

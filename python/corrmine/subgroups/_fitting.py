@@ -52,17 +52,15 @@ def fit_masks(
     complete = sample.complete()
     built = model.build(complete, settings.seed, settings.least_rows(complete.rows), threads)
     covers = [_pack(mask[sample.present]) for mask in masks]
-    return fields_of(model, complete, covers, built.fit(covers, threads))
+    return list(map(partial(fields_of, model, complete), covers, built.fit(covers, threads)))
 
 
-def fields_of(
-    model: Model, complete: Sample, covers: Sequence[Bits], fits: Sequence[Fit]
-) -> list[Fields]:
-    def inside(cover: Bits) -> Sample:
-        octets = cover.astype("<u8").view(np.uint8)
-        return complete.take(np.unpackbits(octets, count=complete.rows, bitorder="little") > 0)
+def fields_of(model: Model, complete: Sample, cover: Bits, fit: Fit) -> Fields:
+    return model.fields(fit, lambda: complete.take(unpack(cover, complete.rows)))
 
-    return [model.fields(f, partial(inside, c)) for c, f in zip(covers, fits, strict=True)]
+
+def unpack(cover: Bits, rows: int) -> Mask:
+    return np.unpackbits(cover.astype("<u8").view(np.uint8), count=rows, bitorder="little") > 0
 
 
 def _pack(mask: Mask) -> Bits:

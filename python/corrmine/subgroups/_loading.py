@@ -16,6 +16,7 @@ from ..models._model import Model
 from ..models._option import model_of, saved_model
 from ..rules import Condition, OwnCondition, OwnConditions, UnsavedCondition, expr_of, labelled
 from ._findings import Findings
+from ._kinds import Cause
 from ._settings import Settings
 from ._storage import FORMAT, SUMMARY, VERSION
 from ._subgroup import Subgroup
@@ -48,6 +49,7 @@ class _Subgroup(BaseModel):
     fields: dict[str, bool | int | float | str | list[float | str | None] | None]
     conditions: list[_Own | Condition] = Field(min_length=1)
     presence: tuple[Condition, ...]
+    cause: Cause | None = None
 
     def restored(self, model: Model, own: Mapping[str, pl.Expr]) -> Subgroup:
         model.check_targets(self.targets)
@@ -55,7 +57,7 @@ class _Subgroup(BaseModel):
         for condition in (*rule, *self.presence):
             if isinstance(condition, Condition):
                 condition.check()
-        return Subgroup(rule, self.targets, self.fields, model, self.presence)
+        return Subgroup(rule, self.targets, self.fields, model, self.presence, cause=self.cause)
 
 
 class _Document(BaseModel):
@@ -70,6 +72,7 @@ class _Document(BaseModel):
     n_pairs: int | None
     skipped: dict[str, str]
     notes: tuple[str, ...]
+    has_kinds: bool = False
     subgroups: list[_Subgroup]
 
 

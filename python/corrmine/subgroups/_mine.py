@@ -7,7 +7,7 @@ from ..io import as_frame
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..rules import OwnConditions
 from ..tables import Table, select
-from . import _holdout, _notes
+from . import _holdout
 from ._descriptors import Choice
 from ._result import Result
 from ._settings import Settings
@@ -118,5 +118,4 @@ def mine(
     settings.check_fit(spec)
     study = Study.of(frame, spec.read(frame, names), spec, settings, choice, names, n_jobs)
     answer = (_holdout.run if holdout else Study.run)(study, [names], progress)
-    notes = _notes.near_copies(study.search, {names: study.descriptors})
-    return study.result(answer, study.search.rows(names), notes)
+    return study.result(answer, study.search.rows(names))

@@ -1,22 +1,15 @@
 """What a reader of a result should be told about the table itself."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
+from .._words import listing
 from ..measures import corr
 from ..models._sample import Targets
-from ..rules import Condition
-from ..tables import Floats, stray_word
+from ..tables import stray_word
 from ._descriptors import Descriptor
 from ._search import Search
-from ._subgroup import Subgroup
 
-_SAMPLE = 1000
-_NEAR_COPY = 0.95
 _FEW_LEVELS = 20
-_LEAST_ROWS = 30
-"""With this many rows, a true correlation of 0.8 passes for a near copy once in 10,000 times."""
 
 
 def exact_relation(search: Search, targets: Targets) -> str | None:
@@ -37,26 +30,21 @@ def exact_relation(search: Search, targets: Targets) -> str | None:
     return f"{targets[0]} and {targets[1]} are in an exact {kind} relation, so no subgroup differs."
 
 
-def near_copies(search: Search, suspects: Mapping[Targets, Sequence[Descriptor]]) -> list[str]:
-    """Notes on the suspect descriptors that nearly repeat one of their targets."""
-    notes = {}
-    step = search.sample.rows // _SAMPLE + 1
-    for targets, descriptors in suspects.items():
-        for name in targets:
-            ranks = _ranks(search.sample.targets[name][::step])
-            for descriptor in descriptors:
-                if _likeness(descriptor, step, ranks) >= _NEAR_COPY:
-                    notes[name, descriptor.name] = (
-                        f"{descriptor.name} is a near copy of the target {name}: conditions on it "
-                        "select by the target itself. Consider excluding it."
-                    )
-    return list(notes.values())
+def copy_note(copy: str, target: str, barred: bool) -> str:
+    advice = (
+        "It is not used there unless descriptors names it" if barred else "Consider excluding it"
+    )
+    return (
+        f"{copy} is a near copy of the target {target}: conditions on it select by the target "
+        f"itself. {advice}."
+    )
 
 
-def used_by(descriptors: Sequence[Descriptor], subgroups: Iterable[Subgroup]) -> list[Descriptor]:
-    rules = (subgroup.conditions for subgroup in subgroups)
-    used = {c.column if isinstance(c, Condition) else c.label for rule in rules for c in rule}
-    return [descriptor for descriptor in descriptors if descriptor.name in used]
+def equal_note(targets: Targets, rows: int) -> str:
+    return (
+        f"{listing(list(targets))} are equal in {rows:,} rows, as if by construction. The search "
+        "sets those aside; the reported values include them."
+    )
 
 
 def stray_words(descriptors: Sequence[Descriptor]) -> list[str]:
@@ -66,28 +54,3 @@ def stray_words(descriptors: Sequence[Descriptor]) -> list[str]:
         for descriptor in descriptors
         if len(descriptor.labels) > _FEW_LEVELS and (why := stray_word(descriptor.series))
     ]
-
-
-def _ranks(values: Floats) -> Floats:
-    order = np.sort(values)
-    doubled = order.searchsorted(values) + order.searchsorted(values, "right")
-    return np.where(np.isnan(values), np.nan, doubled / 2)
-
-
-def _likeness(descriptor: Descriptor, step: int, ranks: Floats) -> float:
-    """Ranks keep one wild value with a level of its own from deciding it."""
-    count = len(descriptor.labels)
-    if count > _FEW_LEVELS:
-        return 0.0
-    array = descriptor.array
-    values = np.minimum(array[0][::step], count) if isinstance(array, tuple) else array[::step]
-    known = ~np.isnan(ranks) & ~np.isnan(values)
-    values, ranks = values[known], ranks[known]
-    # Rows that share the target's commonest value agree with anything, as does a level's only row.
-    if len(ranks) - np.unique_counts(ranks).counts.max(initial=0) < _LEAST_ROWS + count:
-        return 0.0
-    if not count:
-        return abs(corr(values, ranks, "spearman"))
-    # The correlation ratio: the target against the mean of its level.
-    means = np.bincount(values, ranks) / np.maximum(np.bincount(values), 1)
-    return corr(means[values.astype(int)], ranks)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result(Findings):
-    """The subgroups that a search found, best first. It has a length and iterates, and a
+    """The subgroups that a search found, claims first. It has a length and iterates, and a
     slice such as ``result[:3]`` is a result too.
 
     Attributes
@@ -47,6 +47,8 @@ class Result(Findings):
         The reason for each column that could not describe.
     notes : tuple of str
         What else a reader should know.
+    has_kinds : bool
+        Whether the table has a ``kind``. The plain list has none, nor has a file of release 0.1.0.
     """
 
     @one_interrupt()

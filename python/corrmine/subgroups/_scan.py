@@ -16,9 +16,8 @@ from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._sample import is_constant
 from ..tables import Table, get_column, select
-from . import _holdout, _notes
+from . import _holdout
 from ._descriptors import Choice
-from ._fitting import by_targets
 from ._identifiers import identifier
 from ._mine import mine
 from ._result import Result
@@ -103,16 +102,10 @@ def scan(
     sample = spec.read(frame, names)
     barred = names if len(names) == 2 else []
     study = Study.of(frame, sample, spec, settings, choice, barred, given["n_jobs"])
-    search = replace(study.search, per_set=per_pair, reversals=bool(spec.scan_columns()))
-    study = replace(study, search=search)
+    study = replace(study, search=replace(study.search, per_set=per_pair, searches=len(pairs)))
     answer = (_holdout.run if settings.holdout else Study.run)(study, pairs, given["progress"])
     answer = replace(answer, subgroups=scan_fields(answer.subgroups, sample, study.threads))
-    suspects = {
-        pair: _notes.used_by(study.descriptors, group.values())
-        for pair, group in by_targets(answer.subgroups)
-    }
-    notes = _notes.near_copies(search, suspects)
-    return study.result(answer, frame.height, notes, len(pairs) - len(answer.failed))
+    return study.result(answer, frame.height, len(pairs) - len(answer.failed))
 
 
 def _pairable(frame: pl.DataFrame, name: str, spec: Model) -> bool:

@@ -13,7 +13,6 @@ import numpy as np
 from .._core import search as core
 from .._runtime import Report
 from ..errors import InputError
-from ..measures import corr
 from ..models._model import Model
 from ..models._sample import Rows, Sample, Targets
 from ..tables import Floats
@@ -25,8 +24,6 @@ Task = tuple[core.Model, list[int]]
 """A model, and the descriptors that may not describe its subgroups."""
 
 _Cached = TypeVar("_Cached")
-_LEAST_REVERSAL = 0.1
-_MOST_OVERLAP = 0.7
 
 
 class Found(NamedTuple):
@@ -34,19 +31,29 @@ class Found(NamedTuple):
     terms: list[Term]
     cover: Bits
     """The rows, among those that have every target."""
-    score: float
-    strength: float
+    fit: core.Fit
+    kind: Any
+    """None in the plain list, whose ``p_adjusted`` is still to be made."""
+    p_adjusted: float
+    evidence: float
+    about: int | None
+    """For a range: the target whose range differs."""
+    paradox: bool
 
-    def repeats(self, other: "Found") -> bool:
-        """Whether the two have most of their joint rows in common."""
-        shared, joint = self.cover & other.cover, self.cover | other.cover
-        return bool(np.bitwise_count(shared).sum() > _MOST_OVERLAP * np.bitwise_count(joint).sum())
+
+def best_of(found: Sequence[Found], settings: Settings) -> list[Found]:
+    """The first ``top`` findings of several searches."""
+    if not settings.diverse:
+        return sorted(found, key=lambda finding: -finding.fit.score)[: settings.top]
+    standings = [(f.kind, f.paradox, f.p_adjusted, f.fit.score) for f in found]
+    return [found[place] for place in core.order(standings, settings.top)]
 
 
 class Outcome(NamedTuple):
     found: list[Found]
     evaluated: int
     failed: dict[Targets, InputError]
+    equal_rows: dict[Targets, int]
 
 
 class Workload(NamedTuple):
@@ -58,15 +65,17 @@ class Workload(NamedTuple):
 @dataclass
 class Search:
     columns: Sequence[Array]
+    precisions: Sequence[int]
     sample: Sample
     """Each column that is a target of some search."""
     barred: Mapping[str, Sequence[int]]
-    """For a target, the descriptors that are made from it."""
+    """For a target, the descriptors that are it, or a near copy of it."""
     model: Model
     settings: Settings
     per_set: int
     """The most findings for one set of targets."""
-    reversals: bool = False
+    searches: int = 1
+    """The sets of targets that ``p_adjusted`` accounts for."""
     _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -112,52 +121,22 @@ class Search:
     def find(self, batch: Sequence[Targets], threads: int, report: Report | None) -> Outcome:
         """The best subgroups for each set of targets."""
         found: list[Found] = []
-        evaluated = 0
+        evaluated, equal_rows = 0, {}
         failed: dict[Targets, InputError] = {}
         for group, tasks in self._groups(batch, threads, failed):
             table, settings = self._table(group[0], threads), self._resolved(group[0])
             outcomes = table.search(tasks, settings, threads, report)
-            reversals = self._reversals(group, tasks, threads)
-            for targets, (findings, count) in zip(group, outcomes, strict=True):
-                own = [Found(targets, *f) for f in findings if f[2] > self.model.least_score]
-                if plain := reversals.get(targets):
-                    kept = own[: max(1, settings.top - 1)]
-                    if not any(map(plain.repeats, kept)):
-                        own = [*kept, plain][: settings.top]
-                found += own
+            for targets, (findings, count, equal) in zip(group, outcomes, strict=True):
+                found += (Found(targets, *finding) for finding in findings)
                 evaluated += count
-        found = sorted(found, key=lambda finding: -finding.score)[: self.settings.top]
-        return Outcome(found, evaluated, failed)
-
-    def _reversals(
-        self, group: Sequence[Targets], tasks: Sequence[Task], threads: int
-    ) -> dict[Targets, Found]:
-        """For each pair of a scan, the best single condition under which its correlation changes
-        sign. Longer descriptions outscore it, but Simpson's paradox is told by the plain one."""
-        given = self.settings
-        free = given.diverse and given.corr_range is None and given.min_conditions == 1
-        if not (self.reversals and free):
-            return {}
-        rows, values = self.rows(group[0]), self.sample.targets
-        overall = np.array(
-            [corr(values[x], values[y], self.model.name, n_jobs=threads) for x, y in group]
-        )
-        reversals = {}
-        for sign, limits in ((1, (-1.0, -_LEAST_REVERSAL)), (-1, (_LEAST_REVERSAL, 1.0))):
-            places = np.flatnonzero(sign * overall * rows**0.5 >= 2).tolist()
-            settings = replace(given, depth=1, top=1, corr_range=limits).resolve(rows)
-            outcomes = self._table(group[0], threads).search(
-                [tasks[place] for place in places], settings, threads, None
-            )
-            for place, (findings, _) in zip(places, outcomes, strict=True):
-                if findings:
-                    reversals[group[place]] = Found(group[place], *findings[0])
-        return reversals
+                if equal:
+                    equal_rows[targets] = equal
+        return Outcome(best_of(found, self.settings), evaluated, failed, equal_rows)
 
     def shuffle(
         self, batch: Sequence[Targets], shuffles: range, threads: int, report: Report | None
     ) -> Floats:
-        """For each shuffle, the greatest strength that any search of ``batch`` reports."""
+        """For each shuffle, the greatest evidence that any search of ``batch`` reports."""
         maxima = np.zeros(len(shuffles))
         for group, tasks in self._groups(batch, threads, {}):
             table, settings = self._table(group[0], threads), self._resolved(group[0])
@@ -190,14 +169,15 @@ class Search:
 
     def _resolved(self, targets: Targets) -> Resolved:
         top = min(self.settings.top, self.per_set)
-        return replace(self.settings, top=top).resolve(self.rows(targets))
+        return replace(self.settings, top=top).resolve(self.rows(targets), self.searches)
 
     def _columns(self, rows: Rows) -> list[Array]:
         return [(c[0][rows], c[1]) if isinstance(c, tuple) else c[rows] for c in self.columns]
 
     def _table(self, targets: Targets, threads: int) -> core.Descriptors:
         def build() -> core.Descriptors:
-            return core.Descriptors(self._columns(self._kept(targets)), self.rows(targets), threads)
+            columns = self._columns(self._kept(targets))
+            return core.Descriptors(columns, self.precisions, self.rows(targets), threads)
 
         return self._latest("table", self.gaps(targets), build)
 

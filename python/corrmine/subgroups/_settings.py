@@ -92,7 +92,7 @@ class Settings:
         """``min_size`` in rows, for a table of ``rows`` complete rows."""
         return _rows(self.min_size, rows, math.ceil)
 
-    def resolve(self, rows: int) -> Resolved:
+    def resolve(self, rows: int, searches: int = 1) -> Resolved:
         """These settings for a table of ``rows`` complete rows."""
         least = self.least_rows(rows)
         most = rows if self.max_size is None else _rows(self.max_size, rows, math.floor)
@@ -106,6 +106,7 @@ class Settings:
         _not_above("min_size", least, "max_size", most, " rows")
         quality = self.min_quality
         resolved = {
+            "searches": searches,
             "min_size": least,
             "max_size": min(most, rows),
             "max_conditions": self.max_conditions or self.depth,

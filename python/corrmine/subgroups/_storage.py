@@ -22,7 +22,7 @@ FORMAT = "corrmine-result"
 VERSION = 1
 SUMMARY = (
     *("targets", "n_rows", "n_dropped", "n_evaluated", "correction", "n_permutations"),
-    *("n_pairs", "skipped", "notes"),
+    *("n_pairs", "skipped", "notes", "has_kinds"),
 )
 """The attributes of a result that are saved as they are."""
 
@@ -36,12 +36,14 @@ def write(result: Findings, path: Path) -> None:
         "model": {"name": model.name, "reference": model.reference, "options": model.options},
         "settings": asdict(result.settings),
         **{name: getattr(result, name) for name in SUMMARY},
-        "columns": list(columns_in(result)),
+        # Release 0.1.0 would take a column that it does not know for one of numbers.
+        "columns": [name for name in columns_in(result) if name != "kind"],
         "subgroups": [
             {
                 "targets": subgroup.targets,
                 "fields": subgroup.fields,
                 "conditions": list(map(_record, subgroup.conditions)),
+                "cause": subgroup.cause and asdict(subgroup.cause),
                 "presence": list(map(_record, subgroup.presence)),
             }
             for subgroup in result

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import polars as pl
 
+from .._core.search import order
 from .._runtime import ProgressOption, reporting
 from ..errors import InputError, LimitError
 from ..models._columns import Fields
@@ -13,14 +15,14 @@ from ..models._model import Model
 from ..models._sample import Sample, Targets
 from ..rules import Rule, merge_equalities, readable, text_of
 from . import _correction, _notes
+from ._copies import near_copies
 from ._descriptors import Choice, Descriptor, prepare
-from ._fitting import by_targets, fields_of, presence
+from ._fitting import by_targets, fields_of, presence, unpack
+from ._kinds import Cause, span_of
 from ._result import Result
-from ._search import Found, Outcome, Search, Workload
+from ._search import Found, Outcome, Search, Workload, best_of
 from ._settings import MAX_COLUMNS, MAX_ROWS, Settings
-from ._significance import ALPHA
 from ._subgroup import Subgroup
-from ._upstarts import upstarts
 from ._workers import Workers
 
 _MOST_EXHAUSTIVE_NANOS = 3600e9
@@ -28,6 +30,7 @@ _MOST_EXHAUSTIVE_CANDIDATES = 1e9
 _BATCH_ROWS = 8_000_000
 """Searches advance together while their tables have this many rows in all."""
 _MOST_IN_BATCH = 64
+_MOST_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Study:
     frame: pl.DataFrame
     descriptors: Sequence[Descriptor]
     skipped: Mapping[str, str]
+    notes: Sequence[str]
     search: Search
     threads: int
 
@@ -72,9 +76,17 @@ class Study:
         threads = model.threads(n_jobs)
         descriptors, skipped = prepare(frame, choice, barred, settings.diverse, threads)
         places = {d.name: [place] for place, d in enumerate(descriptors) if not d.own}
-        arrays = [descriptor.array for descriptor in descriptors]
-        search = Search(arrays, sample, places, model, settings, settings.top)
-        return cls(frame, descriptors, skipped, search, threads)
+        # With one target, its near copy may be just the rule that the user is after.
+        bars = settings.diverse and choice.descriptors is None and len(sample.targets) > 1
+        notes = []
+        for target, place, coarse in near_copies(sample, descriptors):
+            if is_barred := bars and not coarse:
+                places.setdefault(target, []).append(place)
+            notes.append(_notes.copy_note(descriptors[place].name, target, is_barred))
+        arrays, precisions = [d.array for d in descriptors], [d.precision for d in descriptors]
+        search = Search(arrays, precisions, sample, places, model, settings, settings.top)
+        notes = notes[:_MOST_NOTES] + _notes.stray_words(descriptors)
+        return cls(frame, descriptors, skipped, notes, search, threads)
 
     def run(self, target_sets: Sequence[Targets], progress: ProgressOption) -> Answer:
         """The best subgroups of all ``target_sets``, with p-values that allow for the search."""
@@ -82,74 +94,59 @@ class Study:
         exact = {t: note for t in target_sets if (note := _notes.exact_relation(search, t))}
         work = self._first_workload(target_sets)
         live = [targets for targets in target_sets if targets not in exact]
-        planned = _correction.shuffle_count(settings, work, search.sample.rows, len(live))
-        if search.model.is_calibrated and settings.permutations == "auto":
-            planned = 0
+        planned = _correction.shuffle_count(search, work, len(live))
         with (
             reporting(progress, "Searching") as report,
             Workers(search, self.threads, report) as workers,
         ):
             batches = self.batches(live, workers.distributed)
-            found, evaluated, failed = self.find(workers, batches, 1 / (1 + planned))
-            found = sorted(found, key=lambda finding: -finding.score)[: settings.top]
-            best = max((abs(finding.strength) for finding in found), default=0)
+            found, evaluated, failed, equal = self.find(workers, batches, 1 / (1 + planned))
+            best = max((finding.evidence for finding in found), default=0)
             maxima = _correction.shuffled_maxima(workers, batches, planned if found else 0, best)
 
-        subgroups = self.subgroups(found)
-        for finding, subgroup in zip(found, subgroups, strict=True):
-            p_value = 1.0 if subgroup.p_value is None else subgroup.p_value
-            subgroup.fields["p_adjusted"] = (
-                _correction.by_shuffles(finding, subgroup.p_value or 0.0, maxima)
-                if planned
-                else _correction.by_bound(finding, p_value, search, work, len(live))
-            )
-        unfit = upstarts(search, found, [s.p_adjusted < ALPHA for s in subgroups])
-        subgroups = [subgroup for place, subgroup in enumerate(subgroups) if place not in unfit]
+        if planned:
+            found = [f._replace(p_adjusted=_correction.by_shuffles(f, maxima)) for f in found]
+        elif not settings.diverse:
+            found = [
+                f._replace(p_adjusted=_correction.by_bound(f, search, work, len(live)))
+                for f in found
+            ]
         correction = "shuffles" if len(maxima) else "bound"
-        notes = list(exact.values())[:5]
-        return Answer(subgroups, evaluated, correction, len(maxima), failed, notes)
+        notes = [*exact.values(), *starmap(_notes.equal_note, equal.items())][:_MOST_NOTES]
+        return Answer(self.subgroups(found), evaluated, correction, len(maxima), failed, notes)
 
     def find(self, workers: Workers, batches: Sequence[Sequence[Targets]], share: float) -> Outcome:
         outcomes = workers.run(Search.find, [(b,) for b in batches], (0, share)) if batches else []
         return Outcome(
-            [finding for outcome in outcomes for finding in outcome.found],
+            best_of([f for outcome in outcomes for f in outcome.found], self.search.settings),
             sum(outcome.evaluated for outcome in outcomes),
             {targets: error for outcome in outcomes for targets, error in outcome.failed.items()},
+            {targets: n for outcome in outcomes for targets, n in outcome.equal_rows.items()},
         )
 
     def rule(self, finding: Found) -> Rule:
-        rule = merge_equalities([self.descriptors[t[0]].condition(t) for t in finding.terms])
-        return readable(rule, self.frame) if self.search.settings.diverse else rule
-
-    def fields(self, found: Sequence[Found]) -> list[Fields]:
-        records: dict[int, Fields] = {}
-        for targets, group in by_targets(found):
-            covers = [finding.cover for finding in group.values()]
-            fits = self.search.built(targets, self.threads).fit(covers, self.threads)
-            complete = self.search.complete(targets)
-            records |= zip(group, fields_of(self.search.model, complete, covers, fits), strict=True)
-        return [records[place] for place in range(len(found))]
+        diverse = self.search.settings.diverse
+        rule = merge_equalities(
+            [self.descriptors[t[0]].condition(t, diverse) for t in finding.terms]
+        )
+        return readable(rule, self.frame) if diverse else rule
 
     def subgroups(self, found: Sequence[Found]) -> list[Subgroup]:
-        present = {targets: presence(self.frame, targets) for targets, _ in by_targets(found)}
-        return [
-            Subgroup(
-                rule,
-                finding.targets,
-                {"description": text_of(rule)} | fields,
-                self.search.model,
-                present[finding.targets],
-                self.frame,
-            )
-            for finding, rule, fields in zip(
-                found, map(self.rule, found), self.fields(found), strict=True
-            )
-        ]
+        subgroups, model = [], self.search.model
+        for targets, group in by_targets(found):
+            complete, present = self.search.complete(targets), presence(self.frame, targets)
+            for finding in group.values():
+                rule, cause = self.rule(finding), _cause(finding, complete)
+                fields: Fields = {"description": text_of(rule)}
+                fields |= fields_of(model, complete, finding.cover, finding.fit)
+                fields |= {"p_adjusted": finding.p_adjusted} | (
+                    {"kind": cause.kind} if cause else {}
+                )
+                subgroups.append(Subgroup(rule, targets, fields, model, present, self.frame, cause))
+        return subgroups
 
-    def result(
-        self, answer: Answer, rows: int, notes: Sequence[str], pairs: int | None = None
-    ) -> Result:
-        skips = (f"Skipped {' and '.join(t)}: {why}" for t, why in list(answer.failed.items())[:5])
+    def result(self, answer: Answer, rows: int, pairs: int | None = None) -> Result:
+        skips = [f"Skipped {' and '.join(t)}: {why}" for t, why in answer.failed.items()]
         return Result(
             subgroups=_ranked(answer.subgroups),
             targets=self.search.sample.names,
@@ -162,7 +159,8 @@ class Study:
             n_permutations=answer.shuffles,
             n_pairs=pairs,
             skipped=self.skipped,
-            notes=(*answer.notes, *skips, *notes[:5], *_notes.stray_words(self.descriptors)),
+            notes=(*answer.notes, *skips[:_MOST_NOTES], *self.notes),
+            has_kinds=bool(self.search.settings.diverse),
         )
 
     def _first_workload(self, target_sets: Sequence[Targets]) -> Workload:
@@ -198,10 +196,20 @@ class Study:
         return [live[len(live) * i // count : len(live) * (i + 1) // count] for i in range(count)]
 
 
+def _cause(finding: Found, complete: Sample) -> Cause | None:
+    if finding.about is None:
+        return Cause(finding.kind, paradox=finding.paradox) if finding.kind else None
+    span = span_of(complete.arrays[finding.about], unpack(finding.cover, complete.rows))
+    return Cause(finding.kind, finding.targets[finding.about], span)
+
+
 def _ranked(subgroups: Sequence[Subgroup]) -> tuple[Subgroup, ...]:
-    """By falling score. Scores that differ by rounding alone go to the shorter description."""
+    """In the core's order, by the final p-values. Scores that differ by rounding alone go to the
+    shorter description."""
 
-    def rank(subgroup: Subgroup) -> tuple[float, int, str]:
-        return -float(f"{subgroup.score:.12g}"), len(subgroup.conditions), subgroup.description
+    def score(subgroup: Subgroup) -> float:
+        return float(f"{subgroup.score:.12g}")
 
-    return tuple(sorted((s for s in subgroups if s.score is not None), key=rank))
+    ranked = sorted(subgroups, key=lambda s: (-score(s), len(s.conditions), s.description))
+    standings = [(s.kind, s.cause.paradox, s.p_adjusted, score(s)) for s in ranked if s.cause]
+    return tuple(map(ranked.__getitem__, order(standings, len(ranked))) if standings else ranked)

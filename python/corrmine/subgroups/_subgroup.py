@@ -13,6 +13,7 @@ from ..models._sample import Sample, Targets
 from ..rules import Condition, Rule, all_of, code_of, sql_of, text_of
 from ..tables import Table
 from ._fitting import by_targets, fit_masks, rows_of
+from ._kinds import CLAIMS, Cause
 from ._settings import Settings
 from ._significance import ALPHA
 
@@ -43,6 +44,8 @@ class Subgroup:
     """The conditions that every target has a value."""
     data: pl.DataFrame | None = field(default=None, compare=False)
     """The table that it was found in. A saved or pickled subgroup has none."""
+    cause: Cause | None = None
+    """Why it differs. Only the diverse list tells."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -84,7 +87,11 @@ class Subgroup:
     def sentence(self) -> str:
         """The finding in plain words."""
         where = f"Where {text_of(self.conditions, brief=True)} ({count(self.size, 'row')})"
-        return f"{where}, {self.spec.sentence(self.targets, self.fields)}"
+        text = f"{where}, {self.spec.sentence(self.targets, self.fields)}"
+        if not (stands_out(self) or is_explained(self)):
+            return f"{text} The difference could be chance."
+        why = self.cause.sentence(self.targets, self.conditions) if self.cause else ""
+        return f"{text} {why}".rstrip()
 
     def plot(
         self,
@@ -102,7 +109,7 @@ class Subgroup:
         return self.__dict__ | {"data": None, "spec": self.spec.picklable()}
 
     def __repr__(self) -> str:
-        columns = columns_of(self.spec, scan=True)
+        columns = columns_of(self.spec, scan=True, kinds=True)
         names = [name for name in self.fields if name in columns and name != "description"]
         width = max(map(len, names))
         lines = [f"  {name:{width}}  {columns[name].text(self.fields[name])}" for name in names]
@@ -113,9 +120,22 @@ def stands_out(subgroup: Subgroup) -> bool:
     return subgroup.p_adjusted is not None and subgroup.p_adjusted < ALPHA
 
 
-def columns_of(model: Model, scan: bool) -> Columns:
+def is_claim(subgroup: Subgroup) -> bool:
+    return stands_out(subgroup) and (subgroup.cause is None or subgroup.cause.kind in CLAIMS)
+
+
+def is_explained(subgroup: Subgroup) -> bool:
+    """Whether it is a range or a shift that is worth telling. A paradox is even where the subgroup
+    is like the rest, as both are then unlike the whole table."""
+    cause = subgroup.cause
+    return (
+        cause is not None and cause.kind not in CLAIMS and (cause.paradox or stands_out(subgroup))
+    )
+
+
+def columns_of(model: Model, scan: bool, kinds: bool) -> Columns:
     """The columns of a result table."""
-    columns = {"description": TEXT} | model.columns()
+    columns = {"description": TEXT} | model.columns() | ({"kind": TEXT} if kinds else {})
     return {"x": TEXT, "y": TEXT} | columns | model.scan_columns() if scan else columns
 
 
