@@ -56,7 +56,7 @@ def objects(*values):
         (objects(DAY, pd.NaT), pl.Date, [DAY, None]),
         (objects(DAY, MOMENT), pl.Datetime, [dt.datetime(2020, 1, 2), MOMENT]),
         (objects([1], None), pl.Object, [[1], None]),
-        ([1, 2**70], pl.Float64, [1, 2.0**70]),
+        ([1, 2**70], pl.Int128, [1, 2**70]),
         ([1, 2.5], pl.Float64, [1, 2.5]),
         (range(2), pl.Int64, [0, 1]),
         (np.ma.array([1, 2], mask=[0, 1]), pl.Int64, [1, None]),

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 import corrmine as cm
 from tests.io.forms import FORMS, save
 
-pytestmark = pytest.mark.filterwarnings("ignore:(Sheet|A row under)")
+pytestmark = pytest.mark.filterwarnings("ignore:(Sheet|Left out|The file is not Uni)")
 
 
 def untidy():

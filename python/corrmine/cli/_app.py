@@ -60,6 +60,7 @@ _READER = (
     _option("date_order", str | None, "ORDER", "How to read 03/04/05: dmy, mdy or ymd."),
     _option("encoding", str | None, "NAME", "The file's encoding, such as cp1250."),
     _option("skip_rows", int | None, "N", "Lines above the header."),
+    _option("skip_footer", int | None, "N", "Rows under the table; 0 keeps totals."),
     _option("header", bool | None, None, "Whether the first row names the columns."),
     _option("sheet", str | None, "NAME", "The workbook's sheet, by name or counted from 1."),
 )

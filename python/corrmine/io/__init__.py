@@ -20,15 +20,7 @@ from ._typed import read_columnar, read_json
 
 __all__ = ["File", "ReadWarning", "as_frame", "read"]
 
-_READERS = {
-    "arff": read_arff,
-    "arrow": read_columnar,
-    "arrow stream": read_columnar,
-    "excel": read_excel,
-    "json": read_json,
-    "parquet": read_columnar,
-    "text": read_delimited,
-}
+_READERS = {"arff": read_arff, "excel": read_excel, "json": read_json, "text": read_delimited}
 
 
 class ReadWarning(UserWarning):
@@ -53,6 +45,7 @@ def read(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     encoding: str | None = None,
     skip_rows: int | None = None,
+    skip_footer: int | None = None,
     header: bool | None = None,
     sheet: str | int | None = None,
 ) -> pl.DataFrame:
@@ -76,17 +69,15 @@ def read(
     date_order
         How to read a date such as 03/04/05.
     encoding
-        Needed for any encoding but UTF-8, UTF-16, UTF-32 and Windows-1252.
+        Text that is not Unicode is otherwise taken for Windows-1252, with a note.
     skip_rows
         The number of lines above the header.
+    skip_footer
+        The number of rows under the table. With 0, totals and remarks stay in.
     header
         Whether the first row names the columns.
     sheet
         A workbook's sheet, by name or counted from 1.
-
-    Returns
-    -------
-    polars.DataFrame
 
     Raises
     ------
@@ -97,20 +88,18 @@ def read(
     Warns
     -----
     ReadWarning
-        If a row of units or totals was left out, or one word kept a column from being numeric.
+        For each row that was left out, and each column of numbers that was kept as text.
 
     Examples
     --------
     >>> import io
     >>> import corrmine as cm
-    >>> file = io.StringIO("Sales\\n\\nprice;garden\\n1.250,5;YES\\n-999;No\\n")
+    >>> file = io.StringIO("price;garden\\n1.250,5;YES\\n-999;No\\n")
     >>> cm.read(file, na_values=-999).rows()
     [(1250.5, 'yes'), (None, 'no')]
     """
-    options = Options(
-        na_values, text_columns, separator, decimal, date_order, encoding, skip_rows, header, sheet
-    )
-    return _read(path, options)
+    cells = (na_values, text_columns, separator, decimal, date_order, encoding)
+    return _read(path, Options(*cells, skip_rows, skip_footer, header, sheet))
 
 
 def as_frame(data: Table, needed: Needed = None) -> pl.DataFrame:
@@ -128,29 +117,23 @@ def as_frame(data: Table, needed: Needed = None) -> pl.DataFrame:
 
 def _read(path: object, options: Options) -> pl.DataFrame:
     require_polars()
-    source = Source(path, options.encoding)
+    source = Source(path, options)
     try:
+        if source.format != "excel" and options.sheet is not None:
+            raise InputError("It is not a workbook, so it has no sheet to choose.")
         with one_interrupt():
-            frame = _parse(source, options)
+            frame = _READERS.get(source.format, read_columnar)(source, options)
+        if frame.is_empty():
+            raise InputError("It has no rows of data.")
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {source.name}. It may be damaged: {cause}") from None
     except InputError as error:
         raise type(error)(f"Cannot read {source.name}. {error}") from None
     if (names := [unshield(name) for name in frame.columns]) != frame.columns:
         frame.columns = names
-    for name in options.named_columns():
+    for name in options.named_columns:
         get_column(frame, name)
     for text in options.notes:
         warnings.warn(text, ReadWarning, stacklevel=3)
-    return frame
-
-
-def _parse(source: Source, options: Options) -> pl.DataFrame:
-    if options.sheet is not None and source.format != "excel":
-        raise InputError("It is not a workbook, so it has no sheet to choose.")
-    try:
-        frame = _READERS[source.format](source, options)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"It may be damaged: {cause}") from None
-    if frame.is_empty():
-        raise InputError("It has no rows of data.")
     return frame

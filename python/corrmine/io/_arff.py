@@ -2,71 +2,45 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 import polars as pl
 
 from ..errors import InputError, LimitError
 from ..tables import unique_names
-from . import _dates, _numbers
-from ._cells import narrow, without_sentinels, yes_no
+from ._cells import plainest, without_sentinels
+from ._dates import find_dates, parse
+from ._numbers import plain
 from ._options import Options, shield
+from ._readings import settle
 from ._source import MAX_CELLS, Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)")
+_ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute[ \t]+({_QUOTED}|[^\s{{]++)(.*)")
+_NUMERIC = re.compile("(?i)numeric|real|integer")
 _TOKEN = re.compile(rf"{_QUOTED}|[,{{}}]|%.*|[^\s,{{}}%]+(?: +[^\s,{{}}%'\"]+)*")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_JAVA_DATES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "EEEE": "%A", "EEE": "%a"}
+_JAVA_DATES |= {"M": "%m", "d": "%d", "D": "%j", "H": "%H", "h": "%I", "m": "%M", "s": "%S"}
+_JAVA_DATES |= {"S": "%3f", "a": "%p", "Z": "%#z", "X": "%#z"}
 
 Cell = str | None
 
 
-@dataclass
-class _Attribute:
-    name: str
-    kind: str
-    """``numeric``, ``nominal``, ``string`` or ``date``."""
-    zero: Cell = None
-    """What a sparse row leaves out."""
-    date_order: str | None = None
-
-
 def read_arff(source: Source, options: Options) -> pl.DataFrame:
-    text = source.text()
-    marker = re.search(r"(?im)^[ \t]*@data\b.*\n?", text)
-    if marker is None:
-        raise InputError("It has no @data line.")
-    header, body = text[: marker.start()].split("\n"), text[marker.end() :]
-    attributes = [
-        _attribute(line.strip(), number)
-        for number, line in enumerate(header, 1)
-        if line.lstrip().lower().startswith("@attribute")
-    ]
-    if not attributes:
-        raise InputError("It has no @attribute line.")
-    schema = dict.fromkeys(map(shield, unique_names(a.name for a in attributes)), pl.String)
-    frame = _split_plain(body, schema)
+    header, *body = re.split(r"(?im)^[ \t]*@data\b.*\n?", source.text(), maxsplit=1)
+    attributes = [(_unquote(name), kind.strip()) for name, kind in _ATTRIBUTE.findall(header)]
+    if not (body and attributes):
+        raise InputError("It needs @attribute lines and a @data line.")
+    for name, kind in attributes:
+        if not re.match(r"(?i)\{|(numeric|real|integer|string|date)\b", kind):
+            raise InputError(f"{name!r} has the type {kind[:40]!r}, which is not that of a column.")
+    names, kinds = zip(*attributes, strict=True)
+    schema = dict.fromkeys(map(shield, unique_names(names)), pl.String)
+    frame = _split_plain(body[0], schema)
     if frame is None:
-        frame = pl.DataFrame(_split(body, attributes, len(header) + 1), schema, orient="row")
-    pairs = zip(frame, attributes, strict=True)
-    return pl.DataFrame({text.name: _typed(text, attribute, options) for text, attribute in pairs})
-
-
-def _attribute(line: str, number: int) -> _Attribute:
-    found = _ATTRIBUTE.match(line)
-    if found is None:
-        raise InputError(f"Line {number} needs a name and a type after @attribute.")
-    name, kind = _unquote(found[1]), found[2]
-    if kind.startswith("{"):
-        return _Attribute(name, "nominal", next(map(_unquote, _TOKEN.findall(kind)[1:]), None))
-    if re.match(r"(?i)(numeric|real|integer)\b", kind):
-        return _Attribute(name, "numeric", "0")
-    if re.match(r"(?i)string\b", kind):
-        return _Attribute(name, "string")
-    if re.match(r"(?i)date\b", kind):
-        order = "".join(dict.fromkeys(re.findall("[dMy]", kind[4:]))).lower()
-        return _Attribute(name, "date", None, order if order in ("dmy", "mdy", "ymd") else None)
-    raise InputError(f"Line {number} has the type {kind[:40]!r}, which is not that of a column.")
+        frame = pl.DataFrame(_split(body[0], kinds, header.count("\n") + 2), schema, orient="row")
+    pairs = zip(frame, kinds, strict=True)
+    return pl.DataFrame({text.name: _typed(text, kind, options) for text, kind in pairs})
 
 
 def _unquote(token: str) -> str:
@@ -85,11 +59,13 @@ def _split_plain(body: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame 
     return None
 
 
-def _split(body: str, attributes: list[_Attribute], first_line: int) -> list[list[Cell]]:
+def _split(body: str, kinds: tuple[str, ...], first_line: int) -> list[list[Cell]]:
     lines = body.split("\n")
-    if len(lines) * len(attributes) > MAX_CELLS:
+    if len(lines) * len(kinds) > MAX_CELLS:
         raise LimitError(f"It has more than {MAX_CELLS:,} cells.")
-    zeros = [attribute.zero for attribute in attributes]
+    # A sparse row leaves out a zero, or the first of the declared levels.
+    zeros = [_cell(_TOKEN.findall(k + "}")[1]) if k[0] == "{" else None for k in kinds]
+    zeros = ["0" if _NUMERIC.match(k) else zero for k, zero in zip(kinds, zeros, strict=True)]
     rows = []
     for number, line in enumerate(lines, first_line):
         tokens = [t for t in _TOKEN.findall(line) if t != "," and not t.startswith("%")]
@@ -124,22 +100,25 @@ def _sparse_row(tokens: list[str], zeros: list[Cell], number: int) -> list[Cell]
     return row
 
 
-def _typed(text: pl.Series, attribute: _Attribute, options: Options) -> pl.Series:
-    text = without_sentinels(text, options)
+def _typed(text: pl.Series, kind: str, options: Options) -> pl.Series:
+    values = text = without_sentinels(text, options)
     if text.name in options.text_columns or not text.count():
         return text
-    if attribute.kind == "numeric":
-        if (numbers := _numbers.plain(text)) is not None:
-            return narrow(numbers, options)
-        row = (text.cast(pl.Float64, strict=False).is_null() & text.is_not_null()).arg_true()[0]
+    if _NUMERIC.match(kind):
+        values = plain(text)
+    elif found := re.match(rf"(?i)date\s+({_QUOTED}|[^\s%]+)", kind):
+        values = parse(text, re.sub(r"'([^']*)'|([a-zA-Z])\2*", _directive, _unquote(found[1])))
+    elif kind[0] in "dD" and (dates := find_dates(text, options.date_order)):
+        values = settle([dates], set())[text.name]
+    if (rows := (values.is_null() & text.is_not_null()).arg_true()).len():
         raise InputError(
-            f"The numeric attribute {text.name!r} has {text[row][:40]!r} in data row {row + 1}. "
-            "If that means missing, add it to na_values= (--na-values)."
+            f"The attribute {text.name!r} has {text[rows[0]][:40]!r} in data row "
+            f"{rows[0] + 1}. If that means missing, add it to na_values= (--na-values), or else "
+            "name the attribute in text_columns= (--text-columns)."
         )
-    if attribute.kind == "date":
-        dates = _dates.find_dates(text, attribute.date_order or options.date_order)
-        if dates is not None and dates.first_misfit() is None:
-            return narrow(_dates.settle([dates])[0], options)
-        options.notes.append(f"The dates of {text.name!r} have an unusual form, and stay text.")
-    answers = yes_no(text, text.unique(), [])
-    return text if answers is None else answers
+    return plainest(values, options)
+
+
+def _directive(found: re.Match[str]) -> str:
+    """A part of a Java date pattern as ``strptime`` has it."""
+    return found[1] or _JAVA_DATES.get(found[0]) or _JAVA_DATES.get(found[0][0], found[0])

@@ -1,77 +1,47 @@
 """CSV and its relatives.
 
-The first rows show the separator, the layout and the likely types. Polars then parses the file
-straight into those types. If a later row disagrees, it parses the file as text; and what it
-rejects even so (stray quotes, ragged rows) goes through the lenient ``csv`` module.
+The first rows show the separator, the layout and the columns of plain numbers. Polars splits a
+regular file, and the ``csv`` module one with stray quotes, ragged rows or runs of blanks.
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
-from mmap import ACCESS_READ, mmap
-from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING
+from itertools import groupby, islice, zip_longest
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from ._cells import MISSING, PADDING, type_columns
-from ._layout import SAMPLE_ROWS, find_layout, is_value, trim
-from ._numbers import has_only_decimal_commas, is_decimal
+from ._cells import MISSING, PADDING
+from ._layout import SAMPLE_ROWS, Layout, is_value
+from ._numbers import marks_shown
 from ._options import BLANKS, Options
 from ._source import HEAD, Source
+from ._table import make_table
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-_SEPARATORS = "\t;|,"
 _SAMPLE_CELLS = 20_000
-_SAMPLE_CHARACTERS = 8192
-_DETECTING = Lock()  # CleverCSV sets a process-wide limit while it works.
 _PREAMBLE = re.compile(r'(?i)(?:```\w*\n)?(?:"?sep=(.)"?[,;\t]*\n)?')
-_NATIVE: dict[str, pl.DataType] = {
-    r"[-+]?\d{1,18}": pl.Int64(),
-    r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?": pl.Float64(),
-    r"\d{4}-\d\d-\d\d": pl.Date(),
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?": pl.Datetime("us"),
-}
+_WHOLE = r"(?!0\d\d)[-+]?\d{1,18}"
+_REAL = r"(?!0\d\d)[-+]?(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def read_delimited(source: Source, options: Options) -> pl.DataFrame:
     # The default of 128 KiB is less than a cell may hold. The setting is process-wide.
     limit = csv.field_size_limit(2**31 - 1)
     try:
-        head = _plain_head(source)
-        frame = None if head is None else _Text(head, options).parse(source.content)
+        plain = source.is_plain and source.head
+        frame = _Text(source.head, options).parse(source) if plain else None
         if frame is None:
             options.notes.clear()
             whole = _Text(source.text(), options)
-            frame = whole.parse(whole.text.encode())
-            if frame is None:
-                frame = whole.parse_leniently()
-        return frame
+            frame = whole.parse(Source(io.StringIO(whole.text), options))
+        return whole.split() if frame is None else frame
     finally:
         csv.field_size_limit(limit)
-
-
-def _plain_head(source: Source) -> str | None:
-    """The first lines, if they show a file that Polars can take as it is."""
-    if source.encoding not in ("utf-8", "utf-8-sig"):
-        return None
-    size = HEAD
-    while len(head := source.read(size)) == size:
-        if head.count(b"\n") > 40:
-            head = head[: head.rindex(b"\n") + 1]
-            break
-        size *= 4
-    try:
-        text = head.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        return None
-    return None if "\r" in text else text
 
 
 class _Text:
@@ -82,16 +52,13 @@ class _Text:
         preamble = _PREAMBLE.match(text)
         assert preamble is not None
         skipped = options.skip_rows or preamble[0].count("\n")
-        lines = _lines(text, skipped)
         comments = []
-        for line in lines if options.skip_rows is None else ():
+        for line in _lines(text, skipped) if options.skip_rows is None else ():
             if line.strip() and not re.match(r"#[#\s!]|#$", line):
                 break
-            comments.append(line)
+            comments.append(line.strip())
         skipped += len(comments)
-        sample = list(islice(_lines(text, skipped), 30))
-        self.separator = options.separator or preamble[1] or _find_separator(sample)
-
+        self.separator = options.separator or preamble[1] or _find_separator(_lines(text, skipped))
         rows, ends = [], [skipped]
         reader = _reader(_lines(text, skipped), self.separator)
         for row in islice(reader, SAMPLE_ROWS):
@@ -101,169 +68,157 @@ class _Text:
                 break
         # NumPy writes the header as a comment.
         if comments and rows and options.header is not False and any(map(is_value, rows[0])):
-            last = re.sub("^#+ (?!of )", "", comments[-1])
-            names = next(_reader(iter([last]), self.separator), [])
+            [names] = _reader([re.sub("^#+ (?!of )", "", comments[-1])], self.separator)
             if len(names) == len(rows[0]) > 1:
                 rows.insert(0, [name.strip(PADDING) for name in names])
                 ends.insert(0, skipped)
-        self.layout = find_layout(rows, options)
-        self.skipped = ends[self.layout.start]
-        self.sample = rows[self.layout.start :]
-        header = self.layout.header
-        widths = {len(row) for row in self.sample if any(row)}
-        if header and widths == {len(header) + 1} and text.startswith('"'):
-            labels = {row[0] for row in self.sample if row and row[-1]}
-            if len(labels) == len(self.sample):
-                header.insert(0, "")  # R gives its column of row names no header cell.
-        self.width = len(header) if header else max(widths, default=0)
-        self.names = self.layout.names(self.width)
-        # Google Sheets separates with commas even where 1.250 is a thousand and "0,5" a half.
-        cells = {cell for row in self.sample for cell in row}
-        continental = self.separator == "," and has_only_decimal_commas(cells)
-        self.hint = ";" if continental else self.separator
+                comments.pop()
+        options.left_out(([line] for line in comments), "of comments")
+        self.layout = Layout(rows, options)
+        self.skipped, self.sample = ends[self.layout.start], rows[self.layout.start :]
+        header, used = self.layout.header, [row for row in self.sample if any(row)]
+        named = {row[0] for row in used if len(row) == len(header) + 1}
+        if header and len(named) == len(used) > 1 and any(row[-1] for row in used):
+            header.insert(0, "")  # R gives its column of row names no header cell.
+        self.names = self.layout.names(len(header) or max(map(len, used), default=0))
 
-    def parse(self, content: Path | bytes) -> pl.DataFrame | None:
+    def parse(self, source: Source) -> pl.DataFrame | None:
         """The table, or None if the content is too irregular for Polars."""
-        padded_quote = re.search(f'{re.escape(self.separator)} +"', self.text[:HEAD])
-        if self.separator == BLANKS or not self.separator.isascii() or padded_quote:
+        separator, data = self.separator, source.view()
+        padded_quote = re.search(f'{re.escape(separator)} +"', self.text[:HEAD])
+        if separator == BLANKS or not separator.isascii() or padded_quote:
             return None
-        sample = islice(zip_longest(*self.sample, fillvalue=""), self.width)
+        sample = zip_longest(*self.sample, fillvalue="")
         columns = dict(zip(self.names, map(set, sample), strict=False))
-        mark = "," if self._has_decimal_commas(columns.values(), content) else "."
-        as_text = dict.fromkeys(self.names, pl.String())
-        native: dict[str, pl.DataType] = dict(as_text)
-        nulls: dict[str, str] = {}
-        for name, distinct in columns.items():
-            native[name] = self._native_type(name, distinct - MISSING, mark)
-            if native[name] != pl.String and (spellings := distinct & MISSING - {""}):
-                nulls[name] = min(spellings)
-        for schema, null_values in ((native, nulls), (as_text, {})):
+        shown = marks_shown(cell for row in self.sample[:20] for cell in row[:100])
+        mark = self.options.decimal or (max(shown) if shown else "." * (separator == ","))
+        # Polars would take a late 1.234 among decimal commas for a decimal too.
+        grouped = mark == "," and data.find(b".") >= 0 and re.search(rb"\.\d{3}(?!\d)", data)
+        # A column of lists, such as 1,3 and 2,4, must be looked at as text.
+        short = mark == "," and not re.search(r",\d{3}|\b0,\d|\d{3},\d", self.text[:HEAD])
+        mark = "" if grouped or short or mark == separator else mark
+        plain = {name: self._plain_type(name, columns.get(name), mark) for name in self.names}
+        wholes = [name for name in columns if plain[name] == pl.Int64]
+        long = any(len(cell) > 2 for name in wholes for cell in columns[name])
+        if long and _has_padded_number(data, separator):
+            plain |= dict.fromkeys(wholes, pl.String)
+        numeric = (name for name in columns if plain[name] != pl.String)
+        nulls = {name: min(found) for name in numeric if (found := columns[name] & MISSING - {""})}
+        how: dict[str, Any] = {"separator": separator, "skip_lines": self.skipped, "glob": False}
+        how |= {"has_header": False, "decimal_comma": mark == ","}
+        for schema, missing in ((plain, nulls or None), (dict.fromkeys(plain, pl.String), None)):
             with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-                frame = pl.read_csv(
-                    content,
-                    has_header=False,
-                    separator=self.separator,
-                    skip_lines=self.skipped,
-                    schema=schema,
-                    null_values=null_values or None,
-                    decimal_comma=mark == ",",
-                    glob=False,
-                )
+                cells = pl.read_csv(source.content, schema=schema, null_values=missing, **how)
                 break
         else:
             return None
-        return self._finish(frame, mark)
+        if data.find(b'"') >= 0:
+            # A cell that spans lines and holds a row's separators may come of a stray quote.
+            text = pl.col(pl.String)
+            marks = text.filter(text.str.contains("\n", literal=True)).str.count_matches
+            suspect = cells.select((marks(separator, literal=True) >= cells.width - 1).any())
+            if any(column.item() for column in suspect):
+                return None
+        return make_table(cells, self.layout, self.options, separator, mark)
 
-    def _has_decimal_commas(self, columns: Iterable[set[str]], content: Path | bytes) -> bool:
-        """Whether Polars may parse decimal commas. It would take a late 1.234 for a decimal too."""
-        if self.separator == "," or not any(
-            re.fullmatch(r"-?\d+,\d+", cell) for cells in columns for cell in islice(cells, 5)
-        ):
-            return False
-        if isinstance(content, bytes):
-            return not _may_group_by_points(content)
-        with content.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
-            return not _may_group_by_points(data)
+    def _plain_type(self, name: str, cells: set[str] | None, mark: str) -> type[pl.DataType]:
+        cells = (cells or set()) - MISSING
+        joined = "\n".join(cells).translate({ord("."): "!", ord(mark or "!"): "."}) + "\n"
+        if name in self.options.text_columns:
+            return pl.String
+        if re.fullmatch(f"(?a:{_WHOLE}\n)++", joined):
+            return pl.Int64
+        return pl.Float64 if mark and re.fullmatch(f"(?a:{_REAL}\n)++", joined) else pl.String
 
-    def _native_type(self, name: str, cells: set[str], mark: str) -> pl.DataType:
-        if not cells or name in self.options.text_columns:
-            return pl.String()
-        joined = "\n".join(cells) + "\n"
-        if mark == ",":
-            joined = joined.replace(".", "!").replace(",", ".")
-        for pattern, dtype in _NATIVE.items():
-            if re.fullmatch(f"(?a:{pattern}\n)++", joined):
-                if dtype == pl.Float64 and not is_decimal(
-                    mark, cells, self.options.decimal, self.hint
-                ):
-                    break
-                if dtype.is_temporal() and self.options.missing(name):
-                    break
-                return dtype
-        return pl.String()
-
-    def parse_leniently(self) -> pl.DataFrame:
+    def split(self) -> pl.DataFrame:
         """The table, from a text that holds the whole file."""
-        mark = re.escape(self.separator)
-        try:
-            frame = self._split(self.text)
-        except InputError:
-            frame = self._split(re.sub(f'(?m)" +(?={mark}|$)', '"', self.text))
-        return self._finish(frame)
+        schema, width, parts = dict.fromkeys(self.names, pl.String), len(self.names), []
+        rows = ((row + [""] * width)[:width] for row in self._rows())
+        while batch := list(islice(rows, 1 + 500_000 // max(width, 1))):
+            parts.append(pl.DataFrame(batch, schema, orient="row"))
+        cells = pl.concat([pl.DataFrame(schema=schema), *parts])
+        return make_table(cells, self.layout, self.options, self.separator)
 
-    def _split(self, text: str) -> pl.DataFrame:
-        reader = _reader(_lines(text, self.skipped), self.separator, strict=True)
-        schema = dict.fromkeys(self.names, pl.String)
-        parts, rows, line = [], [], self.skipped + 1
+    def _rows(self) -> Iterator[list[str]]:
+        layout, separator, width = self.layout, self.separator, len(self.names)
+        lines = list(_lines(self.text, self.skipped))
+        if separator == BLANKS:
+            self.options.left_out(([line] for line in lines if line[0] == "#"), "of comments")
+        elif re.search(f'" +{re.escape(separator)} +"', self.text[:HEAD]):
+            lines = [re.sub(f'" +(?={re.escape(separator)}|$)', '"', line) for line in lines]
+        reader, done = _reader(lines, separator, strict=True), 0
         try:
             for row in reader:
-                if any(cell.strip(PADDING) for cell in row[self.width :]):
+                own, place = lines[done : reader.line_num], self.skipped + done + 1
+                done = reader.line_num
+                apart = [line.rstrip("\n").split(separator) for line in own if len(own) > 1]
+                are_rows = all(len(r) == width > 1 and not layout.words(r) for r in apart)
+                if are_rows and len(apart) > (1 if layout.typed else 2):
+                    self.options.notes.append(f"The quote at line {place} was taken as text.")
+                    yield from apart
+                elif not any(cell.strip(PADDING) for cell in row[width:]):
+                    yield row
+                elif len(lines) - done < 20 and layout.typed and not layout.values(row):
+                    yield [separator.join(row)]  # A remark under the table.
+                else:
                     raise InputError(
-                        f"Line {line} has {len(row)} cells, and the table has {self.width} "
-                        f"columns. Put quotes around any cell that holds {self.separator!r}, or "
-                        "set separator= (--separator) or skip_rows= (--skip-rows)."
+                        f"Line {place} has {len(row)} cells, and the table has {width} columns. "
+                        f"Put quotes around any cell that holds {separator!r}, or set "
+                        "separator= (--separator) or skip_rows= (--skip-rows)."
                     )
-                if row:
-                    rows.append(row[: self.width] + [""] * (self.width - len(row)))
-                if len(rows) * self.width > 500_000:
-                    parts.append(pl.DataFrame(rows, schema, orient="row"))
-                    rows = []
-                line = self.skipped + reader.line_num + 1
         except csv.Error:
             raise InputError(
-                f"The row at line {line} opens a quote that does not close at the end of its "
-                'cell. A quote inside a quoted cell is written twice: "".'
+                f"The row at line {self.skipped + done + 1} opens a quote that does not close at "
+                'the end of its cell. A quote inside a quoted cell is written twice: "".'
             ) from None
-        return pl.concat([*parts, pl.DataFrame(rows, schema, orient="row")])
-
-    def _finish(self, frame: pl.DataFrame, mark: str = ".") -> pl.DataFrame:
-        table = trim(frame, self.layout, self.options)
-        return type_columns(table, self.options, self.hint, mark)
 
 
-def _may_group_by_points(data: bytes | mmap) -> bool:
-    first = data.find(b".")
-    return first >= 0 and re.compile(rb"\.\d{3}(?!\d)").search(data, first) is not None
+def _has_padded_number(data: Any, separator: str) -> bool:
+    """Whether a cell starts as 01067 does, which Polars would read as 1067."""
+    whole, step = np.frombuffer(data, np.uint8), 1 << 17  # Each piece stays in the cache.
+    for start in range(0, len(whole), step):
+        piece = whole[start : start + step + 3]
+        digits, before = piece - 48 < 10, piece[:-3]
+        opens = (before == ord(separator)) | (before <= ord('"'))
+        if (opens & (piece[1:-2] == 48) & digits[2:-1] & digits[3:]).any():
+            return True
+    return False
 
 
 def _lines(text: str, skipped: int) -> Iterator[str]:
     return islice((found[0] for found in re.finditer(r".*\n|.+", text)), min(skipped, 2**62), None)
 
 
-def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> "Reader":
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == BLANKS:
         lines = ("" if line.startswith("#") else line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _find_separator(lines: list[str]) -> str:
-    """The separator that the first lines show."""
-    filled = [line.strip() for line in lines if line.strip()]
-    if re.fullmatch(r"[^\W\d][^,;|\t\n]*(\n-?\d+(,\d+)?)+", "\n".join(filled)):
+def _find_separator(text: Iterator[str]) -> str:
+    """The separator that gives the longest run of rows of one width; at a tie, the rarer one."""
+    lines, size = [], 0
+    for line in islice(filter(str.strip, text), SAMPLE_ROWS):
+        lines.append(line)
+        if (size := size + len(line)) > HEAD // 8 and len(lines) >= 20:
+            break
+    if re.fullmatch(r"[^\W\d][^,;|\t\n]*(\n-?\d+(,\d+)?)+\n?", "".join(lines)):
         return ";"  # One column, perhaps with decimal commas.
 
-    def is_even(separator: str, lines: list[str]) -> bool:
-        widths = {len(row) for row in _reader(iter(lines), separator) if "".join(row).strip()}
-        return len(widths) == 1 and widths != {1}
+    def evenness(mark: str) -> tuple[int, int]:
+        rows = _reader(lines, mark) if any(mark in line for line in lines) else ()
+        runs = [len(list(run)) for width, run in groupby(map(len, rows)) if width > 1]
+        return max(runs, default=0), sum(runs)
 
-    # CleverCSV knows no runs of blanks. R's header is one cell short.
-    counts = {mark: sum(mark in line for line in filled) for mark in _SEPARATORS}
-    if (
-        2 * max(counts.values()) <= len(filled)
-        and any(is_value(cell) for line in filled for cell in line.split()[:50])
-        and is_even(BLANKS, filled[filled[0].startswith('"') :])
-    ):
+    scores = {mark: evenness(mark) for mark in "\t;|,"}
+    best = max(scores, key=scores.__getitem__)
+    if 2 * scores[best][1] > len(lines) or not lines:
+        return best
+    # R's header is one cell short, and ELKI's labels are optional.
+    cells = [cell for line in lines[-20:] for cell in line.split()[:50]]
+    share = sum(map(is_value, cells)) / len(cells)
+    is_even = evenness(BLANKS)[0] >= 0.8 * (len(lines) - 1)
+    several = len(lines[0].split()) > 1 or lines[0].startswith('"')
+    if several and (share > 0.5 or (share and is_even)):
         return BLANKS
-    # Left to itself, CleverCSV splits a column of lists, such as a;b;c;d, rather than the table.
-    marks = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
-    for rows in (lines, lines[len(lines) // 2 :]):
-        marks = [mark for mark in marks if is_even(mark, rows)] or marks
-    if len(marks) < 2:
-        return marks[0] if marks else ","
-    import clevercsv
-
-    # It refuses NUL, and the comma of a name such as "Weight, kg" would mislead it.
-    sample = re.sub("\0|, ", " ", "".join(lines)[:_SAMPLE_CHARACTERS])
-    with _DETECTING:
-        dialect = clevercsv.Detector().detect(sample, marks, method="consistency")
-    return dialect.delimiter if dialect and dialect.delimiter else marks[0]
+    return best if scores[best][0] else ","

@@ -1,41 +1,23 @@
-"""Where the table is in a grid of cells: below titles, above totals, and under which names."""
+"""Where the table starts in a grid of cells, and what its columns are called."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, takewhile, zip_longest
 from statistics import median_high
 
-import polars as pl
-
 from ..tables import unique_names
-from ._cells import MISSING_AMONG_VALUES, PADDING
-from ._options import Options, setting, shield
+from ._cells import MISSING_AMONG_VALUES
+from ._options import Options, shield
 
 SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 30
-_MOST_FOOTER_ROWS = 20
-_VALUE = re.compile(r"(?i)[-+−($€£¥ ]*[.,]?\d[-+\d.,:/'’\s%)$€£¥etz]*|[-+]?inf(inity)?")
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale):?")
-_AVERAGE = re.compile(r"(?i)(average|mean|median):?")
-_REMARK = re.compile(r"(?i)#[# ]|```|\*|(source|note)s?:|\(\d+ rows")
+_VALUE = re.compile(
+    r"(?i)[-+−($€£¥ ]*[.,]?\d[-+\d.,:/'’\s%)$€£¥etz]*|[-+]?inf(inity)?|-?PT\d[\d.HMS]+"
+)
+_PERIOD = re.compile(r"(19|20)\d\d([-/ ]?[QMW]?\d\d?(-\d\d)?)?")
 
 Row = Sequence[str]
-
-
-@dataclass
-class Layout:
-    """The header's cells, if there is a header, and the index of the first row of data."""
-
-    header: list[str] | None
-    start: int
-
-    def names(self, width: int) -> list[str]:
-        """A distinct name for each of ``width`` columns."""
-        labels = [*(self.header or ()), *[""] * width][:width]
-        tidy = (unicodedata.normalize("NFC", " ".join(label.split())) for label in labels)
-        return [shield(name) for name in unique_names(tidy)]
 
 
 def is_value(cell: str) -> bool:
@@ -43,136 +25,132 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def _is_word(cell: str) -> bool:
-    return cell not in MISSING_AMONG_VALUES and not is_value(cell)
-
-
-def _filled(row: Row) -> int:
+def filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def find_layout(rows: Sequence[Row], options: Options) -> Layout:
-    """The layout that the first rows show. Their cells come stripped, and empty ones as ``""``."""
-    used = [index for index, row in enumerate(rows) if any(row)]
-    if not used:
-        return Layout(None, len(rows))
-    lower = [rows[index] for index in used[len(used) // 2 :][-15:]]
-    # The columns of numbers and dates. A header shows itself by having words in them.
-    typed = [
-        column
-        for column in range(min(max(map(len, lower)), 200))
-        if (cells := [row[column] for row in lower if column < len(row)])
-        and sum(map(is_value, cells)) > sum(map(_is_word, cells))
-    ]
+class Layout:
+    """What the first rows show. Their cells come stripped, and empty ones as ``""``.
 
-    def count(index: int, test: Callable[[str], bool] = _is_word) -> int:
-        row = rows[index]
-        return sum(test(row[c]) for c in typed if c < len(row))
+    ``typed`` lists the columns of numbers and dates: a header shows itself by having words in
+    them. ``usual`` is the number of filled cells in a row of data, and ``start`` the first such.
+    """
 
-    first = used[0]
-    if options.skip_rows is None:
-        usual = median_high(map(_filled, lower))
-        first = next(index for index in used if 2 * _filled(rows[index]) > usual)
-        # In a narrow table, lines such as "Source,survey" are as wide as the header.
-        for index in used[1 : min(_MOST_TITLE_ROWS, (len(used) + 1) // 2)]:
-            set_off = not any(rows[index - 1]) and _filled(rows[index]) >= max(usual, 2)
-            if index > first and set_off and typed and count(index) == len(typed):
-                first = index
-                break
-    if options.header is False or (
-        options.header is None and typed and not count(first) and not _counts_up(rows[first], typed)
-    ):
-        if options.header is None:
+    def __init__(self, rows: Sequence[Row], options: Options) -> None:
+        self.rows, self._missing = rows, MISSING_AMONG_VALUES | options.all_missing
+        used = [index for index, row in enumerate(rows) if any(row)]
+        lower = [rows[index] for index in used[len(used) // 3 :][-25:]][len(used) in (2, 3) :]
+        self.typed = [
+            column
+            for column, cells in zip(range(200), zip_longest(*lower, fillvalue=""), strict=False)
+            if sum(map(is_value, cells)) > sum(map(self.is_word, cells))
+        ]
+        self.usual = median_high(map(filled, lower or [[]]))
+        self.header: list[str] = []
+        self.start = len(rows)
+        if not used:
+            return
+        first = used[0] if options.skip_rows is not None else self._first(used)
+        is_header = not self.typed or self.words(rows[first]) or self._names_periods(first)
+        if options.header is None and not is_header:
             options.notes.append(
                 "The first row looks like data, so the columns are named column_1, column_2 and "
                 "so on. If it is the header, pass header=True (--header)."
             )
-        above = (index for index in used if index < first and count(index, is_value))
-        return Layout(None, next((index for index in above if not count(index)), first))
+        if not (is_header if options.header is None else options.header):
+            sparse = (i for i in used if self.values(rows[i]) and not self.words(rows[i]))
+            first = self.start = min(first, next(sparse, first))
+        else:
+            self.header, self.start = list(rows[first]), first + 1
+            if options.skip_rows is None:
+                first = self._join_headers(first, [i for i in used if i > first], options)
+        options.left_out(rows[:first], "above the table", " See skip_rows= (--skip-rows).")
 
-    below = [index for index in used if index > first]
-    layout = Layout(list(rows[first]), first + 1)
-    if len(below) < 3 or not count(below[0]) or count(below[0], is_value):
-        return layout
-    upper, second = rows[first], rows[below[0]]
-    recurs = any(
-        a == b and a not in MISSING_AMONG_VALUES
-        for index in below[1:]
-        for a, b in zip(second, rows[index], strict=False)
-    )
-    if recurs or options.skip_rows is not None:
-        return layout
-    if count(below[0]) == len(typed) and len(set(upper) - {""}) < len(set(second) - {""}):
-        return Layout(list(second), below[0] + 1)  # The upper row names groups of columns.
-    if len(typed) > 1:
-        options.notes.append(
-            f"The row under the header ({_excerpt(second)}) holds no numbers and was left out. "
-            f"To keep it, pass {setting('skip_rows', first)}."
-        )
-        layout.start = below[0] + 1
-    return layout
+    def is_word(self, cell: str) -> bool:
+        return cell not in self._missing and not is_value(cell)
+
+    def words(self, row: Row) -> int:
+        return sum(self.is_word(row[column]) for column in self.typed if column < len(row))
+
+    def values(self, row: Row) -> int:
+        return sum(is_value(row[column]) for column in self.typed if column < len(row))
+
+    def names(self, width: int) -> list[str]:
+        """A distinct name for each of ``width`` columns."""
+        labels = [*self.header, *[""] * width][:width]
+        tidy = (unicodedata.normalize("NFC", " ".join(label.split())) for label in labels)
+        return [shield(name) for name in unique_names(tidy)]
+
+    def _first(self, used: list[int]) -> int:
+        """The first row as wide as the table, but for a block of lines such as "Year,2024"."""
+        rows = self.rows
+        first = next(index for index in used if 2 * filled(rows[index]) > self.usual)
+        for index in used[used.index(first) + 1 : max(2, 3 * len(used) // 4)]:
+            row = rows[index]
+            if (
+                self.words(row) == len(self.typed) > 0
+                and len(set(row) - {""}) >= max(self.usual, 2)
+                and (not any(rows[index - 1]) or len(rows[first]) < len(row))
+                and row != rows[first]
+                and sum(map(bool, map(self.values, rows[first:index])))
+                < (5 if self.words(rows[first]) else min(30, len(used) / 2))
+            ):
+                first = index
+        return first
+
+    def _names_periods(self, first: int) -> bool:
+        """Whether the row is a header of years or months in order, or pandas' 0, 1, 2."""
+        cells = [cell for cell in self.rows[first] if is_value(cell)]
+        below = [cell for cell in self.rows[-1] if is_value(cell)]
+        in_order = sorted(set(cells)) in (cells, cells[::-1])
+        periods = all(map(_PERIOD.fullmatch, cells)) and not any(map(_PERIOD.fullmatch, below[:1]))
+        counts = cells == [str(number) for number in range(len(cells))]
+        return len(cells) > 1 and ((periods and in_order) or counts)
+
+    def _join_headers(self, first: int, below: list[int], options: Options) -> int:
+        """Take in a header of several rows, and give the index of the topmost."""
+        rows, header = self.rows, self.header
+        above = rows[first - 1] if first else []
+        fills_gap = any(self.is_word(a) and not b for a, b in zip(above, header, strict=False))
+        if fills_gap and 1 < filled(above) == sum(map(self.is_word, above)):
+            self.header = _joined(above, header)
+            return first - 1
+        later = [rows[index] for index in below[3:]]
+
+        def is_heading(index: int) -> bool:
+            """Whether the row has no value, nor a word that the data has too, such as ND."""
+            row = rows[index]
+            own = [c for c in self.typed if c < len(row) and self.is_word(row[c])]
+            recurs = any(row[c] == other[c] for other in later for c in own if c < len(other))
+            return bool(self.typed) and not self.values(row) and not recurs
+
+        extra = list(takewhile(is_heading, below[: min(3, len(below) - 2)]))
+        second = rows[extra[0]] if extra else []
+        names_more = any(b and not a for a, b in zip(header[1:], second[1:], strict=False))
+        if names_more or len(set(second) - {""}) > len(set(header) - {""}):
+            self.start = extra.pop(0) + 1
+            if len(set(second) - {""}) < self.usual:
+                self.header = _joined(header, second)
+            else:  # The upper row only names groups of columns.
+                self.header, first = list(second), self.start - 1
+        # Units or questions. A label beside one word throughout is a case without measurements.
+        for index in extra:
+            row = rows[index]
+            words = {row[c] for c in self.typed if c < len(row) and self.is_word(row[c])}
+            labelled = sum(map(self.is_word, row)) > self.words(row)
+            if len(self.typed) < 2 or len(words) <= labelled:
+                break
+            options.left_out([row], "under the header", " To keep it, set skip_rows=.")
+            self.start = index + 1
+        return first
 
 
-def _counts_up(row: Row, typed: list[int]) -> bool:
-    """Whether the row is a header of rising years, or of 0, 1, 2 as pandas writes."""
-    cells = [row[column] for column in typed if column < len(row) and row[column]]
-    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
-    return len(cells) > 1 and (
-        (years and cells == sorted(set(cells))) or cells == [str(n) for n in range(len(cells))]
-    )
-
-
-def trim(frame: pl.DataFrame, layout: Layout, options: Options) -> pl.DataFrame:
-    """``frame`` without the remarks and totals under it, nor unnamed columns that say nothing."""
-
-    @cache
-    def cells(index: int) -> list[str]:
-        return ["" if cell is None else str(cell).strip(PADDING) for cell in frame.row(index)]
-
-    end = frame.height
-    top = max(0, end - _MOST_FOOTER_ROWS)
-    for index in reversed(range(top + 1, end)):
-        row = cells(index)
-        if not any(row):
-            continue
-        column, lead = next((column, cell) for column, cell in enumerate(row) if cell)
-        if not _is_word(lead):
-            break
-        alone = _filled(row) == 1
-        set_off = not any(cells(index - 1)) or is_value(cells(top)[column])
-        remark = alone and (_REMARK.match(lead) or (set_off and _filled(cells(top)) > 2))
-        total = (
-            (_TOTAL.fullmatch(lead) or (set_off and _AVERAGE.fullmatch(lead)))
-            and sum(map(_is_word, row)) == 1
-            and (frame.to_series(column).cast(pl.String) == lead).sum() < 2
-        )
-        if not (remark or total):
-            break
-        end = index
-        options.notes.append(f"A row under the table ({_excerpt(row)}) was left out.")
-    frame = frame.head(end) if end < frame.height else frame
-    labels = [*(layout.header or ()), *[""] * frame.width]
-    unnamed = [frame.to_series(index) for index in range(frame.width) if not labels[index]]
-    idle = {column.name for column in unnamed if _is_blank(column)}
-    if layout.header and not labels[0] and _is_counter(unnamed[0]):
-        idle.add(unnamed[0].name)
-    return frame[[name for name in frame.columns if name not in idle]] if idle else frame
-
-
-def _is_blank(column: pl.Series) -> bool:
-    present = column.drop_nulls()
-    if column.dtype != pl.String:
-        return present.is_empty()
-    return (present.str.strip_chars(PADDING) == "").all()
-
-
-def _is_counter(column: pl.Series) -> bool:
-    """Whether the column is the row number that pandas and R write."""
-    numbers = column.drop_nulls().cast(pl.String).cast(pl.Int64, strict=False)
-    if numbers.len() < 2 or numbers.has_nulls():
-        return False
-    return numbers[0] in (0, 1) and (numbers.diff() == 1).all()
-
-
-def _excerpt(row: Row) -> str:
-    return ", ".join([repr(cell[:30]) for cell in row if cell][:3])
+def _joined(upper: Row, lower: Row) -> list[str]:
+    """Names from a row of questions, each over one or more columns, and a row of their options."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    groups = list(accumulate(pairs, lambda left, pair: pair[0] or left, initial=""))[1:]
+    spans = Counter(groups)
+    return [
+        f"{group}: {option}" if group and option and spans[group] > 1 else top or option
+        for group, (top, option) in zip(groups, pairs, strict=True)
+    ]

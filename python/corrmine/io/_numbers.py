@@ -1,153 +1,101 @@
 """Numbers as people write them: with either decimal mark, groups of thousands and signs."""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import polars as pl
 
-from ..errors import InputError
-from ._options import setting
+from ._readings import Readings
 
 GROUPED_BY_POINTS = r"[-+]?[1-9]\d{0,2}\.\d{3}"
 """A number that is a thousand times as large if its point is not the decimal mark."""
 
 _WIDE = dict(zip("０１２３４５６７８９．，－−’\xa0\u202f\u2009", "0123456789.,--'   ", strict=True))
 _UNIT = r"[\p{Sc}%]"
-_NAME = {".": "point", ",": "comma"}
+_GROUPS = {".": ",", ",": "."}
+_NUMBER = {
+    mark: rf"(?i)^[-+]?((([0-9]+|[1-9][0-9]{{0,2}}([ '{_GROUPS[mark]}][0-9]{{3}})+{lakhs})"
+    rf"([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)$"
+    for mark, lakhs in ((".", "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"), (",", ""))
+}
 
 
-def _pattern(mark: str) -> str:
-    group = "," if mark == "." else r"\."
-    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}([ '{group}][0-9]{{3}})+"
-    if mark == ".":
-        whole += r"|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"  # Lakhs and crores.
-    return rf"(?i)^[-+]?((({whole})([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|inf(inity)?)$"
+def plain(text: pl.Series) -> pl.Series:
+    """The cells that are numbers as a program writes them, and nulls for the others."""
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.count() == text.count() else text.cast(pl.Float64, strict=False)
 
 
-@dataclass
-class Numbers:
-    """A column of numbers whose decimal mark may depend on the rest of the file."""
-
-    text: pl.Series
-    marks: str
-    """The decimal marks under which every cell is a number."""
-
-    def parse(self, mark: str) -> pl.Series:
-        """The values, with ``mark`` as the decimal mark."""
-        groups = [" ", "'", "," if mark == "." else "."]
-        bare = self.text.str.replace_many([*groups, mark], ["", "", "", "."])
-        numbers = plain(bare)
-        assert numbers is not None
-        return numbers
-
-    def marked(self) -> pl.Series:
-        """The cells that have a point or a comma."""
-        return self.text.filter(self.text.str.contains("[.,]"))
-
-    def shown_mark(self) -> str | None:
-        """The decimal mark that this column gives away, if it does."""
-        if len(self.marks) == 1:
-            return self.marks if self.text.str.contains("[.,]").any() else None
-        marked = self.marked()
-        # No format writes both 950 and 1.250 for decimals: it keeps all zeros at the end, or none.
-        bare = self.text.str.contains(r"^[-+]?[1-9][0-9]{0,2}$")
-        if bare.any() and marked.str.ends_with("0").any():
-            return "," if "." in marked[0] else "."
-        return None
+def marks_shown(cells: Iterable[str]) -> set[str]:
+    """The decimal marks of those cells that are a number under one mark only."""
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    fits = ([mark for mark in ".," if re.match(_NUMBER[mark], cell)] for cell in marked)
+    return {marks[0] for marks in fits if len(marks) == 1}
 
 
-def plain(text: pl.Series) -> pl.Series | None:
-    """The column as numbers, if every cell is one as a program writes it."""
-    for dtype in (pl.Int64, pl.Float64):
-        head = text.head(100)
-        if head.cast(dtype, strict=False).null_count() == head.null_count():
-            numbers = text.cast(dtype, strict=False)
-            if numbers.null_count() == text.null_count():
-                return numbers
-    return None
-
-
-def is_decimal(mark: str, cells: Iterable[str], decimal: str | None, separator: str) -> bool:
-    """Whether ``mark`` is surely the decimal mark of ``cells``, numbers with no other mark."""
-    if decimal:
-        return mark == decimal
-    return (mark, separator) == (".", ",") or any(
-        mark in cell and not re.fullmatch(GROUPED_BY_POINTS, cell.replace(mark, "."))
-        for cell in cells
-    )
-
-
-def has_only_decimal_commas(cells: Collection[str]) -> bool:
-    """Whether a cell is a number with a decimal comma, and none is one with a decimal point."""
-
-    def shows(mark: str) -> bool:
-        marked = (cell for cell in cells if mark in cell)
-        numbers = (cell for cell in marked if re.match(_pattern(mark), cell))
-        return is_decimal(mark, numbers, None, ";")
-
-    return shows(",") and not shows(".")
-
-
-def find_numbers(text: pl.Series, decimal: str | None) -> Numbers | None:
-    """The column as numbers, if every cell is one as a person writes it."""
+def find_numbers(text: pl.Series, decimal: str | None, separator: str) -> Readings | None:
+    """The column as numbers, if every cell is one."""
     head = text.drop_nulls().head(20)
     if not head.str.contains(r"(?i)^[^\pL/:]+(e[-+]?\d+)?$|inf").all():
         return None
-    if head.str.contains(r"\d-\d|\.\d\d?\.").any():
-        return None  # Dates, which should not pay for the passes below.
-    if text.str.contains(r"[^-+0-9.,e]|[^e]-").any():
+    if head.str.contains(r"\d-\d|\.\d\d?\.").any() or head.str.ends_with("-").all():
+        return None  # Dates, or open ranges such as ages 50- and 55-.
+    if (numbers := plain(text)).count() == text.count():
+        if numbers.dtype == pl.Int64 or (decimal != "," and marks_shown(head)):
+            return Readings(text, {"" if numbers.dtype == pl.Int64 else ".": numbers})
+    elif text.str.contains(r"[^-+0-9.,e]|[^e]-").any():
         text = text.str.replace_many(_WIDE)
-        units = text.str.extract(f"({_UNIT})")
-        if text.str.ends_with("-").all():
-            return None  # Open ranges, such as ages 50- and 55-.
+        units = text.str.extract(f"({_UNIT})").drop_nulls()
         # 5% beside 0.05, or $5 beside €5, are on different scales.
-        if units.drop_nulls().n_unique() > 1 or (
-            (units == "%").any() and units.null_count() > text.null_count()
-        ):
+        if units.n_unique() > 1 or ("%" in units and units.len() < text.count()):
             return None
         text = text.str.replace(f" ?{_UNIT} ?", "").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
-    marks = "".join(mark for mark in decimal or ".," if text.str.contains(_pattern(mark)).all())
-    if marks:
-        return Numbers(text, marks)
+    values = {
+        mark: plain(text.str.replace_many([" ", "'", _GROUPS[mark], mark], ["", "", "", "."]))
+        for mark in decimal or ".,"
+        if text.str.contains(_NUMBER[mark]).all()
+    }
+    if values:
+        return Readings(text, values, _usual_mark(text, separator) if len(values) > 1 else None)
     # Typed by hand, a column may use both marks. That is safe if neither could group thousands.
     pointed = text.str.replace(",", ".", literal=True)
-    if decimal or pointed.str.contains(f"^{GROUPED_BY_POINTS}$").any() or plain(pointed) is None:
-        return None
-    return Numbers(pointed, ".")
+    unsafe = decimal or pointed.str.contains(f"^{GROUPED_BY_POINTS}$").any()
+    numbers = plain(pointed)
+    return None if unsafe or numbers.count() < text.count() else Readings(text, {"": numbers})
 
 
-def settle(columns: list[Numbers], shown: set[str], separator: str) -> list[pl.Series]:
-    """The values of ``columns``. One that fits both marks follows the marks ``shown``."""
-    own = [column.shown_mark() for column in columns]
-    shown = shown | {mark for mark in own if mark}
-    shown = shown or {mark for column in columns if (mark := _usual_mark(column, separator))}
-    settled = []
-    for column, mark in zip(columns, own, strict=True):
-        if not mark and column.marked().is_empty():
-            mark = column.marks[0]
-        elif not mark and len(shown) != 1:
-            row = column.text.str.contains("[.,]").arg_true()[0]
-            cell = column.text[row]
-            raise InputError(
-                f"In column {column.text.name!r}, data row {row + 1}, the "
-                f"{_NAME['.' if '.' in cell else ',']} of {cell!r} may be a decimal mark or may "
-                f"group thousands. Name the decimal mark: {setting('decimal', '.')} or "
-                f"{setting('decimal', ',')}."
-            )
-        settled.append(column.parse(mark or next(iter(shown))))
-    return settled
-
-
-def _usual_mark(column: Numbers, separator: str) -> str | None:
+def _usual_mark(text: pl.Series, separator: str) -> str | None:
     """The decimal mark that files with this separator have, where the cells bear it out."""
-    marked = column.marked()
-    if marked.is_empty():
-        return None
-    points = "." in marked[0]
-    if separator == "," or (points and separator != ";"):
-        return "."
+    marked = text.filter(text.str.contains("[.,]"))
+    if marked.is_empty() or separator == ",":
+        return "." if marked.len() else None
+    # Decimals are not written as both 950 and 1.250: a format keeps all zeros at the end, or none.
+    # Smaller whole numbers prove nothing, as people type them, and 999 is a code for missing.
+    bare = text.str.contains("^[1-9][0-9]{2}$") & (text != "999")
+    mixed = bare.any() and marked.str.ends_with("0").any()
     round_sums = marked.len() >= 20 and 2 * marked.str.ends_with("00").sum() > marked.len()
-    if round_sums and points == (separator == ";"):
-        return "," if points else "."
-    return None
+    custom = "," if separator == ";" else "."
+    if custom in marked[0]:
+        return "." if custom == "." and not mixed else None
+    return custom if mixed or round_sums else None
+
+
+def find_code(text: pl.Series, numbers: pl.Series) -> str | None:
+    """A cell that ``numbers`` would change: one with leading zeros, or with too many digits."""
+    padded = text.filter(text.str.starts_with("0")).str.extract(r"^(0\d\d.*)").drop_nulls()
+    if padded.len():
+        # Instruments pad their readings too, and give each as many decimals.
+        decimals = text.drop_nulls().str.extract(r"[.,](\d+)$").str.len_bytes()
+        if decimals.has_nulls() or decimals.n_unique() > 1:
+            return str(padded[0])
+    large = text.filter(numbers.abs() >= 2**53) if numbers.dtype == pl.Float64 else ()
+    return next((c for c in large if re.fullmatch(r"-?\d{16,99}", c) and int(c) != float(c)), None)
+
+
+def is_list(text: pl.Series) -> bool:
+    """Whether the cells may be ticked answers, such as 1,3 and 2,4: short, varied and in order."""
+    if not text.str.contains(r"^[1-9]\d?(,[1-9]\d?)?$").all():
+        return False
+    pairs = [tuple(map(int, cell.split(","))) for cell in text.drop_nulls().unique() if "," in cell]
+    varied = len(pairs) > 2 and all(len(set(side)) > 1 for side in zip(*pairs, strict=True))
+    return varied and all(a < b < 20 for a, b in pairs)

@@ -1,8 +1,10 @@
-"""The reader's options, checked once."""
+"""The reader's options, checked once, and the notes of one read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 
+from .._words import count
 from ..errors import InputError, unknown
 from ..tables import Needed
 
@@ -12,64 +14,58 @@ BLANKS = " "
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": BLANKS, "comma": ",", "semicolon": ";"}
 
 
+@dataclass
 class Options:
-    """What the user asked of one read, and the notes that it gathers for them."""
+    """The arguments of ``read``."""
 
-    def __init__(
-        self,
-        na_values: object = (),
-        text_columns: object = (),
-        separator: str | None = None,
-        decimal: str | None = None,
-        date_order: str | None = None,
-        encoding: str | None = None,
-        skip_rows: int | None = None,
-        header: bool | None = None,
-        sheet: str | int | None = None,
-        needed: Needed = None,
-    ) -> None:
-        if separator is not None:
-            separator = _SEPARATORS.get(str(separator), str(separator))
-            if len(separator) != 1 or separator in '"\r\n\0':
+    na_values: object = ()
+    text_columns: Iterable[str] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    encoding: str | None = None
+    skip_rows: int | None = None
+    skip_footer: int | None = None
+    header: bool | None = None
+    sheet: str | int | None = None
+    needed: Needed = None
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            mark = self.separator = _SEPARATORS.get(str(self.separator), str(self.separator))
+            if len(mark) != 1 or mark in '"\r\n\0':
                 raise InputError(
-                    f"separator must be one character, 'tab' or 'space'; got {separator!r}."
+                    f"separator must be one character, 'tab' or 'space'; got {mark!r}."
                 )
-        if decimal not in (None, ".", ","):
-            raise InputError(f"decimal must be '.' or ','; got {decimal!r}.")
-        if date_order not in (None, "dmy", "mdy", "ymd"):
-            raise unknown("date_order", date_order, ("dmy", "mdy", "ymd"))
-        if skip_rows is not None and (not isinstance(skip_rows, Integral) or skip_rows < 0):
-            raise InputError(f"skip_rows must be a whole number from 0 up; got {skip_rows!r}.")
-        if encoding is not None:
-            try:
-                "".encode(encoding)
-            except (LookupError, TypeError, ValueError):
-                raise unknown("encoding", encoding, ("utf-8", "utf-16", "cp1252")) from None
-        by_column = na_values if isinstance(na_values, Mapping) else {}
-        self._missing = [] if by_column else _words(na_values)
-        self._missing_in = {shield(str(name)): _words(values) for name, values in by_column.items()}
-        self.text_columns = [shield(name) for name in _words(text_columns)]
-        self.separator = separator
-        self.decimal = decimal
-        self.date_order = date_order
-        self.encoding = encoding
-        self.skip_rows = skip_rows
-        self.header = header
-        self.sheet = sheet
-        self.needed = None if needed is None else [needed, self.named_columns()]
-        self.notes: list[str] = []
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}.")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise unknown("date_order", self.date_order, ("dmy", "mdy", "ymd"))
+        for name, rows in (("skip_rows", self.skip_rows), ("skip_footer", self.skip_footer)):
+            if rows is not None and (not isinstance(rows, Integral) or rows < 0):
+                raise InputError(f"{name} must be a whole number from 0 up; got {rows!r}.")
+        try:
+            "".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            raise unknown("encoding", self.encoding, ("utf-8", "utf-16", "cp1252")) from None
+        by_column = self.na_values if isinstance(self.na_values, Mapping) else {}
+        self._missing = [] if by_column else _words(self.na_values)
+        self._missing_in = {shield(str(name)): _words(words) for name, words in by_column.items()}
+        self.all_missing = set(self._missing).union(*self._missing_in.values())
+        self.text_columns = [shield(name) for name in _words(self.text_columns)]
+        self.named_columns = [unshield(name) for name in (*self._missing_in, *self.text_columns)]
 
     def missing(self, column: str) -> list[str]:
         """The user's own spellings of a missing value in ``column``."""
         return self._missing_in.get(shield(column), self._missing)
 
-    def changes_cells(self) -> bool:
-        """Whether the options ask for more than the values that a typed file states."""
-        return bool(self._missing or self._missing_in or self.text_columns)
-
-    def named_columns(self) -> list[str]:
-        """The columns that the options name, which the file must have."""
-        return [unshield(name) for name in (*self._missing_in, *self.text_columns)]
+    def left_out(self, rows: Iterable[Sequence[object]], where: str, advice: str = "") -> None:
+        """Name in a note the rows that are not in the table. Blank ones go without saying."""
+        filled = ([repr(str(c).strip()[:40]) for c in row if c not in ("", None)] for row in rows)
+        if shown := [", ".join(cells[:3]) for cells in filled if cells]:
+            listed = "; ".join(shown if len(shown) <= 8 else [*shown[:6], "...", shown[-1]])
+            self.notes.append(f"Left out {count(len(shown), 'row')} {where}: {listed}.{advice}")
 
 
 def shield(name: str) -> str:
@@ -78,7 +74,6 @@ def shield(name: str) -> str:
 
 
 def unshield(name: str) -> str:
-    """The name that ``shield`` was given."""
     return name[:-1] if name.startswith("^") and name.endswith("$ ") else name
 
 
@@ -88,7 +83,5 @@ def setting(name: str, value: object) -> str:
 
 
 def _words(values: object) -> list[str]:
-    if values is None:
-        return []
     several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    return [str(value).strip() for value in several]
+    return [str(value).strip() for value in several if value is not None]

@@ -1,9 +1,9 @@
 """From a path or a stream to bytes, their format and their text."""
 
 import bz2
+import codecs
 import gzip
 import io
-import json
 import lzma
 import os
 import re
@@ -12,17 +12,20 @@ import zipfile
 import zlib
 from difflib import get_close_matches
 from functools import cached_property
+from lzma import LZMAError
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, InputTypeError, LimitError
+from ._options import Options
 
 MAX_UNPACKED = 8 << 30
 MAX_CELLS = 500_000_000
 """The most cells in a sparse file or a sheet, where a small file can stand for a vast table."""
 
 HEAD = 1 << 18
-JSON_REMARKS = r"(?:(?:```|//|#)[^\r\n]*+\s*+)*+"
+_JSON = r'(?:(?:```|//|#)[^\r\n]*+\s*+)*+(\[\s*)?\{\s*("(?:[^"\\\n]|\\.)*+"\s*:|\})'
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _MAGIC = {
     rb"PAR1[\0-\x1f]": "parquet",
@@ -30,23 +33,19 @@ _MAGIC = {
     rb"\xff\xff\xff\xff": "arrow stream",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
 }
-DAMAGED = (
-    OSError,
-    EOFError,
-    ValueError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    RuntimeError,
-)
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252"]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+DAMAGED = OSError, EOFError, ValueError, RuntimeError, zlib.error, LZMAError, zipfile.BadZipFile
 
 
 class Source:
     """A file's content, unpacked. A plain file stays on disk, for Polars to map."""
 
-    def __init__(self, path: Any, encoding: str | None) -> None:
-        self._encoding = encoding
+    def __init__(self, path: Any, options: Options) -> None:
+        self._encoding, self._notes = options.encoding, options.notes
         self.content: Path | bytes
+        # Of a text: its first lines, and whether they show UTF-8 that Polars can take as it is.
+        self.head, self.is_plain = "", False
         if isinstance(path, str | os.PathLike):
             self.name = "standard input" if path == "-" else repr(os.fspath(path))
         elif hasattr(path, "read"):
@@ -115,15 +114,29 @@ class Source:
         with self.stream() as stream:
             return stream.read(size)
 
+    def view(self) -> bytes | mmap:
+        """The content, without a copy."""
+        if isinstance(self.content, bytes):
+            return self.content
+        with self.content.open("rb") as file:
+            return mmap(file.fileno(), 0, access=ACCESS_READ)
+
     @cached_property
     def format(self) -> str:
         """The format, which the content tells: an extension is too often wrong or absent."""
-        head = self.read(HEAD)
+        start = self.read(8)
         for magic, name in _MAGIC.items():
-            if re.match(magic, head):
+            if re.match(magic, start):
                 return name
-        text = head.decode(self.encoding, "replace").lstrip("\ufeff \t\r\n")
-        if re.match(JSON_REMARKS + r'(\[\s*)?\{\s*("(?:[^"\\\n]|\\.)*+"\s*:|\})', text):
+        size = HEAD
+        while len(head := self.read(size)) == size and len(head.splitlines()) <= 40:
+            size *= 4
+        head = head[: head.rfind(b"\n") + 1] or head if len(head) == size else head
+        encoding = self._detect(head)
+        self.head = head.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
+        self.is_plain = encoding in _ENCODINGS[:3] and re.search("[\r\ufffd]", self.head) is None
+        text = self.head.lstrip()
+        if re.match(_JSON, text):
             return "json"
         if re.match(r"(?i)(%[^\r\n]*+\s*+)*+@relation\b", text):
             return "arff"
@@ -136,28 +149,32 @@ class Source:
             )
         return "text"
 
-    @cached_property
-    def encoding(self) -> str:
-        """The encoding that the user named, or the form of Unicode that the first bytes show."""
-        return self._encoding or json.detect_encoding(self.read(4))
+    def _detect(self, data: bytes) -> str:
+        import chardet
+
+        if self._encoding:
+            return self._encoding
+        # Left to choose among all encodings, any detector misreads short labels.
+        data += b"\n" * (data[-1:] >= b"\xc0")  # Or it takes a last é for the start of UTF-8.
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+        return codecs.lookup(found["encoding"] or "utf-8").name
 
     def text(self) -> str:
         """The content as text, with ``\\n`` for every kind of line end."""
         data = self.read()
-        # Valid UTF-8 is UTF-8. Statistical detectors take "12 €" in every row for Windows-1252.
-        guessed = self._encoding is None and self.encoding == "utf-8"
-        for encoding in (self.encoding, "cp1252") if guessed else (self.encoding,):
-            try:
-                text = data.decode(encoding)
-            except UnicodeDecodeError as error:
-                line = data.count(b"\n", 0, error.start) + 1
-            else:
-                text = text.removeprefix("\ufeff")
-                return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-        raise InputError(
-            f"Line {line} is not {'UTF-8 or Windows-1252' if guessed else self.encoding} text. "
-            "Name the file's encoding with encoding= (--encoding)."
-        )
+        encoding, advice = self._detect(data), "name its encoding with encoding= (--encoding)."
+        try:
+            text = data.decode(encoding).removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(f"Line {line} is not {encoding} text. Please {advice}") from None
+        if encoding == "cp1252" and not self._encoding and (odd := re.search("[^\0-\x7f]", text)):
+            word = re.search(r"\w*[^\0-\x7f][^,;|\t\r\n]{0,20}", text[max(0, odd.start() - 20) :])
+            self._notes.append(
+                f"The file is not Unicode, and was read as Windows-1252. If {word and word[0]!r} "
+                f"is garbled, {advice}"
+            )
+        return re.sub("\r\r?\n|\r", "\n", text) if "\r" in text else text
 
 
 def _nearest(path: Path) -> str:

@@ -3,46 +3,70 @@
 import io
 import json
 import re
-from typing import IO, Any, cast
+from typing import Any
 
 import polars as pl
 
 from ..errors import InputError, LimitError
-from ..tables import only_needed, to_polars, unique_names
+from ..tables import needs_arrow, only_needed, to_polars, unique_names
 from ._cells import type_columns, without_sentinels
 from ._options import Options, shield
 from ._source import MAX_CELLS, Source
+from ._table import without_blank_rows
 
 
 def read_columnar(source: Source, options: Options) -> pl.DataFrame:
-    """A Parquet or Arrow file, whose types are taken as they are."""
-    if source.format == "arrow stream":
-        with source.stream() as stream:
-            frame = pl.read_ipc_stream(cast(IO[bytes], stream))
-    else:
-        scan = pl.scan_parquet if source.format == "parquet" else pl.scan_ipc
-        frame = only_needed(scan(source.content, glob=False), options.needed).collect()
-    if not options.changes_cells():
+    """A Parquet or Arrow file. Polars is the quicker reader, and PyArrow knows every type."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    content, needed = source.content, [options.needed, options.named_columns]
+    opener = {"parquet": pq.ParquetFile, "arrow": pa.ipc.open_file}.get(source.format)
+    with pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(str(content)) as raw:
+        try:
+            file = (opener or pa.ipc.open_stream)(raw)
+            schema = file.schema_arrow if source.format == "parquet" else file.schema
+            if needs_arrow(schema, source.format == "parquet"):
+                frame = to_polars(file.read() if opener is pq.ParquetFile else file.read_all())
+            else:
+                frame = _scan(source, needed)
+        except pa.ArrowNotImplementedError:  # Polars' own 128-bit integers.
+            frame = _scan(source, needed)
+        except pa.ArrowException as error:
+            raise OSError(error) from None
+    index = [name for name in frame.columns if re.fullmatch(r"__index_level_\d+__", name)]
+    frame = frame.drop(index) if index else frame
+    if not (options.all_missing or options.text_columns):
         return frame
     columns = (without_sentinels(column, options) for column in _with_text(frame, options))
     return pl.DataFrame({column.name: column for column in columns})
 
 
+def _scan(source: Source, needed: Any) -> pl.DataFrame:
+    if source.format == "arrow stream":
+        return pl.read_ipc_stream(source.content)
+    scan = pl.scan_parquet if source.format == "parquet" else pl.scan_ipc
+    return only_needed(scan(source.content, glob=False), needed).collect()
+
+
 def read_json(source: Source, options: Options) -> pl.DataFrame:
     """One object a line, or an array of objects."""
-    whole = source.text()
-    text = whole.strip()
+    content = source.content if source.is_plain else source.text().encode()
+    parse: Any = pl.read_json if source.head.lstrip().startswith("[") else pl.read_ndjson
     try:
-        parse = pl.read_json if text.startswith("[") else pl.read_ndjson
-        frame = parse(io.BytesIO(text.encode()), infer_schema_length=None)
+        stream = io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+        with stream:
+            frame = parse(stream, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError):
-        frame = _parse_leniently(re.sub(r"(?m)^(```|//|#).*", "", whole))
+        text, remarks = source.text(), r"(?m)^(?:```|//|#).*"
+        options.left_out(([line] for line in re.findall(remarks, text)), "of comments")
+        frame = _parse_leniently(re.sub(remarks, "", text))
     if frame.height == 1 and all(dtype.is_nested() for dtype in frame.dtypes):
         raise InputError(
             "It is one JSON object. A table is one object a line, or an array of them."
         )
     frame.columns = unique_names(name.strip() for name in frame.columns)
-    return type_columns(_with_text(frame, options), options)
+    return without_blank_rows(type_columns(_with_text(frame, options), options))
 
 
 def _parse_leniently(text: str) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from ._frames import (
 from ._groups import gather, group, is_text, order_of
 from ._needed import Needed, only_needed
 from ._numbers import Floats, as_numbers, contiguous, fits_floats
-from ._series import as_series, is_instance, pieces
+from ._series import as_series, is_instance, needs_arrow, pieces
 
 __all__ = [
     "Floats",
@@ -31,6 +31,7 @@ __all__ = [
     "is_instance",
     "is_text",
     "known_name",
+    "needs_arrow",
     "only_needed",
     "order_of",
     "pieces",

@@ -39,7 +39,9 @@ def to_polars(data: Table, needed: Needed = None) -> pl.DataFrame:
         return _from_columns([(name, data[name]) for name in data.dtype.names], needed)
     one_column = isinstance(data, pl.Series) or is_instance(data, "pandas", "Series")
     if hasattr(data, "__arrow_c_stream__") and not one_column:
-        return pl.DataFrame(data)
+        import pyarrow as pa
+
+        return to_polars(pa.table(data), needed)
     raise InputTypeError(
         "Expected a Polars or pandas frame, an Arrow table, a dict of columns or a path; "
         f"got {type(data).__name__}."

@@ -1,6 +1,7 @@
 """Whatever the user calls a column, as a Polars series."""
 
 import datetime as dt
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -16,6 +17,10 @@ from ..errors import CorrmineError, InputError, InputTypeError
 
 PIECE = 1 << 18
 """Rows for one step of a library that does not hear Ctrl-C."""
+
+_ZONES_AT = {"+04:30": "Asia/Kabul", "+05:30": "Asia/Kolkata", "+05:45": "Asia/Kathmandu"}
+_ZONES_AT |= {"+06:30": "Asia/Yangon", "+09:30": "Australia/Darwin", "+03:30": "Asia/Tehran"}
+"""Polars has fixed offsets of whole hours only. These zones keep the others all year."""
 
 Rows = TypeVar("Rows", pl.Series, Sequence[Any], NDArray[Any])
 
@@ -93,8 +98,7 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
     if isinstance(array, pandas.arrays.ArrowExtensionArray):
         return _from_arrow(array.__arrow_array__())
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        utc = _from_numpy(values.dt.tz_convert(None).to_numpy(), name).dt.replace_time_zone("UTC")
-        return utc.dt.convert_time_zone(getattr(dtype.tz, "key", "UTC"))
+        return _in_zone(_from_numpy(values.dt.tz_convert(None).to_numpy(), name), dtype.tz)
     if isinstance(dtype, pandas.PeriodDtype):
         return _from_numpy(values.dt.start_time.to_numpy(), name)
     if hasattr(dtype, "numpy_dtype"):
@@ -106,11 +110,57 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
     return series.fill_nan(None) if dtype.kind == "f" and values.hasnans else series
 
 
+def needs_arrow(schema: Any, is_parquet: bool) -> bool:
+    """Whether Polars, reading a file with this Arrow schema, would fail or lose an order."""
+    types = sys.modules["pyarrow"].types
+    by_pandas = b"pandas" in (schema.metadata or {})
+    return len(set(schema.names)) < len(schema) or any(
+        _is_foreign(field.type)
+        # A Parquet interval, as PyArrow shows it.
+        or (is_parquet and str(field.type) == "fixed_size_binary[12]")
+        or (types.is_dictionary(field.type) and by_pandas and not is_parquet)
+        or (getattr(field.type, "ordered", False) and b"_PL_" not in b"".join(field.metadata or ()))
+        for field in schema
+    )
+
+
+def _is_foreign(dtype: Any) -> bool:
+    """Whether Polars lacks an Arrow type, or one within it."""
+    lacking = r"decimal256|\w+_interval|\w+_union|run_end|\w*list_view|timestamp.*tz=[-+]\d\d:[1-5]"
+    inner = (dtype.field(place).type for place in range(dtype.num_fields))
+    return re.match(lacking, str(dtype)) is not None or any(map(_is_foreign, inner))
+
+
 def _from_arrow(values: Any) -> pl.Series:
-    if getattr(values.type, "ordered", False):
-        whole = sys.modules["pyarrow"].chunked_array(values).unify_dictionaries().combine_chunks()
+    arrow, dtype = sys.modules["pyarrow"], values.type
+    if getattr(dtype, "ordered", False):
+        whole = arrow.chunked_array(values).unify_dictionaries().combine_chunks()
         return _from_codes(pl.Series(whole.indices), whole.dictionary.to_pylist(), True)
-    return pl.Series(values)
+    if arrow.types.is_dictionary(dtype) and values.null_count:
+        # pandas leaves -1 under a missing code, which Polars takes for damage.
+        labels = pl.Series(values.cast(dtype.value_type))
+        return labels.cast(pl.Categorical) if labels.dtype == pl.String else labels
+    if not _is_foreign(dtype):
+        return pl.Series(values)
+    if arrow.types.is_timestamp(dtype):
+        return _in_zone(pl.Series(values.cast(arrow.timestamp(dtype.unit))), dtype.tz)
+    cells = values.to_pylist()
+    if arrow.types.is_decimal(dtype) and dtype.scale <= 0:
+        cells = [None if cell is None else int(cell) for cell in cells]
+    nested = any(isinstance(cell, list | tuple | dict) for cell in cells)
+    return _from_objects([c if c is None else str(c) for c in cells] if nested else cells)
+
+
+def _in_zone(utc: pl.Series, zone: Any) -> pl.Series:
+    """Naive moments of UTC in a zone of any library, or at a fixed offset."""
+    import pyarrow as pa
+
+    name = pa.timestamp("s", zone).tz
+    if re.fullmatch(r"[-+]\d\d:\d\d", name) and not (
+        name[4:] == "00" and -12 <= int(name[:3]) <= 14
+    ):
+        name = _ZONES_AT.get(name, "UTC")
+    return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(name)
 
 
 def _from_codes(codes: pl.Series, categories: Iterable[object], ordered: bool) -> pl.Series:
@@ -140,8 +190,11 @@ def _from_objects(values: list[Any]) -> pl.Series:
         all(issubclass(kind, group) for kind in kinds)
         for group in (dt.datetime, dt.time, dt.timedelta)
     ):
-        # The first value decides the time zone, so it goes before each piece.
+        # The first value decides the type and the time zone, so it goes before each piece.
         first = next(v for v in values if v is not None)
+        if isinstance(first, dt.datetime) and first.tzinfo:
+            utc = [v and v.astimezone(dt.UTC).replace(tzinfo=None) for v in values]
+            return _in_zone(_from_list(utc, pl.Datetime("us")), first.tzinfo)
         return pl.concat(pl.Series([first, *piece])[1:] for piece in pieces(values))
     if kinds == {dt.date}:
         return _from_list(values, pl.Date)
@@ -152,6 +205,7 @@ def _from_objects(values: list[Any]) -> pl.Series:
     for group, convert, dtype in (
         ((bool, np.bool_), bool, pl.Boolean),
         ((Integral, np.bool_), int, pl.Int64),
+        ((Integral, np.bool_), int, pl.Int128),
         ((Real, Decimal, np.bool_), float, pl.Float64),
     ):
         if all(issubclass(kind, group) for kind in kinds):
@@ -161,7 +215,7 @@ def _from_objects(values: list[Any]) -> pl.Series:
             try:
                 return _from_list(plain, dtype)
             except (OverflowError, TypeError):
-                continue  # Whole numbers past 64 bits become floats.
+                continue  # Whole numbers past 128 bits become floats.
     if all(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in kinds):
         return pl.Series(values, dtype=pl.Object)
     return _from_list([v if v is None else str(v) for v in values], pl.String)
