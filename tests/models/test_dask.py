@@ -64,7 +64,7 @@ def test_a_scan_equals_one_process_and_sends_the_table_once(client):
 )
 def test_shuffles_equal_one_process(client, model, permutations):
     arguments = FRAME.head(200), ("x", "n1"), model
-    options = {"depth": 1, "permutations": permutations}
+    options = {"depth": 1, "permutations": permutations, "diverse": permutations != "auto"}
     before = sum(tasks_run(client).values())
     found = on_cluster(cm.mine, *arguments, **options)
     assert found.table.equals(cm.mine(*arguments, **options).table)

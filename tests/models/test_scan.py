@@ -14,7 +14,8 @@ PENGUINS = cm.datasets.penguins()
 
 
 def test_the_bills_of_penguins_reverse_within_a_species():
-    table = cm.scan(PENGUINS).table
+    found = cm.scan(PENGUINS)
+    table = found.table
     bills = table.filter(x="bill_length_mm", y="bill_depth_mm", description="species = Chinstrap")
     [row] = bills.iter_rows(named=True)
 
@@ -26,8 +27,12 @@ def test_the_bills_of_penguins_reverse_within_a_species():
     assert row["corr_all"] == pytest.approx(rho(PENGUINS))
     assert row["corr"] == pytest.approx(rho(PENGUINS.filter(species="Chinstrap")))
     assert row["corr_all"] < 0 < row["corr"]
-    assert table["score"].is_sorted(descending=True)
-    assert table.group_by("x", "y").len()["len"].max() == 2
+    assert row["kind"] == "shift"
+    assert "Simpson's paradox" in found[table.rows().index(bills.row(0))].sentence
+    assert list(found.claims) == list(found[: len(found.claims)])
+    assert found.claims.table["score"].is_sorted(descending=True)
+    assert table["kind"].is_in(["range", "shift"]).sum() <= 3
+    assert table.group_by("x", "y").len()["len"].max() <= 2
 
 
 @pytest.mark.parametrize("model", ["pearson", "kendall", "hyperplane"])

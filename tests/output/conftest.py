@@ -21,4 +21,5 @@ def houses():
 
 @pytest.fixture(scope="session")
 def found(houses):
-    return cm.mine(houses, ("lotsize", "price"), top=3, permutations=0)
+    """A plain list, of which every finding is shown."""
+    return cm.mine(houses, ("lotsize", "price"), top=3, depth=1, diverse=False, permutations=0)

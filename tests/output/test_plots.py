@@ -27,11 +27,13 @@ def assert_fits(figure):
 @pytest.mark.parametrize(("model", "targets"), MODELS)
 def test_every_model_has_pictures(model, targets, houses):
     result = cm.mine(houses, targets, model, depth=1, top=2, permutations=0)
+    assert result.plot().axes
     figure = result[0].plot()
     assert len(figure.axes) == len(cm.plots.views(result[0]))
     assert figure.get_suptitle() == result[0].description
     assert any(f"{result[0].size} rows" in text.get_text() for text in figure.findobj(Text))
     assert_fits(figure)
+    result = result[:1]  # A part is drawn whole, whether it stands out or not.
     labels = result.plot().axes[0].get_yticklabels()
     assert [label.get_text() for label in labels] == result.table["description"].to_list()
 
@@ -152,7 +154,7 @@ def test_placeholder_dates_are_drawn(model, share, houses):
 
 def test_long_descriptions_and_empty_results_fit(houses):
     long = houses.rename(lambda name: f"{name} as stated in the listing of the estate agent " * 2)
-    result = cm.mine(long, long.columns[:2], permutations=0)
+    result = cm.mine(long, long.columns[:2], diverse=False, permutations=0)
     assert_fits(result.plot())
     assert_fits(result[0].plot())
     shown = result.plot().axes[0].get_yticklabels()[0].get_text()
@@ -167,7 +169,7 @@ def test_a_matrix_and_a_scan(houses):
     np.testing.assert_allclose(ax.images[0].get_array(), np.corrcoef(numbers.to_numpy().T))
     with pytest.raises(cm.InputError, match="corr_matrix"):
         cm.plots.matrix(numbers)
-    scan = cm.scan(houses, numbers.columns, depth=1, permutations=0)
+    scan = cm.scan(houses, numbers.columns, depth=1, diverse=False, permutations=0)
     scores = cm.plots.scan(scan).axes[0].images[0].get_array()
     for x, y, best in scan.table.group_by("x", "y").agg(pl.max("score")).rows():
         assert scores[numbers.columns.index(x), numbers.columns.index(y)] == best

@@ -152,7 +152,7 @@ def test_a_bad_destination_is_refused_before_the_search(option, run, houses, tmp
 @pytest.mark.parametrize(
     ("table", "line", "expected"),
     [
-        (cm.datasets.housing, "mine --targets lotsize price --permutations 0", "driveway = yes"),
+        (cm.datasets.housing, "mine --targets stories price", "fullbase = yes"),
         (cm.datasets.wages, "clusters", "education + experience - age = -6"),
     ],
     ids=["mine", "clusters"],

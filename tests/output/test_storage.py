@@ -18,6 +18,7 @@ from tests.output.tools import MODELS, by_polars, by_source, wider
 
 VERSION_1 = Path(__file__).with_name("result-v1.json")
 TARGETS = ("lotsize", "price")
+PLAIN = {"diverse": False, "permutations": 0}
 
 
 @pytest.fixture
@@ -82,6 +83,11 @@ def test_format_version_1_still_opens(houses):
             rows.select(pl.corr(*TARGETS, method="spearman")).item()
         )
     assert result.validate(houses)["size"].to_list() == result.table["size"].to_list()
+    saved = json.loads(VERSION_1.read_text())
+    assert result.table.columns == saved["columns"]
+    assert result.table.to_dicts() == [subgroup["fields"] for subgroup in saved["subgroups"]]
+    assert all(subgroup.description in repr(result) for subgroup in result)
+    assert result.claims == result.significant
 
 
 def test_no_rows_are_saved_or_pickled(houses, path):
@@ -107,7 +113,7 @@ def test_no_rows_are_saved_or_pickled(houses, path):
 )
 def test_common_expressions_come_back(test, houses, path):
     houses = houses.with_columns(sold=pl.date(1987, "stories", 1))
-    result = cm.mine(houses, TARGETS, descriptors=[], conditions=[test], permutations=0)
+    result = cm.mine(houses, TARGETS, descriptors=[], conditions=[test], **PLAIN)
     [subgroup, *_] = again(result, path)
     rows = by_polars(houses, result[0].expr)
     assert by_polars(houses, subgroup.expr) == rows == by_source(houses, subgroup.code)
@@ -122,7 +128,7 @@ def test_common_expressions_come_back(test, houses, path):
     ids=["function", "option"],
 )
 def test_other_expressions_are_asked_for_again(test, houses, path):
-    result = cm.mine(houses, TARGETS, descriptors=[], conditions={"mine": test}, permutations=0)
+    result = cm.mine(houses, TARGETS, descriptors=[], conditions={"mine": test}, **PLAIN)
     loaded = again(again(result, path), path)
     assert repr(loaded) == repr(result)
     with pytest.raises(cm.InputError, match=r"cm.load\(path, conditions=\{'mine'"):

@@ -3,6 +3,7 @@ import json
 
 import polars as pl
 import pytest
+from scipy import stats
 
 import corrmine as cm
 from corrmine.cli import main
@@ -24,10 +25,12 @@ def run(capsys, tmp_path, monkeypatch):
 def test_demo_prints_the_housing_subgroups(run):
     code, out, err = run("demo")
     assert code == 0
-    # The best of all conjunctions of three conditions.
-    first = " ".join(out.splitlines()[4].split()[1:])
-    assert first == "237 5.047 0.400 0.704 driveway = yes and aircon = no and prefer = no"
-    assert "shuffled searches" in err
+    houses = cm.datasets.housing()
+    sides = (houses.filter(fullbase=answer).select("stories", "price") for answer in ("yes", "no"))
+    own, rest = (f"{stats.spearmanr(side).statistic:.3f}" for side in sides)
+    assert "out from chance (p_adjusted < 0.05)" in out.splitlines()[1]
+    assert out.splitlines()[4].split()[3:] == [own, rest, "relation", "fullbase", "=", "yes"]
+    assert "546 rows" in err
 
 
 def test_csv_and_json_hold_the_result_table(run):

@@ -96,7 +96,7 @@ def test_every_output_has_claims_then_artefacts_then_a_count(mixed, tmp_path):
     assert len(report.filters["sql"]) == 1
     mixed.plot(ax=(ax := Figure().subplots()))
     assert [t.get_text() for t in ax.get_yticklabels()] == [claim.description, shift.description]
-    assert all(s.sentence.endswith("could be chance.") for s in chance)
+    assert all("could be chance" in s.sentence for s in chance)
     assert list(mixed.claims) == [claim]
 
 

@@ -15,7 +15,7 @@ EFFECTS = {
     "interval": lambda t: [(t["n1"] > 0.52) & (t["n1"] < 0.68)],
     "interval and level": lambda t: [(t["n0"] > 0.2) & (t["n0"] < 0.7) & (t["c0"] == "b")],
     "corner": lambda t: [(t["n0"] < 0.29) & (t["n2"] > 0.58)],
-    "levels": lambda t: [np.isin(t["c1"], ["a", "d"]) & (t["n2"] < 0.66)],
+    "levels": lambda t: [((t["c1"] == "a") | (t["c1"] == "d")) & (t["n2"] < 0.66)],
     "two effects": lambda t: [t["n0"] > 0.83, t["c1"] == "e"],
 }
 

@@ -17,12 +17,31 @@ distributions = pytest.mark.parametrize("distribution", DISTRIBUTIONS)
 
 
 @models
-@distributions
-@pytest.mark.parametrize(("rows", "permutations"), [(400, 39), (3000, 0)])
-def test_noise_rarely_gives_a_finding(model, distribution, rows, permutations):
-    tables = [table(seed, rows, distribution=distribution) for seed in range(12)]
-    results = [cm.mine(t, TARGETS, model, beam_width=8, permutations=permutations) for t in tables]
-    assert sum(bool(result.significant) for result in results) <= stats.binom.ppf(0.999, 12, 0.05)
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        (300, {}),
+        (3000, {}),
+        (300, {"permutations": 39}),
+        (300, {"diverse": False, "permutations": 0, "beam_width": 8}),
+    ],
+    ids=["small", "large", "shuffles", "plain"],
+)
+def test_noise_rarely_gives_a_finding(model, rows, options):
+    alarms = [
+        sum(
+            bool(
+                cm.mine(
+                    table([place, seed], rows, distribution=shape), TARGETS, model, **options
+                ).significant
+            )
+            for seed in range(24)
+        )
+        for place, shape in enumerate(DISTRIBUTIONS)
+    ]
+    # A true rate of 5% stays within each of these limits 99 times in 100.
+    assert sum(alarms) <= stats.binom.ppf(0.99, 24 * len(alarms), 0.05)
+    assert max(alarms) <= stats.binom.ppf(0.99, 24, 0.05)
 
 
 @models
@@ -110,12 +129,13 @@ def test_the_result_says_where_p_adjusted_comes_from():
         (small, {"permutations": 50}, "shuffles", 50),
         (small, {"permutations": 0}, "bound", 0),
         (small, {"holdout": 0.5}, "holdout", 0),
-        (large, {}, "bound", 0),
+        (small, {}, "bound", 0),
+        (large, {"diverse": False}, "bound", 0),
     ]:
         result = cm.mine(frame, TARGETS, **options)
         assert (result.correction, result.n_permutations) == (correction, count)
         assert (result.table["p_adjusted"] >= result.table["p_value"]).all()
-    assert cm.mine(small, TARGETS).n_permutations >= 199
+    assert cm.mine(small, TARGETS, diverse=False).n_permutations >= 199
 
 
 def test_a_seed_fixes_the_shuffles():
@@ -127,8 +147,11 @@ def test_a_seed_fixes_the_shuffles():
 
 
 def test_the_printed_result_leads_with_p_adjusted_and_calls_noise_noise():
-    lines = str(cm.mine(table(0, 400), TARGETS)).splitlines()
-    assert lines[1].startswith("Nothing stands out from chance")
+    noise = cm.mine(table(0, 400), TARGETS)
+    assert str(noise).splitlines()[1].startswith("Nothing stands out from chance")
+    assert not any(subgroup.description in str(noise) for subgroup in noise)
+    lines = str(cm.mine(table(0, 4000, planted), TARGETS)).splitlines()
+    assert lines[1].startswith("1 claim stands out from chance")
     assert lines[3].startswith("p_adjusted")
 
 

@@ -124,3 +124,31 @@ def test_a_time_or_a_sorted_measurement_is_no_id(name, values):
 def test_a_near_copy_needs_enough_rows(filled, noted):
     frame = LATE.with_columns(twin=pl.when(pl.Series(filled > ROW)).then("x"))
     assert bool(cm.mine(frame, TARGETS, permutations=0).notes) == noted
+
+
+def test_a_near_copy_describes_only_when_asked_for():
+    frame = LATE.with_columns(rounded=pl.col("x").round(2), y=pl.col("y") + pl.col("x").abs())
+    result = cm.mine(frame, TARGETS)
+    assert "rounded is a near copy of the target x" in result.notes[0]
+    assert not any("rounded" in subgroup.description for subgroup in result)
+    asked = cm.mine(frame, TARGETS, descriptors=["rounded", "u"])
+    assert "rounded" in asked[0].description
+
+
+def test_rows_with_equal_targets_are_noted_and_no_claim():
+    frame = LATE.head(1400).with_columns(y=pl.when(pl.col("u") < 0.3).then("x").otherwise("y"))
+    result = cm.mine(frame, TARGETS)
+    assert f"x and y are equal in {(frame['u'] < 0.3).sum()} rows" in result.notes[0]
+    assert not result.claims
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64, pl.Int32])
+@pytest.mark.parametrize("op", ["<=", ">="])
+def test_a_round_threshold_selects_the_searched_rows_in_every_form(dtype, op):
+    scale, cut = (10**6, 300_000) if dtype == pl.Int32 else (1, 0.3)
+    dose = pl.Series(np.random.default_rng(2).random(6000) * scale).cast(dtype)
+    frame = planted(dose <= cut if op == "<=" else dose >= scale - cut, dose=dose)
+    best = cm.mine(frame, TARGETS)[0]
+    assert best.description == f"dose {op} {cut if op == '<=' else round(scale - cut, 1)}"
+    assert len(rows := by_polars(frame, best.expr)) == best.size
+    assert by_duckdb(frame, best.sql) == rows

@@ -16,7 +16,5 @@ def command(
       corrmine demo
       corrmine demo --report housing.html
     """
-    note(
-        "546 houses sold in Windsor in 1987: where does lot size matter more, or less, to price?\n"
-    )
-    show(mine(housing(), ("lotsize", "price")), output, report)
+    note("546 houses sold in Windsor in 1987: where do more stories not mean a higher price?\n")
+    show(mine(housing(), ("stories", "price")), output, report)

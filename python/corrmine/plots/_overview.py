@@ -49,9 +49,9 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     Examples
     --------
     >>> import corrmine as cm
-    >>> found = cm.mine(cm.datasets.housing(), ("lotsize", "price"), depth=1)
+    >>> found = cm.mine(cm.datasets.housing(), ("stories", "price"))
     >>> cm.plots.overview(found).axes[0].get_yticklabels()[0].get_text()
-    'driveway = no'
+    'fullbase = yes'
     """
     shown = leading(result, top)
     names = [_name(subgroup, result) for subgroup in shown]

@@ -44,7 +44,8 @@ def counted(result: Findings) -> list[str]:
     """A line for the findings that are not shown, if there are any."""
     shown = len(shown_in(result))
     hidden = count(len(result) - shown, "other subgroup" if shown else "subgroup")
-    return [f"Not shown: {hidden} that could be chance."] * (shown < len(result))
+    verb = "does" if len(result) == shown + 1 else "do"
+    return [f"Not shown: {hidden} that {verb} not stand out."] * (shown < len(result))
 
 
 def remarks(result: Findings) -> list[str]:

@@ -9,11 +9,12 @@ import numpy as np
 from .._runtime import ProgressOption
 from ..errors import InputError
 from ..models._columns import Fields
-from ..models._sample import Mask, Targets
+from ..models._sample import Mask, Sample, Targets
 from ._fitting import by_targets, fit_masks, rows_of
 from ._search import Search
 from ._significance import ALPHA, replication
 from ._study import Answer, Study
+from ._subgroup import Subgroup, is_claim, stands_out
 
 _TEST = ("p_value", "ci_low", "ci_high")
 
@@ -39,18 +40,17 @@ def run(study: Study, target_sets: Sequence[Targets], progress: ProgressOption) 
     for targets, group in by_targets(answer.subgroups):
         sample = search.sample.select(targets)
         masks = [rows_of(study.frame, subgroup.conditions) for subgroup in group.values()]
-        for place, fields in zip(
-            group, fit_masks(model, sample, masks, settings, threads), strict=True
-        ):
+        whole = fit_masks(model, sample, masks, settings, threads)
+        for place, fields in zip(group, whole, strict=True):
             subgroups[place] = replace(group[place], fields=group[place].fields | fields)
         try:
             model.check_values(sample.take(held).complete())
         except InputError as error:
             notes.append(f"{' and '.join(targets)} cannot be tested on the held rows. {error}")
-            continue
-        fresh = fit_masks(model, sample.take(held), [m[held] for m in masks], settings, threads)
-        for place, fields in zip(group, fresh, strict=True):
-            tests[place] = fields
+        else:
+            fresh = _tests(study, sample, list(group.values()), masks, held)
+            for place, fields in zip(group, fresh, strict=True):
+                tests[place] = fields
 
     verdicts = replication([subgroup.fields for subgroup in answer.subgroups], tests)
     for subgroup, test, verdict in zip(subgroups, tests, verdicts, strict=True):
@@ -59,6 +59,31 @@ def run(study: Study, target_sets: Sequence[Targets], progress: ProgressOption) 
         subgroup.fields["p_adjusted"] = 1.0 if opposed else verdict["p_adjusted"]
     kept = [s for s in subgroups if _within_limits(s.fields, search, s.targets)]
     return Answer(kept, answer.evaluated, "holdout", 0, {**failed, **answer.failed}, notes)
+
+
+def _tests(
+    study: Study, sample: Sample, subgroups: list[Subgroup], masks: list[Mask], held: Mask
+) -> list[Fields]:
+    """Each subgroup's fields on the held rows. One that did not stand out in the search must
+    differ outside the claims too, as any rule that overlaps a real effect echoes it."""
+    model, settings = study.search.model, study.search.settings
+
+    def fit(rows: Mask) -> list[Fields]:
+        return fit_masks(
+            model, sample.take(rows), [m[rows] for m in masks], settings, study.threads
+        )
+
+    tests = fit(held)
+    claimed = [mask for mask, s in zip(masks, subgroups, strict=True) if s.cause and is_claim(s)]
+    if 0 < len(claimed) < len(subgroups):
+        try:
+            beyond = [fields["p_value"] for fields in fit(held & ~np.logical_or.reduce(claimed))]
+        except InputError:  # The claims leave too little to fit.
+            beyond = [None] * len(tests)
+        for subgroup, test, p_value in zip(subgroups, tests, beyond, strict=True):
+            if not stands_out(subgroup) and test["p_value"] is not None:
+                test["p_value"] = max(test["p_value"], 1.0 if p_value is None else p_value)
+    return tests
 
 
 def _unfit(search: Search, target_sets: Sequence[Targets]) -> dict[Targets, InputError]:

@@ -56,7 +56,8 @@ def mine(
         ``"mean"``, ``"rate"``, ``"slope"``, ``"regression"``, ``"logistic"``, ``"bayes_net"`` or
         ``"hyperplane"``; an instance from :mod:`corrmine.models`; or ``score(inside, outside)``.
     descriptors, exclude : names or Polars selectors
-        The columns that conditions may use; by default every other usable one.
+        The columns that conditions may use; by default every other usable one but ids and near
+        copies of a target.
     conditions : dict or list of Polars expressions, optional
         Further conditions of your own, by label. Their opposites are tried too.
     reference : {"rest", "all"}, optional
@@ -64,11 +65,12 @@ def mine(
     top : int
         The most subgroups to report.
     depth : int
-        How many times a description is refined.
+        The most conditions in a description. An interval is two.
     beam_width : int
-        How many distinct row sets are refined at each step.
+        How many rules are carried from one step of the search to the next.
     bins : int
-        An ordered column is split at ``bins - 1`` quantiles of the rows being refined.
+        Where thresholds are not fitted, as in the plain list, an ordered column is split at
+        ``bins - 1`` quantiles of the rows being refined.
     min_size, max_size : int or float
         Rows, or a fraction below 1. ``min_size`` holds for the rest as well.
     min_conditions, max_conditions : int
@@ -82,12 +84,13 @@ def mine(
     strategy : {"beam", "exhaustive"}
         ``"exhaustive"`` scores every conjunction, at split points fixed on the whole table.
     diverse : bool
-        Report only findings that add something to the others. False gives the plain top list.
+        Fit the rules, report each effect once, and tell claims from artefacts. False gives the
+        plain beam search and its top list.
     sets : bool, optional
         Whether to try conditions such as ``region in {north, west}``; by default, if ``diverse``.
     permutations : "auto" or int
-        The shuffled searches behind ``p_adjusted``; 0 uses a conservative bound. ``"auto"``
-        shuffles where that is cheap.
+        The shuffled searches behind ``p_adjusted``; 0 uses a bound. ``"auto"`` shuffles only for
+        the plain list, where that is cheap.
     holdout : float, optional
         Keep this share of the rows from the search, and take the p-values from them.
     seed : int
@@ -106,7 +109,7 @@ def mine(
     --------
     >>> import corrmine as cm
     >>> houses = cm.datasets.housing()
-    >>> best = cm.mine(houses, ("lotsize", "price"))[0]
+    >>> best = cm.mine(houses, ("stories", "price")).claims[0]
     >>> houses.filter(best.expr).height == best.size
     True
     """

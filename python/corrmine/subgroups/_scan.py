@@ -48,8 +48,8 @@ def scan(
     ----------
     data : table or path
     columns : names or a Polars selector, optional
-        The columns to pair; by default every numeric one that varies. Each may also describe the
-        subgroups of the other pairs.
+        The columns to pair; by default every numeric one that varies and is no id. Each may also
+        describe the subgroups of the other pairs.
     model : str, model or function
         Any model that takes two targets of one kind. Where their order matters, as for a slope,
         both orders are searched.

@@ -89,7 +89,9 @@ class Subgroup:
         where = f"Where {text_of(self.conditions, brief=True)} ({count(self.size, 'row')})"
         text = f"{where}, {self.spec.sentence(self.targets, self.fields)}"
         if not (stands_out(self) or is_explained(self)):
-            return f"{text} The difference could be chance."
+            # The diverse list tests a rule beyond what its other findings already say.
+            echo = ", or follow from another one" if self.cause else ""
+            return f"{text} The difference could be chance{echo}."
         why = self.cause.sentence(self.targets, self.conditions) if self.cause else ""
         return f"{text} {why}".rstrip()
 
