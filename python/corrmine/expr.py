@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ._runtime import thread_count
 from .errors import InputError, InputTypeError
-from .measures._methods import measure_of
-from .tables import as_numbers, col
+from .measures._methods import design_of, measure_of, require_variance
+from .tables import as_numbers, col, group, unique_names
 
 __all__ = ["corr"]
 
@@ -19,6 +20,9 @@ def corr(
     y: str | pl.Expr,
     method: str = "pearson",
     *,
+    weights: str | pl.Expr | None = None,
+    adjust: str | pl.Expr | Sequence[str | pl.Expr] = (),
+    bends: bool = True,
     n_jobs: int | None = None,
     **options: Any,
 ) -> pl.Expr:
@@ -28,7 +32,9 @@ def corr(
     ----------
     x, y : str or polars.Expr
         The result is named after x, as with ``pl.corr``.
-    method, n_jobs, **options
+    weights, adjust : names or expressions, optional
+        Sampling weights, and columns to hold fixed within each group.
+    method, bends, n_jobs, **options
         As in :func:`corrmine.corr`.
 
     Examples
@@ -42,10 +48,21 @@ def corr(
     # Bad settings should fail here, not when the query runs.
     measure_of(method, options)
     thread_count(n_jobs)
+    if weights is not None:
+        require_variance(method, "weights")
+    columns = [x, y, *([] if weights is None else [weights])]
+    columns += [adjust] if isinstance(adjust, str | pl.Expr) else adjust
     # With each group as one list, Polars hands over all groups in one call, not one call for each.
     return pl.map_batches(
-        [_expression(x).implode(), _expression(y).implode()],
-        partial(_of_lists, method=method, n_jobs=n_jobs, options=options),
+        [_expression(column).implode() for column in columns],
+        partial(
+            _of_lists,
+            weighted=weights is not None,
+            bends=bends,
+            method=method,
+            n_jobs=n_jobs,
+            options=options,
+        ),
         return_dtype=pl.Float64,
         is_elementwise=True,
     )
@@ -58,13 +75,29 @@ def _expression(column: object) -> pl.Expr:
 
 
 def _of_lists(
-    lists: Sequence[pl.Series], *, method: str, n_jobs: int | None, options: dict[str, Any]
+    lists: Sequence[pl.Series],
+    *,
+    weighted: bool,
+    bends: bool,
+    method: str,
+    n_jobs: int | None,
+    options: dict[str, Any],
 ) -> pl.Series:
-    (x, sizes), (y, y_sizes) = map(_flatten, lists)
-    if len(sizes) != len(y_sizes) or (sizes != y_sizes).any():
-        raise InputError("The two expressions must have the same length in every group.")
+    (x, sizes), *others = map(_flatten, lists)
+    if not all(np.array_equal(sizes, own) for _, own in others):
+        raise InputError("The expressions must have the same length in every group.")
+    y, *further = (column for column, _ in others)
     pair = as_numbers(x, x.name or "x"), as_numbers(y, y.name or "y")
-    values, _ = measure_of(method, options).by_group(pair, sizes, thread_count(n_jobs), None)
+    measure, threads = measure_of(method, options), thread_count(n_jobs)
+    if not further:
+        return pl.Series(x.name, measure.by_group(pair, sizes, threads, None)[0])
+    named = list(zip(unique_names(column.name for column in further), further, strict=True))
+    design = design_of(
+        method, x.len(), dict(named[:weighted]), dict(named[weighted:]), bends, threads
+    )
+    groups, _ = group([pl.Series(np.repeat(np.arange(len(sizes)), sizes))], threads)
+    values = np.full(len(sizes), np.nan)
+    values[sizes > 0] = measure.designed(pair, [(0, 1)], groups, design, threads, None)[0]
     return pl.Series(x.name, values)
 
 

@@ -29,7 +29,8 @@ def test_pearson_equals_scipy(side, rows, slope):
     x, y = related(rows, slope)
     ours, theirs = cm.corr_test(x, y, "pearson", side, 0.9), stats.pearsonr(x, y, alternative=side)
     assert ours.pvalue == close(theirs.pvalue) or (rows == 2 and ours.pvalue == 0.5)
-    assert ours.ci == close(tuple(theirs.confidence_interval(0.9)))
+    classical = cm.corr_test(x, y, "pearson", side, 0.9, robust=False)
+    assert classical.ci == close(tuple(theirs.confidence_interval(0.9)))
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -139,12 +140,12 @@ def test_shuffles_can_replace_a_formula():
 
 
 @pytest.mark.parametrize(("method", "variance"), [("spearman", 1.06 / 47), ("kendall", 0.437 / 46)])
-def test_rank_intervals_and_comparisons_use_fiellers_variances(method, variance):
-    test = cm.corr_test(*related(50), method)
+def test_classical_rank_intervals_use_fiellers_variances(method, variance):
+    test = cm.corr_test(*related(50), method, robust=False)
     ends = np.tanh(stats.norm.interval(0.95, np.arctanh(test.statistic), variance**0.5))
     assert test.ci == close(tuple(ends))
     z = (math.atanh(0.2) - math.atanh(0.7)) / math.sqrt(2 * variance)
-    assert cm.compare(0.2, 50, 0.7, 50, method).z == close(z)
+    assert cm.compare(0.2, 50, 0.7, 50, method, robust=False).z == close(z)
 
 
 def test_compare_equals_cocor():

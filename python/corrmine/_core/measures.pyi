@@ -4,12 +4,16 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["METHODS", "Groups", "Measure", "fisher_interval", "zou_interval"]
+from ..measures._design import Design
+
+__all__ = ["METHODS", "Groups", "Measure", "fisher_interval", "stretches", "zou_interval"]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Counts: TypeAlias = NDArray[np.uint32]
 _Numbers: TypeAlias = tuple[_Floats, _Floats | None]
 _Progress: TypeAlias = Callable[[int, int], object] | None
+
+_Spread: TypeAlias = tuple[float, float]
 
 METHODS: list[str]
 
@@ -40,11 +44,29 @@ class Measure:
     def is_ordinal(self) -> bool: ...
     @property
     def is_symmetric(self) -> bool: ...
-    def fisher_variance(self, n: float) -> float | None: ...
+    def fisher_variance(self, n: float, r: float = 0.0) -> float | None: ...
     def pair(self, x: _Numbers, y: _Numbers, threads: int) -> float: ...
     def test(
-        self, x: _Numbers, y: _Numbers, permutations: int | None, threads: int, progress: _Progress
-    ) -> tuple[float, int, str, tuple[float, float]]: ...
+        self,
+        x: _Numbers,
+        y: _Numbers,
+        permutations: int | None,
+        jackknife: bool,
+        threads: int,
+        progress: _Progress,
+    ) -> tuple[float, int, str, tuple[float, float], _Spread | None]: ...
+    def estimate(
+        self, x: _Numbers, y: _Numbers, design: Design, threads: int
+    ) -> tuple[float, int, float, _Spread]: ...
+    def designed(
+        self,
+        columns: Sequence[_Numbers],
+        pairs: Sequence[Sequence[int]],
+        groups: Groups | None,
+        design: Design,
+        threads: int,
+        progress: _Progress,
+    ) -> tuple[_Floats, _Counts]: ...
     def matrix(self, columns: Sequence[_Numbers], threads: int, progress: _Progress) -> _Floats: ...
     def matrix_of_rows(
         self, table: _Floats, width: int, threads: int, progress: _Progress
@@ -64,7 +86,10 @@ class Measure:
         progress: _Progress,
     ) -> tuple[_Floats, _Counts]: ...
 
-def fisher_interval(r: float, variance: float, confidence: float) -> tuple[float, float]: ...
+def fisher_interval(r: float, variance: _Spread, confidence: float) -> tuple[float, float]: ...
 def zou_interval(
-    r1: float, variance1: float, r2: float, variance2: float, confidence: float
+    r1: float, first: _Spread, r2: float, second: _Spread, confidence: float
 ) -> tuple[float, float]: ...
+def stretches(
+    time: _Floats, targets: Sequence[_Floats], threads: int
+) -> tuple[str, list[int], _Counts, float]: ...

@@ -4,6 +4,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
+from ..measures._design import Design
 from ..subgroups._settings import Resolved
 
 __all__ = ["Descriptors", "Fit", "Model", "order", "wilson"]
@@ -56,6 +57,7 @@ class Model:
         seed: int,
         threads: int,
         function: Callable[[_Floats, _Floats], float] | None = None,
+        design: Design | None = None,
     ) -> Model: ...
     def fit(self, covers: Sequence[_Bits], threads: int) -> list[Fit]: ...
 
@@ -68,6 +70,9 @@ class Descriptors:
         rows: int,
         threads: int,
     ) -> Descriptors: ...
+    def dependence(
+        self, targets: Sequence[_Floats], known: Design, threads: int
+    ) -> list[tuple[str, list[int], NDArray[np.uint32], float]]: ...
     def workload(
         self, model: Model, excluded: Sequence[int], settings: Resolved
     ) -> tuple[float, float, float]: ...

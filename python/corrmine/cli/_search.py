@@ -10,24 +10,34 @@ from ..errors import InputError
 from ..models._model import MODELS
 from ..subgroups import Result, _display, mine
 from ._shared import (
+    DESIGN,
     OUTPUT,
+    AdjustOption,
     Data,
     Format,
     FormatOption,
+    GroupsOption,
     JobsOption,
     Names,
     ReportOption,
+    TimeOption,
+    WeightsOption,
     emit,
     note,
     option,
 )
 
-_CLASSES = {name: model for name, model in MODELS.items() if "positive" in model.options}
-_WITH_CLASS = " or ".join(_CLASSES)
 _model = partial(option, panel="Model")
 _search = partial(option, panel="Search")
 _limit = partial(option, panel="Limits on results")
 _test = partial(option, panel="Significance")
+
+
+def _taking(setting: str) -> list[str]:
+    return [name for name, model in MODELS.items() if setting in model.options]
+
+
+_WITH_CLASS = " or ".join(_taking("positive"))
 
 
 def _options(
@@ -35,7 +45,17 @@ def _options(
     n_jobs: JobsOption = None,
     model: Annotated[str, _model("NAME", f"One of {', '.join(MODELS)}.")],
     positive: Annotated[str | None, _model("VALUE", f"The class, for {_WITH_CLASS}.")] = None,
+    treated: Annotated[str | None, _model("VALUE", "The treated arm, for effect.")] = None,
+    control: Annotated[str | None, _model("VALUE", "The control arm, for effect.")] = None,
     reference: Annotated[str | None, _model("rest|all", "The rows to compare with.")],
+    groups: GroupsOption,
+    time: TimeOption,
+    adjust: AdjustOption,
+    weights: WeightsOption,
+    independent: Annotated[
+        bool,
+        option(None, "Do not look for dependence between rows.", "--independent", panel=DESIGN),
+    ],
     descriptors: Annotated[Names, _search("NAME...", "Use only these columns in conditions.")],
     exclude: Annotated[Names, _search("NAME...", "Keep these columns out of conditions.")] = None,
     depth: Annotated[int, _search("N", "The most conditions in a description.")],
@@ -82,11 +102,13 @@ def with_search_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def run(search: Callable[..., Result], data: Data, columns: Names, **options: Any) -> None:
     """Run ``mine`` or ``scan`` with the command line's options, and put out the result."""
-    output, report, save, positive = map(options.pop, ("output", "report", "save", "positive"))
-    if positive is not None:
-        if options["model"] not in _CLASSES:
-            raise InputError(f"--positive goes with --model {_WITH_CLASS}.")
-        options["model"] = replace(_CLASSES[options["model"]], **{"positive": positive})
+    output, report, save = map(options.pop, ("output", "report", "save"))
+    settings = {name: options.pop(name) for name in ("positive", "treated", "control")}
+    if given := {name: value for name, value in settings.items() if value is not None}:
+        for name in given:
+            if options["model"] not in _taking(name):
+                raise InputError(f"--{name} goes with --model {' or '.join(_taking(name))}.")
+        options["model"] = replace(MODELS[options["model"]], **given)
     if options["permutations"].removeprefix("-").isdecimal():
         options["permutations"] = int(options["permutations"])
     options["descriptors"] = options["descriptors"] or None

@@ -56,6 +56,13 @@ FormatOption = Annotated[
 ]
 ReportOption = Annotated[str | None, option("PATH", "Also write an HTML report.", panel=OUTPUT)]
 JobsOption = Annotated[int | None, option("N", "Threads; default: every core.", "--jobs")]
+DESIGN = "Study design"
+GroupsOption = Annotated[
+    Names, option("NAME...", "Rows that share these are one unit.", panel=DESIGN)
+]
+TimeOption = Annotated[str | None, option("NAME", "The order of a series.", panel=DESIGN)]
+AdjustOption = Annotated[Names, option("NAME...", "Hold these columns fixed.", panel=DESIGN)]
+WeightsOption = Annotated[str | None, option("NAME", "Sampling weights.", panel=DESIGN)]
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 

@@ -2,15 +2,16 @@
 
 import math
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .._checks import between, choice, number, positive, whole
 from .._core.measures import fisher_interval, zou_interval
 from .._runtime import ProgressOption, reporting, thread_count
-from ..errors import InputError
+from ..errors import InputError, InputTypeError
 from ..tables import as_numbers
-from ._methods import measure_of
+from ._design import columns_of
+from ._methods import design_of, measure_of, require_variance
 
 Alternative = Literal["two-sided", "less", "greater"]
 
@@ -28,13 +29,15 @@ class CorrTest:
         The correlation.
     pvalue : float
     ci : tuple of float
-        Fisher's interval for ``pearson``, ``spearman`` and ``kendall``; NaN for other measures.
+        The interval for ``pearson``, ``spearman`` and ``kendall``; NaN for other measures.
     n : int
         The rows that have both values.
     method : str
     distribution : str
         The source of the p-value: "exact", "t", "normal", "asymptotic", "permutation" or
         "undefined".
+    variance, freedom : float
+        The variance of ``atanh(statistic)`` behind the interval, and its degrees of freedom.
     """
 
     statistic: float
@@ -43,6 +46,8 @@ class CorrTest:
     n: int
     method: str
     distribution: str
+    variance: float = field(default=math.nan, repr=False)
+    freedom: float = field(default=math.inf, repr=False)
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,12 @@ def corr_test(
     alternative: Alternative = "two-sided",
     confidence: float = 0.95,
     *,
+    weights: Any = None,
+    adjust: Any = None,
+    bends: bool = True,
+    groups: Any = None,
+    time: Any = None,
+    robust: bool = True,
     permutations: int | None = None,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
@@ -82,15 +93,24 @@ def corr_test(
     """Test whether two columns are independent.
 
     The p-value is exact for small samples. Where no formula holds, 999 seeded shuffles give it.
+    With ``weights``, ``adjust``, ``groups`` or ``time`` it tests for a correlation of 0, on the
+    variance of the interval.
 
     Parameters
     ----------
-    x, y, method, n_jobs, **options
+    x, y, method, weights, adjust, bends, n_jobs, **options
         As in :func:`corr`. The option ``seed`` also fixes the shuffles.
     alternative : {"two-sided", "less", "greater"}
         A measure of dependence has no direction: only large values count, and "less" is refused.
     confidence : float
         The level of the interval, which is one-sided if the alternative is.
+    groups : column or columns, optional
+        Rows that share a value are one unit, and may depend on each other.
+    time : column, optional
+        The order of a series, in which rows may depend on their neighbours.
+    robust : bool
+        Whether the variance comes from the jackknife, which holds for skewed and heavy-tailed
+        data. False gives Fisher's interval, which assumes normal data.
     permutations : int, optional
         Use this many shuffles, even where there is a formula.
     progress : bool or function, optional
@@ -113,28 +133,61 @@ def corr_test(
     if permutations is not None:
         whole("permutations", permutations, 1, MAX_PERMUTATIONS)
     pair = as_numbers(x, "x"), as_numbers(y, "y")
-    # Looking for a terminal to draw on costs as much as a whole test of a short column.
-    is_quick = permutations is None and measure.is_signed and len(pair[0][0]) < 10_000
-    with nullcontext() if is_quick else reporting(progress, "Testing") as report:
-        r, n, distribution, tails = measure.test(*pair, permutations, thread_count(n_jobs), report)
-    less, greater = _student_tails(r, n, tails[0]) if distribution == "t" else tails
+    threads = thread_count(n_jobs)
+    if weights is None and adjust is None and groups is None and time is None:
+        # Looking for a terminal to draw on costs as much as a whole test of a short column.
+        is_quick = permutations is None and measure.is_signed and len(pair[0][0]) < 10_000
+        with nullcontext() if is_quick else reporting(progress, "Testing") as report:
+            r, n, distribution, tails, spread = measure.test(
+                *pair, permutations, bool(robust), threads, report
+            )
+        less, greater = _student_tails(r, n, tails[0]) if distribution == "t" else tails
+        worth = float(n)
+    else:
+        given = {"weights": weights, "adjust": adjust, "groups": groups, "time": time}
+        for name in (name for name, value in given.items() if value is not None):
+            require_variance(method, f"In a test, {name}")
+            if permutations is not None:
+                raise InputError(f"Shuffles cannot allow for {name}; leave permutations out.")
+            if not robust and (name != "adjust" or method == "kendall"):
+                raise InputError(f"There is no classical test of {method} with {name}.")
+        named = columns_of(weights, "weights"), columns_of(adjust, "adjust")
+        design = design_of(
+            method, len(pair[0][0]), *named, bends, threads, columns_of(groups, "groups")
+        )
+        if time is not None and len(pair[0][0]) == len(pair[1][0]):
+            design = design.in_series(time, "time", [pair[0][0], pair[1][0]], threads)
+        r, n, worth, spread = measure.estimate(*pair, design, threads)
+        distribution = "undefined" if math.isnan(r) else "t"
+        less, greater = _tails(_atanh(r), *spread) if robust else _student_tails(r, round(worth), 0)
     pvalue = {"less": less, "greater": greater}.get(alternative, 2 * min(less, greater, 0.5))
 
-    variance = measure.fisher_variance(n)
-    if variance is None or math.isnan(r):
+    if not robust or spread is None:
+        spread = measure.fisher_variance(worth) or math.nan, math.inf
+    if math.isnan(r + spread[0]):
         ci = math.nan, math.nan
     elif alternative == "two-sided":
-        ci = fisher_interval(r, variance, confidence)
+        ci = fisher_interval(r, spread, confidence)
     else:
-        low, high = fisher_interval(r, variance, 2 * confidence - 1)
+        low, high = fisher_interval(r, spread, 2 * confidence - 1)
         ci = (-1.0, high) if alternative == "less" else (low, 1.0)
-    return CorrTest(r, pvalue, ci, n, method, distribution)
+    return CorrTest(r, pvalue, ci, n, method, distribution, *spread)
 
 
 def compare(
-    r1: float, n1: int, r2: float, n2: int, method: str = "pearson", *, confidence: float = 0.95
+    r1: float | CorrTest,
+    n1: int | CorrTest,
+    r2: float | None = None,
+    n2: int | None = None,
+    method: str = "pearson",
+    *,
+    confidence: float = 0.95,
+    robust: bool = True,
 ) -> Comparison:
     """Test whether the correlations of two independent samples differ, by Fisher's z.
+
+    Where you have the rows, pass two results of :func:`corr_test`, as ``compare(first, second)``.
+    That holds for skewed, weighted or grouped data too, of which four numbers tell nothing.
 
     Parameters
     ----------
@@ -143,9 +196,11 @@ def compare(
     n1, n2 : int
         Their rows. Fewer than 4, or than 5 for Kendall, give NaN.
     method : {"pearson", "spearman", "kendall"}
-        Sets the variance of ``atanh(r)``: 1/(n-3), 1.06/(n-3) or 0.437/(n-4).
+        Sets the variance of ``atanh(r)``: 1/(n-3), max(1.06, 1 + r²/2)/(n-3) or 0.437/(n-4).
     confidence : float
         The level of the interval.
+    robust : bool
+        False gives Spearman's rho the classical 1.06/(n-3), which is too small for a strong one.
 
     Examples
     --------
@@ -154,32 +209,61 @@ def compare(
     >>> [round(value, 4) for value in (result.z, result.pvalue, *result.ci)]
     [2.2332, 0.0255, 0.0306, 0.4588]
     """
-    measure = measure_of(method, {})
     positive("confidence", confidence, below=1)
-    for name, r in (("r1", r1), ("r2", r2)):
-        if not math.isnan(number(name, r)):
-            between(name, r, -1, 1)
-    for name, n in (("n1", n1), ("n2", n2)):
-        between(name, n, 0, 1e300)
-    v1, v2 = measure.fisher_variance(n1), measure.fisher_variance(n2)
-    if v1 is None or v2 is None:
-        raise InputError(f"Fisher's z holds for pearson, spearman and kendall, not for {method}.")
-    if not math.isfinite(r1 + r2 + v1 + v2):
+    if isinstance(r1, CorrTest) and isinstance(n1, CorrTest) and r2 is None and n2 is None:
+        if r1.method != n1.method:
+            raise InputError(f"The tests are of different measures: {r1.method} and {n1.method}.")
+        require_variance(r1.method, "compare")
+        (a, *u), (b, *v) = ((test.statistic, test.variance, test.freedom) for test in (r1, n1))
+    elif r2 is None or n2 is None:
+        raise InputTypeError("compare takes r1, n1, r2 and n2, or two results of corr_test.")
+    else:
+        a, *u = _summary("1", r1, n1, method, robust)
+        b, *v = _summary("2", r2, n2, method, robust)
+    variance = u[0] + v[0]
+    if not math.isfinite(a + b + variance):
         return Comparison(math.nan, math.nan, math.nan, (math.nan, math.nan))
-    z = 0.0 if r1 == r2 else (_atanh(r1) - _atanh(r2)) / math.sqrt(v1 + v2)
+    z = 0.0 if a == b else (_atanh(a) - _atanh(b)) / math.sqrt(variance)
+    ci = zou_interval(a, (u[0], u[1]), b, (v[0], v[1]), confidence)
+    # Welch's degrees of freedom, inverted.
+    if doubt := (u[0] / variance) ** 2 / u[1] + (v[0] / variance) ** 2 / v[1]:
+        pvalue = 2 * min(_tails(z, 1, 1 / doubt))
+        return Comparison(z, pvalue, 1 - pvalue, ci)
     half = abs(z) / math.sqrt(2)
-    return Comparison(z, math.erfc(half), math.erf(half), zou_interval(r1, v1, r2, v2, confidence))
+    return Comparison(z, math.erfc(half), math.erf(half), ci)
+
+
+def _summary(which: str, r: Any, n: Any, method: str, robust: bool) -> tuple[float, float, float]:
+    """A correlation, the variance of its z for normal data, and the freedom of that."""
+    measure = measure_of(method, {})
+    require_variance(method, "compare")
+    if not math.isnan(number(f"r{which}", r)):
+        between(f"r{which}", r, -1, 1)
+    between(f"n{which}", n, 0, 1e300)
+    return r, measure.fisher_variance(n, r if robust else 0) or math.nan, math.inf
+
+
+def _tails(estimate: float, variance: float, freedom: float) -> tuple[float, float]:
+    """The chances of at most and at least ``estimate``, where the truth is 0."""
+    from scipy.special import stdtr
+
+    if math.isnan(estimate):
+        return math.nan, math.nan
+    t = estimate / math.sqrt(variance) if variance < math.inf else 0
+    return float(stdtr(freedom, t)), float(stdtr(freedom, -t))
 
 
 def _atanh(r: float) -> float:
-    return math.atanh(r) if abs(r) < 1 else math.copysign(math.inf, r)
+    return math.atanh(r) if abs(r) != 1 else math.copysign(math.inf, r)
 
 
 def _student_tails(r: float, n: int, least: float) -> tuple[float, float]:
     """The chances of at most and at least ``r``. Neither is one minus a number near one."""
     from scipy.special import stdtr
 
-    if n == 2:
+    if math.isnan(r):
+        return r, r
+    if n <= 2:
         near, far = 0.5, 1.0
     else:
         rest = (1 - r) * (1 + r)

@@ -1,12 +1,14 @@
 """The names of the measures, and the checks on their settings."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from .._checks import between, choice, positive, whole
 from .._core import measures as core
 from ..errors import InputError, unknown
+from ._design import Design, Named
 
 METHODS: tuple[str, ...] = tuple(core.METHODS)
 """Every name that ``method`` takes."""
@@ -43,3 +45,26 @@ def measure_of(method: str, options: Mapping[str, Any]) -> core.Measure:
             raise InputError(f"{name} is an option of {methods[0]!r}, not of {method!r}.")
         settings[name] = check(name, value)
     return core.Measure(method, mic_e=settings.pop("estimator", None) == "mic_e", **settings)
+
+
+def require_variance(method: str, option: str) -> None:
+    """Raise unless the method has a variance, which ``option`` needs."""
+    if _USUAL[method].fisher_variance(0) is None:
+        raise InputError(f"{option} is for pearson, spearman and kendall, not for {method}.")
+
+
+def design_of(
+    method: str,
+    rows: int,
+    weights: Named,
+    adjust: Named,
+    bends: bool,
+    threads: int,
+    groups: Named | None = None,
+) -> Design:
+    """The design that a measure was given."""
+    if weights:
+        require_variance(method, "weights")
+    if len(weights) > 1:
+        raise InputError(f"weights takes one column; got {len(weights)}.")
+    return replace(Design.of(rows, weights, adjust, groups or {}, threads), bends=bool(bends))

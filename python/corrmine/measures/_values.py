@@ -16,7 +16,7 @@ from .._runtime import (
     require_polars,
     thread_count,
 )
-from ..errors import InputError, InputTypeError
+from ..errors import InputError, InputTypeError, LimitError
 from ..io import as_frame
 from ..tables import (
     Floats,
@@ -35,13 +35,25 @@ from ..tables import (
     select,
     unique_names,
 )
-from ._methods import measure_of
+from ._design import Design, Named, columns_of
+from ._methods import design_of, measure_of
 
 Names = str | Iterable[str] | pl.Expr
 
+MAX_DESIGNED_COLUMNS = 1000
+"""Under a design each pair is fitted on its own."""
+
 
 def corr(
-    x: Any, y: Any, method: str = "pearson", *, n_jobs: int | None = None, **options: Any
+    x: Any,
+    y: Any,
+    method: str = "pearson",
+    *,
+    weights: Any = None,
+    adjust: Any = None,
+    bends: bool = True,
+    n_jobs: int | None = None,
+    **options: Any,
 ) -> float:
     """The correlation of two columns.
 
@@ -52,6 +64,14 @@ def corr(
         A row that is null, NaN or masked in either is left out.
     method : str
         One of ``corrmine.measures.METHODS``. ``somers_d`` and ``xi`` take y to depend on x.
+    weights : column, optional
+        Sampling weights of 0 or more, for ``pearson``, ``spearman`` and ``kendall``.
+    adjust : column, list of columns, table or two-dimensional array, optional
+        Numbers or labels to hold fixed, which gives the partial correlation. A row that lacks one
+        is left out.
+    bends : bool
+        Whether ``adjust`` also takes out the bends, steps and products that the data clearly show.
+        False gives the classical, linear partial correlation.
     n_jobs : int, optional
         Threads; by default every core. It does not change the result.
     **options
@@ -68,8 +88,13 @@ def corr(
     >>> cm.corr([1, 2, 3, 4, None], [1, 3, 2, 4, 9], "spearman")
     0.8
     """
-    measure = measure_of(method, options)
-    return measure.pair(as_numbers(x, "x"), as_numbers(y, "y"), thread_count(n_jobs))
+    measure, threads = measure_of(method, options), thread_count(n_jobs)
+    pair = as_numbers(x, "x"), as_numbers(y, "y")
+    if weights is None and adjust is None:
+        return measure.pair(*pair, threads)
+    given = columns_of(weights, "weights"), columns_of(adjust, "adjust")
+    design = design_of(method, len(pair[0][0]), *given, bends, threads)
+    return float(measure.designed(pair, [(0, 1)], None, design, threads, None)[0][0])
 
 
 @one_interrupt()
@@ -78,6 +103,9 @@ def corr_matrix(
     method: str = "pearson",
     *,
     columns: Names | None = None,
+    weights: Any = None,
+    adjust: Any = None,
+    bends: bool = True,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
     **options: Any,
@@ -88,10 +116,12 @@ def corr_matrix(
     ----------
     data : table, path or two-dimensional array
         One variable in each column.
-    method, n_jobs, **options
+    method, bends, n_jobs, **options
         As in :func:`corr`.
     columns : names or a Polars selector, optional
-        The columns of a table to use; by default all.
+        The columns of a table to use; by default all that ``weights`` and ``adjust`` do not name.
+    weights, adjust : optional
+        Names of columns of the table, or values as in :func:`corr`.
     progress : bool or function, optional
         Whether to draw a bar, or a function of the work done and planned.
 
@@ -108,15 +138,35 @@ def corr_matrix(
     [(1.0, 0.8), (0.8, 1.0)]
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
+    is_plain = weights is None and adjust is None
+
+    def of_columns(numbers: list[Any], table: Named, report: Report | None) -> Floats:
+        if is_plain:
+            return measure.matrix(numbers, threads, report).reshape(len(numbers), len(numbers))
+        given = _in_table(table, weights, "weights"), _in_table(table, adjust, "adjust")
+        design = design_of(method, len(numbers[0][0]), *given, bends, threads)
+        return _designed_matrix(numbers, measure, design, threads, report)
+
     with reporting(progress, "Correlating") as report:
         if isinstance(data, list | tuple) or (
             isinstance(data, np.ndarray) and not data.dtype.names
         ):
             if columns is not None:
                 raise InputError("An array has no column names. Slice it instead of using columns.")
-            return _array_matrix(data, measure, threads, report)
-        table = _named_columns(data, columns)
-        names = list(dict.fromkeys(table if columns is None else select(table, columns, "columns")))
+            array = _two_dimensional(data)
+            if not array.shape[1] or (is_plain and _is_stored_by_row(array)):
+                flat = contiguous(array).ravel()
+                flat = measure.matrix_of_rows(flat, array.shape[1], threads, report)
+                return flat.reshape(array.shape[1], array.shape[1])
+            return of_columns([as_numbers(v, str(i)) for i, v in enumerate(array.T)], {}, report)
+        named = list(filter(_is_named, (weights, adjust)))
+        table = _named_columns(data, [columns, named] if named else columns)
+        if columns is None:
+            taken = {name for option in named for name in select(table, option, "adjust")}
+            columns_used = [name for name in table if name not in taken]
+        else:
+            columns_used = select(table, columns, "columns")
+        names = list(dict.fromkeys(columns_used))
         if not names:
             raise InputError("There are no columns to correlate.")
         try:
@@ -124,7 +174,7 @@ def corr_matrix(
         except InputTypeError as error:
             advice = " To leave such columns out, pass columns=polars.selectors.numeric()."
             raise InputTypeError(f"{error}{advice * (columns is None)}") from None
-        matrix = measure.matrix(numbers, threads, report).reshape(len(names), len(names))
+        matrix = of_columns(numbers, table, report)
     if is_instance(data, "pandas", "DataFrame"):
         places = {name: place for place, name in enumerate(table)}
         labels = data.columns[[places[name] for name in names]]
@@ -140,6 +190,9 @@ def corr_by(
     by: Names,
     method: str = "pearson",
     *,
+    weights: Any = None,
+    adjust: Any = None,
+    bends: bool = True,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
     **options: Any,
@@ -153,8 +206,8 @@ def corr_by(
         The names of the two columns.
     by : names or a Polars selector
         The columns whose values make the groups. Null is a group of its own.
-    method, n_jobs, progress, **options
-        As in :func:`corr_matrix`.
+    method, weights, adjust, bends, n_jobs, progress, **options
+        As in :func:`corr_matrix`. Each group is adjusted on its own.
 
     Returns
     -------
@@ -171,7 +224,7 @@ def corr_by(
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
     require_polars()
-    table = _named_columns(data, [x, y, by])
+    table = _named_columns(data, [x, y, by, *filter(_is_named, (weights, adjust))])
     keys = list(dict.fromkeys(select(table, by, "by")))
     if not keys:
         raise InputError("by must name at least one column.")
@@ -186,7 +239,12 @@ def corr_by(
 
     groups, labels = group(series, threads)
     with reporting(progress, "Correlating") as report:
-        values, counts = measure.by_key(pair, groups, threads, report)
+        if weights is None and adjust is None:
+            values, counts = measure.by_key(pair, groups, threads, report)
+        else:
+            given = _in_table(table, weights, "weights"), _in_table(table, adjust, "adjust")
+            design = design_of(method, len(pair[0][0]), *given, bends, threads)
+            values, counts = measure.designed(pair, [(0, 1)], groups, design, threads, report)
     columns = [*labels, pl.Series(counts), pl.Series(values)]
     if any(map(is_text, labels)):
         order = order_of(labels)
@@ -201,7 +259,35 @@ def _named_columns(data: Table, needed: Needed) -> dict[str, Any]:
     return as_frame(data, needed).to_dict()
 
 
-def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | None) -> Floats:
+def _is_named(option: Any) -> bool:
+    items = option if isinstance(option, list | tuple) else [option]
+    return all(isinstance(item, str | pl.Expr) for item in items)
+
+
+def _in_table(table: Named, values: Any, option: str) -> Named:
+    """The columns of an option that may name them."""
+    if table and _is_named(values):
+        return {name: table[name] for name in select(table, values, option)}
+    return columns_of(values, option)
+
+
+def _designed_matrix(
+    numbers: list[Any], measure: Measure, design: Design, threads: int, report: Report | None
+) -> Floats:
+    width = len(numbers)
+    if width > MAX_DESIGNED_COLUMNS:
+        raise LimitError(
+            f"With weights or adjust, a matrix takes at most {MAX_DESIGNED_COLUMNS:,} columns."
+        )
+    if len({len(values) for values, _ in numbers}) > 1:
+        raise InputError("The columns must have the same length.")
+    wanted = np.tri(width, dtype=bool) | (not measure.is_symmetric)
+    pairs, matrix = np.argwhere(wanted).tolist(), np.empty((width, width))
+    matrix[wanted] = measure.designed(numbers, pairs, None, design, threads, report)[0]
+    return np.where(wanted, matrix, matrix.T)
+
+
+def _two_dimensional(data: Any) -> Any:
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if isinstance(array, np.matrix):
         array = np.asarray(array)
@@ -209,11 +295,11 @@ def _array_matrix(data: Any, measure: Measure, threads: int, report: Report | No
         raise InputError(
             f"Expected rows of equal length, one variable a column; the shape is {array.shape}."
         )
-    width, kind = array.shape[1], array.dtype.kind
+    return array
+
+
+def _is_stored_by_row(array: Any) -> bool:
+    """Whether it holds plain numbers, row after row."""
+    kind = array.dtype.kind
     plain = (kind == "f" and array.itemsize <= 8) or (kind in "biu" and fits_floats(array))
-    if plain and not array.flags.f_contiguous and not isinstance(array, np.ma.MaskedArray):
-        flat = measure.matrix_of_rows(contiguous(array).ravel(), width, threads, report)
-    else:
-        numbers = [as_numbers(column, str(place)) for place, column in enumerate(array.T)]
-        flat = measure.matrix(numbers, threads, report)
-    return flat.reshape(width, width)
+    return plain and not array.flags.f_contiguous and not isinstance(array, np.ma.MaskedArray)

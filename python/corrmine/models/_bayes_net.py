@@ -18,6 +18,7 @@ class BayesNet(Model):
     needs = "two or more nominal targets"
     target_counts = (2, 10)
     references = ("all",)
+    honours = ("groups", "time")
 
     def reading(self, last: bool) -> Reading:
         return "class"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.measures import Measure
-from ..measures import METHODS, corr
+from ..measures import METHODS
 from ._columns import FLAG, FRACTION, Columns, Fields
-from ._model import EITHER, Model, Views, register
+from ._model import ALL_ROLES, EITHER, Model, Views, register
 from ._sample import Reading, Sample, Targets
 
 _NAMES = {
@@ -81,6 +81,7 @@ class Correlation(Dependence):
 
     references = ("rest",)
     has_interval = True
+    honours = ALL_ROLES
     is_calibrated = False
 
     def spec(self, targets: Targets) -> dict[str, Any]:
@@ -90,8 +91,11 @@ class Correlation(Dependence):
         return {"corr_all": FRACTION, "reversal": FLAG}
 
     def scan_fields(self, sample: Sample, records: Sequence[Fields], threads: int) -> list[Fields]:
-        x, y = sample.arrays
-        whole = corr(x, y, self.method, n_jobs=threads)
+        pair = [(values, None) for values in sample.arrays]
+        values, _ = Measure(self.method).designed(
+            pair, [(0, 1)], None, sample.design, threads, None
+        )
+        whole = float(values[0])
         sign = _sign(whole, sample.rows)
         return [
             {"corr_all": whole, "reversal": sign * _sign(record["corr"], record["size"]) < 0}

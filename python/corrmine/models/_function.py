@@ -54,7 +54,7 @@ class Function(Model):
         try:
             pickle.dumps(self.score)
         except (pickle.PicklingError, AttributeError, TypeError):
-            return Function(unsaved).against(self.reference)
+            return Function(unsaved).against(self.reference).under(self.roles)
         return self
 
     def takes_infinity(self) -> bool:

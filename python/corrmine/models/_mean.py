@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ._columns import FRACTION, Columns
-from ._model import EITHER, Model, Views, register
+from ._model import ALL_ROLES, EITHER, Model, Views, register
 from ._sample import Reading
 
 
@@ -15,6 +15,7 @@ class Mean(Model):
     target_counts = (1, 1)
     references = EITHER
     has_interval = True
+    honours = ALL_ROLES
 
 
 @dataclass(frozen=True)

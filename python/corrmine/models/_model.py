@@ -16,12 +16,15 @@ from .._core import search as core
 from .._runtime import thread_count
 from .._words import listing
 from ..errors import InputError, LimitError
-from ..tables import get_column
+from ..rules import Condition
+from ..tables import Floats, get_column
 from ._columns import COUNT, NUMBER, P_VALUE, SCORE, Columns, Fields, figure
+from ._roles import OPTIONS, Roles
 from ._sample import Reading, Sample, Targets, is_constant, read_target
 
 MAX_TARGETS = 50
 EITHER: tuple[str, ...] = ("rest", "all")
+ALL_ROLES: tuple[str, ...] = OPTIONS
 
 Views = dict[str, dict[str, bool]]
 """Names of pictures in ``corrmine.plots``, each with its options."""
@@ -53,9 +56,13 @@ class Model:
     """The correlation that, at 1 or -1 between two targets, leaves nothing to find."""
     is_calibrated = False
     """Whether building the model takes hundreds of random splits, again for each shuffle."""
+    honours: ClassVar[tuple[str, ...]] = ("groups", "time", "adjust")
+    """The settings of a study design that it takes. Weights need an estimator in the core."""
 
     reference: str = field(default="", init=False, repr=False)
     """What subgroups are compared with, once :meth:`against` has settled it."""
+    roles: Roles = field(default=Roles(), init=False, repr=False)
+    """The study design, once :meth:`under` has settled it."""
 
     def against(self, reference: str | None) -> Self:
         if reference is not None and choice("reference", reference, EITHER) not in self.references:
@@ -67,6 +74,14 @@ class Model:
             raise InputError(f"The {self.name} model cannot take reference={reference!r}: {why}.")
         settled = copy.copy(self)
         object.__setattr__(settled, "reference", reference or self.references[0])
+        return settled
+
+    def under(self, roles: Roles) -> Self:
+        for name in OPTIONS:
+            if getattr(roles, name) and name not in self.honours:
+                raise InputError(f"The {self.name} model cannot take {name}.")
+        settled = copy.copy(self)
+        object.__setattr__(settled, "roles", roles)
         return settled
 
     @property
@@ -84,18 +99,24 @@ class Model:
         """How the last target is read, or any other."""
         return "number"
 
-    def read(self, frame: pl.DataFrame, targets: Sequence[str]) -> Sample:
-        positive = self.options.get("positive")
-        return Sample(
-            {
-                name: read_target(
-                    get_column(frame, name), self.reading(name == targets[-1]), positive
-                )
-                for name in targets
-            }
-        )
+    def read_column(self, series: pl.Series, last: bool) -> Floats:
+        return read_target(series, self.reading(last), self.options.get("positive"))
+
+    def read(self, frame: pl.DataFrame, targets: Sequence[str], threads: int = 1) -> Sample:
+        columns = {n: self.read_column(get_column(frame, n), n == targets[-1]) for n in targets}
+        return self.roles.sample(frame, columns, threads)
+
+    def presence(self, frame: pl.DataFrame, targets: Targets) -> list[Condition]:
+        """The conditions that a row counts."""
+        own = [Condition.on(get_column(frame, name), "is not null") for name in targets]
+        return own + self.roles.presence(frame)
+
+    def signals(self, sample: Sample) -> list[Floats]:
+        """The columns in which dependence between rows would matter: in two, or in the only one."""
+        return sample.arrays
 
     def check_targets(self, targets: Sequence[str]) -> None:
+        self.roles.check_targets(targets)
         for name in targets:
             if targets.count(name) > 1:
                 raise InputError(f"The target {name!r} is given twice; targets must differ.")
@@ -140,7 +161,9 @@ class Model:
         """The core's model of these complete rows."""
         self.check_values(sample)
         spec, function = json.dumps(self.spec(sample.names)), self.callback(min_size)
-        return core.Model(spec, sample.arrays, seed=seed, threads=threads, function=function)
+        return core.Model(
+            spec, sample.arrays, seed=seed, threads=threads, function=function, design=sample.design
+        )
 
     # Fitted values
 
@@ -166,6 +189,7 @@ class Model:
         hidden = NUMBER.unprinted()
         return {
             "size": COUNT,
+            **dict.fromkeys(["units"] * self.roles.has_units, COUNT),
             "score": SCORE,
             **self.fitted(),
             **dict.fromkeys(["z", "quality"] if self.statistic else [], hidden),
@@ -179,6 +203,7 @@ class Model:
         low, high = fit.interval or (None, None)
         known = dict(zip(self.fitted(), self.values(fit, inside), strict=True)) | {
             "size": fit.size,
+            "units": self.roles.has_units and inside().count_units(),
             "score": fit.score,
             "z": fit.z,
             "quality": math.erf(fit.score / math.sqrt(2)),
@@ -206,11 +231,18 @@ class Model:
 
     def phrase(self, targets: Targets) -> str:
         names = self.labels(targets)
-        return self.subject.format(all=listing(names), first=listing(names[:-1]), last=names[-1])
+        text = self.subject.format(all=listing(names), first=listing(names[:-1]), last=names[-1])
+        return text + self.roles.phrase
 
     def title(self, targets: Targets) -> str:
         text = self.phrase(targets).removeprefix("the ")
         return text[0].upper() + text[1:]
+
+    @property
+    def left_out(self) -> str:
+        """What a row has that does not count."""
+        adjust, weights = bool(self.roles.adjust), bool(self.roles.weights)
+        return "a missing target" + " or covariate" * adjust + ", or no weight" * weights
 
     @property
     def others(self) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 from .._core.search import Fit
 from .._words import listing
 from ..errors import InputError, unknown
+from ..tables import Floats
 from ._columns import NUMBER, Columns, Fields
-from ._model import MAX_TARGETS, Model, Views, register
+from ._model import ALL_ROLES, MAX_TARGETS, Model, Views, register
 from ._sample import Reading, Sample, Targets
 
 
@@ -18,6 +19,7 @@ class Slope(Model):
     subject = "the slope of {last} on {first}"
     needs = "a predictor and a response"
     has_interval = True
+    honours = ALL_ROLES
     is_symmetric = False
     exact_by = "pearson"
 
@@ -33,6 +35,11 @@ class _Coefficients(Model):
     target_counts = (2, MAX_TARGETS)
     is_symmetric = False
     log_odds = False
+    honours = ALL_ROLES
+
+    def signals(self, sample: Sample) -> list[Floats]:
+        """The intercept is a mean of the response."""
+        return sample.arrays[-1:]
 
     def fitted(self) -> Columns:
         numbers = NUMBER.listed()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError, InputTypeError, unknown
+from ..measures._design import Design
 from ..tables import Floats, as_numbers, group, require_numeric
 
 Targets = tuple[str, ...]
@@ -28,6 +29,7 @@ class Sample:
 
     targets: Mapping[str, Floats]
     """With NaN where a value is missing."""
+    design: Design = field(default_factory=Design)
 
     @property
     def names(self) -> Targets:
@@ -48,10 +50,16 @@ class Sample:
         return ~missing if missing.any() else slice(None)
 
     def select(self, names: Sequence[str]) -> "Sample":
-        return Sample({name: self.targets[name] for name in names})
+        return Sample({name: self.targets[name] for name in names}, self.design)
 
     def take(self, rows: Rows) -> "Sample":
-        return Sample({name: values[rows] for name, values in self.targets.items()})
+        return Sample(
+            {name: values[rows] for name, values in self.targets.items()}, self.design.take(rows)
+        )
+
+    def count_units(self) -> int | None:
+        units = self.design.units
+        return None if units is None else int(np.count_nonzero(np.bincount(units)))
 
     def complete(self) -> "Sample":
         return self.take(self.present)

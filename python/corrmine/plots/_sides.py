@@ -44,7 +44,9 @@ class Sides:
 
     @classmethod
     def of(cls, subgroup: Subgroup, data: Table) -> "Sides":
-        frame = subgroup.data if data is None else as_frame(data)
+        frame = (
+            subgroup.data if data is None else as_frame(data, [None, subgroup.spec.roles.columns])
+        )
         if frame is None:
             raise InputError("A saved or pickled result keeps no rows. Pass the table as data=.")
         spec, fields = subgroup.spec, subgroup.fields

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..errors import InputTypeError, unknown
 from ..subgroups import Subgroup
 from ..tables import Table
-from . import _fits, _points, _summaries
+from . import _effects, _fits, _points, _summaries
 from ._canvas import PANEL, PLAIN, described, message, panels
 from ._sides import Sides
 
@@ -20,6 +20,8 @@ _VIEWS: dict[str, Callable[..., None]] = {
     "coefficients": _fits.coefficients,
     "distribution": _summaries.distribution,
     "rate": _summaries.rate,
+    "arms": _effects.arms,
+    "effects": _effects.effects,
     "profile": _summaries.profile,
     "network": _summaries.network,
 }

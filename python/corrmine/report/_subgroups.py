@@ -45,7 +45,7 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
     """
     shown = _overview.leading(result, top)
     check_writable(path)
-    frame = None if data is None else as_frame(data)
+    frame = None if data is None else as_frame(data, [None, result.spec.roles.columns])
     findings, asides = [], []
     for number, subgroup in enumerate(shown, 1):
         if is_explained(subgroup):
@@ -96,6 +96,8 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
         ("Score", SCORE.text(subgroup.score)),
         ("p_adjusted", P_VALUE.text(subgroup.p_adjusted)),
     ]
+    if fields.get("units") is not None:
+        facts.insert(1, ("Units", f"{subgroup.units:,}"))
     if subgroup.spec.has_interval:
         low, high = subgroup.spec.contrast(fields["ci_low"], fields["ci_high"])
         facts.append(("95% interval of the difference", f"{low} to {high}"))

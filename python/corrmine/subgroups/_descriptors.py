@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..models._roles import Roles
 from ..models._sample import is_constant, ordered_values
 from ..rules import Condition, OwnCondition, OwnConditions, labelled, mask_of
 from ..tables import Floats, get_column, group, order_of, select
@@ -91,6 +92,7 @@ class Choice(NamedTuple):
     descriptors: Any
     exclude: Any
     conditions: OwnConditions
+    roles: Roles = Roles()
 
     @property
     def needed(self) -> list[Any]:
@@ -99,7 +101,8 @@ class Choice(NamedTuple):
 
     def columns(self, frame: pl.DataFrame) -> list[str]:
         given, exclude = self.descriptors, () if self.exclude is None else self.exclude
-        chosen = frame.columns if given is None else select(frame, given, "descriptors")
+        usual = [name for name in frame.columns if name not in self.roles.hidden]
+        chosen = usual if given is None else select(frame, given, "descriptors")
         left_out = set(select(frame, exclude, "exclude"))
         return [name for name in dict.fromkeys(chosen) if name not in left_out]
 
@@ -108,13 +111,15 @@ def prepare(
     frame: pl.DataFrame, choice: Choice, targets: Sequence[str], diverse: bool, threads: int
 ) -> tuple[list[Descriptor], dict[str, str]]:
     """The descriptors among the columns but ``targets``, and why each of the others is skipped."""
-    descriptors, skipped, ids = [], {}, []
+    descriptors, ids = [], []
+    named = choice.descriptors if isinstance(choice.descriptors, list | tuple) else []
+    skipped = {name: "a target" for name in named if isinstance(name, str) and name in targets}
     for series in (get_column(frame, n) for n in choice.columns(frame) if n not in targets):
-        nominal = series.dtype in (pl.String, pl.Categorical)
         found: Descriptor | str | None = None
-        if diverse and choice.descriptors is None and (found := identifier(series)):
+        is_asked_for = choice.descriptors is not None or series.name == choice.roles.time
+        if diverse and not is_asked_for and (found := identifier(series)):
             ids.append(series.name)
-        found = found or (_text(series, threads) if nominal else _other(series))
+        found = found or descriptor_of(series, threads)
         if isinstance(found, str):
             skipped[series.name] = found
         else:
@@ -131,6 +136,11 @@ def prepare(
         why = "; ".join(f"{name!r} is {why}" for name, why in list(skipped.items())[:5])
         raise InputError(f"No column is left to describe subgroups{why and ': ' + why}.")
     return descriptors, skipped
+
+
+def descriptor_of(series: pl.Series, threads: int) -> Descriptor | str:
+    """A column as a descriptor, or why it can be none."""
+    return _text(series, threads) if series.dtype in (pl.String, pl.Categorical) else _other(series)
 
 
 def _text(series: pl.Series, threads: int) -> Descriptor | str:

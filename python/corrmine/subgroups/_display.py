@@ -2,7 +2,7 @@
 
 from html import escape
 
-from .._words import aligned, count, printable
+from .._words import aligned, count, listing, printable
 from ..rules import text_of
 from ._findings import PART, Findings, columns_in, shown_in
 from ._subgroup import Subgroup, is_explained
@@ -57,8 +57,14 @@ def remarks(result: Findings) -> list[str]:
     }[result.correction]
     effort = f"{result.n_rows:,} rows, {count(result.n_evaluated, 'candidate')} scored"
     lines = [f"{effort}; p_adjusted comes from {source}." if result else f"{effort}."]
+    roles = result.spec.roles
+    if roles.groups:
+        lines.append(f"Variances go by units of {listing(list(roles.groups))}.")
+    elif roles.time:
+        lines.append(f"Variances go by stretches of {roles.time}.")
+    lines += filter(None, [result.dependence])
     if result.n_dropped:
-        lines.append(f"Left out {count(result.n_dropped, 'row')} with a missing target.")
+        lines.append(f"Left out {count(result.n_dropped, 'row')} with {result.spec.left_out}.")
     if result.skipped:
         reasons = [f"{name} ({why})" for name, why in list(result.skipped.items())[:10]]
         more = f" and {len(result.skipped) - 10:,} more" if len(result.skipped) > 10 else ""

@@ -1,5 +1,6 @@
 """One subgroup that the user names."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import polars as pl
@@ -8,9 +9,11 @@ from .._runtime import one_interrupt
 from ..errors import InputError
 from ..io import as_frame
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
+from ..models._roles import Roles
 from ..rules import OwnCondition, label_of, mask_of
 from ..tables import Table, select
-from ._fitting import fit_masks, presence
+from . import _dependence
+from ._fitting import fit_masks
 from ._settings import Settings
 from ._subgroup import Subgroup
 
@@ -23,6 +26,11 @@ def evaluate(
     model: ModelOption = DEFAULT_MODEL,
     *,
     reference: Literal["rest", "all"] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    adjust: Any = None,
+    weights: Any = None,
+    independent: bool = False,
     seed: int = Settings.seed,
     n_jobs: int | None = None,
 ) -> Subgroup:
@@ -30,7 +38,7 @@ def evaluate(
 
     Parameters
     ----------
-    data, targets, model, reference, seed, n_jobs
+    data, targets, model, reference, groups, time, adjust, weights, independent, seed, n_jobs
         As for :func:`mine`.
     where : Polars expression, or a condition in SQL
         True for the subgroup's rows. A row for which it is null belongs to the rest.
@@ -48,16 +56,18 @@ def evaluate(
     >>> cm.evaluate(houses, ("lotsize", "price"), pl.col("bathrooms") >= 2).size
     144
     """
+    given = dict(locals())
     spec = model_of(model, reference)
     label = where if isinstance(where, str) else label_of(where)
     try:
         test = pl.sql_expr(where) if isinstance(where, str) else where
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{where!r} is not a condition in SQL: {error}") from error
-    frame = as_frame(data, [targets, test])
+    frame = as_frame(data, [targets, test, Roles.needed(given)])
+    spec, threads = spec.under(Roles.among(given, frame)), spec.threads(n_jobs)
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
-    sample = spec.read(frame, names)
+    sample = spec.read(frame, names, threads)
     mask = mask_of(frame, test, "where").fill_null(False).to_numpy()
     members = mask[sample.present]
     size = int(members.sum())
@@ -66,6 +76,9 @@ def evaluate(
     if size == len(members):
         raise InputError(f"Every row meets {label}, so there is no rest to compare with.")
     settings = Settings(seed=seed, min_size=min(Settings.min_size, size, len(members) - size))
-    [fields] = fit_masks(spec, sample, [mask], settings, spec.threads(n_jobs))
-    rule, fields = (OwnCondition(label, test),), {"description": label} | fields
-    return Subgroup(rule, names, fields, spec, presence(frame, names), frame)
+    rule = (OwnCondition(label, test),)
+    sample, dependence = _dependence.along([rule], frame, sample, spec, threads)
+    spec = spec.under(replace(spec.roles, has_units=sample.design.units is not None))
+    [fields] = fit_masks(spec, sample, [mask], settings, threads)
+    fields, presence = {"description": label} | fields, tuple(spec.presence(frame, names))
+    return Subgroup(rule, names, fields, spec, presence, frame, dependence=dependence)

@@ -31,6 +31,7 @@ class Findings(Sequence[Subgroup]):
     skipped: Mapping[str, str]
     notes: tuple[str, ...]
     has_kinds: bool
+    dependence: str | None = None
 
     @property
     def model(self) -> str:

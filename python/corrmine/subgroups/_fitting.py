@@ -12,8 +12,7 @@ from .._core.search import Fit
 from ..models._columns import Fields
 from ..models._model import Model
 from ..models._sample import Mask, Sample, Targets
-from ..rules import Condition, Rule, all_of, mask_of
-from ..tables import get_column
+from ..rules import Rule, all_of, mask_of
 from ._settings import Settings
 
 Bits = NDArray[np.uint64]
@@ -34,11 +33,6 @@ def by_targets(items: Sequence[_Item]) -> Iterator[tuple[Targets, dict[int, _Ite
     for place, item in enumerate(items):
         groups.setdefault(item.targets, {})[place] = item
     return iter(groups.items())
-
-
-def presence(frame: pl.DataFrame, targets: Targets) -> tuple[Condition, ...]:
-    """The conditions that every target has a value."""
-    return tuple(Condition.on(get_column(frame, name), "is not null") for name in targets)
 
 
 def rows_of(frame: pl.DataFrame, rule: Rule) -> Mask:

@@ -23,9 +23,9 @@ def run(study: Study, target_sets: Sequence[Targets], progress: ProgressOption) 
     """As :meth:`Study.run`. Tests and intervals are those of the held rows. All else is of the
     whole table, as a user's filter would give it."""
     search, threads = study.search, study.threads
-    model, settings, rows = search.model, search.settings, search.sample.rows
+    model, settings = search.model, search.settings
     share = settings.holdout or 0
-    held = np.random.default_rng(settings.seed).permutation(rows) < share * rows
+    held = _held(search.sample, share, settings.seed)
     failed = _unfit(search, target_sets)
     live = [targets for targets in target_sets if targets not in failed]
     part = _without(search, held)
@@ -84,6 +84,18 @@ def _tests(
             if not stands_out(subgroup) and test["p_value"] is not None:
                 test["p_value"] = max(test["p_value"], 1.0 if p_value is None else p_value)
     return tests
+
+
+def _held(sample: Sample, share: float, seed: int) -> Mask:
+    """Rows that depend on each other stay together, in the largest clusters that they have."""
+    rng = np.random.default_rng(seed)
+    if not sample.design.clusters:
+        return rng.permutation(sample.rows) < share * sample.rows
+    codes = min((codes for codes, _ in sample.design.clusters), key=lambda codes: codes.max())
+    sizes = np.bincount(codes)
+    order, held = rng.permutation(len(sizes)), np.empty(len(sizes), bool)
+    held[order] = np.cumsum(sizes[order]) - sizes[order] / 2 < share * sample.rows
+    return held[codes]
 
 
 def _unfit(search: Search, target_sets: Sequence[Targets]) -> dict[Targets, InputError]:

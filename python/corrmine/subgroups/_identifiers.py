@@ -5,6 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
+AN_ID = "an id"
+
 _ID = {"id", "pid", "uid", "rowid", "rowname", "rownames", "identifier"}
 """Words that mark an id even where it repeats, as a patient's does over the visits."""
 _LABEL = {"row", "index", "idx", "unnamed", "no", "nr", "num", "number", "key", "code", "serial"}
@@ -38,4 +40,4 @@ def identifier(series: pl.Series, by_name: bool = False) -> str | None:
     if counts and unnamed and (plain.cast(pl.Float64).diff()[1:].eq_missing(1)).all():
         return "a row number"
     labels = _LABEL.intersection(words) and distinct == len(some) and plain.is_unique().all()
-    return "an id" if _ID.intersection(words) or labels else None
+    return AN_ID if _ID.intersection(words) or labels else None

@@ -14,6 +14,7 @@ from .._writing import Path
 from ..errors import InputError, InputTypeError
 from ..models._model import Model
 from ..models._option import model_of, saved_model
+from ..models._roles import Roles
 from ..rules import Condition, OwnCondition, OwnConditions, UnsavedCondition, expr_of, labelled
 from ._findings import Findings
 from ._kinds import Cause
@@ -73,6 +74,8 @@ class _Document(BaseModel):
     skipped: dict[str, str]
     notes: tuple[str, ...]
     has_kinds: bool = False
+    design: Roles = Roles()
+    dependence: str | None = None
     subgroups: list[_Subgroup]
 
 
@@ -93,6 +96,7 @@ def read(
         model = saved_model(**dict(saved.model))
         if given is not None and given.name == model.name:
             model = given.against(model.reference)
+        model = model.under(saved.design)
         known = {f.name: saved.settings.get(f.name, f.default) for f in fields(Settings)}
         result = kind(
             subgroups=tuple(record.restored(model, own) for record in saved.subgroups),

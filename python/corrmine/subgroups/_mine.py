@@ -5,6 +5,7 @@ from typing import Any, Literal
 from .._runtime import ProgressOption, one_interrupt
 from ..io import as_frame
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
+from ..models._roles import Roles
 from ..rules import OwnConditions
 from ..tables import Table, select
 from . import _holdout
@@ -24,6 +25,11 @@ def mine(
     exclude: Any = (),
     conditions: OwnConditions = None,
     reference: Literal["rest", "all"] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    adjust: Any = None,
+    weights: Any = None,
+    independent: bool = False,
     top: int = Settings.top,
     depth: int = Settings.depth,
     beam_width: int = Settings.beam_width,
@@ -53,8 +59,9 @@ def mine(
         Two columns for a correlation. A row that is null or NaN in one is left out.
     model : str, model or function
         ``"spearman"``, ``"pearson"``, ``"kendall"`` or any other method of :func:`corr`;
-        ``"mean"``, ``"rate"``, ``"slope"``, ``"regression"``, ``"logistic"``, ``"bayes_net"`` or
-        ``"hyperplane"``; an instance from :mod:`corrmine.models`; or ``score(inside, outside)``.
+        ``"mean"``, ``"rate"``, ``"slope"``, ``"regression"``, ``"logistic"``, ``"effect"``,
+        ``"bayes_net"`` or ``"hyperplane"``; an instance from :mod:`corrmine.models`; or
+        ``score(inside, outside)``.
     descriptors, exclude : names or Polars selectors
         The columns that conditions may use; by default every other usable one but ids and near
         copies of a target.
@@ -62,6 +69,17 @@ def mine(
         Further conditions of your own, by label. Their opposites are tried too.
     reference : {"rest", "all"}, optional
         What a subgroup is compared with; by default the rest, where the model allows.
+    groups : names or a Polars selector, optional
+        Rows that share these values are one unit, such as the visits of a patient.
+    time : name, optional
+        The order of a series; with ``groups``, within each unit.
+    adjust : names or a Polars selector, optional
+        Numbers or labels to hold fixed. They may still describe subgroups.
+    weights : name, optional
+        Sampling weights of 0 or more.
+    independent : bool
+        True promises independent rows. By default, dependence between rows is looked for and
+        allowed for, and ``result.dependence`` says what was found.
     top : int
         The most subgroups to report.
     depth : int
@@ -113,12 +131,15 @@ def mine(
     >>> houses.filter(best.expr).height == best.size
     True
     """
-    settings = Settings.among(locals())
+    given = dict(locals())
+    settings = Settings.among(given)
     spec, choice = model_of(model, reference), Choice(descriptors, exclude, conditions)
-    frame = as_frame(data, [targets, choice.needed])
+    frame = as_frame(data, [targets, choice.needed, Roles.needed(given)])
+    spec = spec.under(Roles.among(given, frame))
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
     settings.check_fit(spec)
     study = Study.of(frame, spec.read(frame, names), spec, settings, choice, names, n_jobs)
+    study = study.checked(names)
     answer = (_holdout.run if holdout else Study.run)(study, [names], progress)
     return study.result(answer, study.search.rows(names))

@@ -45,6 +45,8 @@ class Result(Findings):
         For a scan, the pairs of columns that were searched.
     skipped : dict
         The reason for each column that could not describe.
+    dependence : str or None
+        What was found of dependence between the rows, what it cost, and how to state it.
     notes : tuple of str
         What else a reader should know.
     has_kinds : bool
@@ -70,7 +72,8 @@ class Result(Findings):
         >>> found.validate(houses[1::2]).height
         3
         """
-        frame, threads = as_frame(data, [s.expr for s in self]), self.spec.threads(n_jobs)
+        frame = as_frame(data, [[s.expr for s in self], self.spec.roles.columns])
+        threads = self.spec.threads(n_jobs)
         fits = refit(self, frame, self.settings, threads)
         tests = replication([subgroup.fields for subgroup in self], fits)
         fresh = [

@@ -14,6 +14,7 @@ from ..errors import InputError, LimitError, unknown
 from ..io import as_frame
 from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
+from ..models._roles import Roles
 from ..models._sample import is_constant
 from ..tables import Table, get_column, select
 from . import _holdout
@@ -79,17 +80,19 @@ def scan(
     settings = Settings.among(given)
     spec = model_of(model, given["reference"])
     choice = Choice(given["descriptors"], given["exclude"], given["conditions"])
-    frame = as_frame(data, [columns, choice.needed])
+    frame = as_frame(data, [columns, choice.needed, Roles.needed(given)])
+    spec = spec.under(roles := Roles.among(given, frame))
     settings.check_fit(spec)
     if spec.target_counts[1] < 2 or spec.reading(last=False) != spec.reading(last=True):
         raise InputError(f"A scan pairs columns, but the {spec.name} model needs {spec.needs}.")
     if columns is None:
         allowed = choice._replace(descriptors=None).columns(frame)
-        names = [name for name in allowed if _pairable(frame, name, spec)]
+        names = [n for n in allowed if n not in roles.columns and _pairable(frame, n, spec)]
         if settings.diverse:
             names = [n for n in names if not identifier(get_column(frame, n), by_name=True)]
     else:
         names = list(dict.fromkeys(select(frame, columns, "columns")))
+    roles.check_targets(names)
     if len(names) < 2:
         raise InputError(f"A scan needs two or more numeric columns that vary; found {names}.")
     if len(names) > MAX_SCAN_COLUMNS:
@@ -103,6 +106,7 @@ def scan(
     barred = names if len(names) == 2 else []
     study = Study.of(frame, sample, spec, settings, choice, barred, given["n_jobs"])
     study = replace(study, search=replace(study.search, per_set=per_pair, searches=len(pairs)))
+    study = study.checked(())
     answer = (_holdout.run if settings.holdout else Study.run)(study, pairs, given["progress"])
     answer = replace(answer, subgroups=scan_fields(answer.subgroups, sample, study.threads))
     return study.result(answer, frame.height, len(pairs) - len(answer.failed))
@@ -114,4 +118,8 @@ def _pairable(frame: pl.DataFrame, name: str, spec: Model) -> bool:
         fits = dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
     else:
         fits = dtype.is_numeric()
-    return fits and frame.height > 0 and not is_constant(spec.read(frame, [name]).arrays[0])
+    return (
+        fits
+        and frame.height > 0
+        and not is_constant(spec.read_column(get_column(frame, name), True))
+    )

@@ -76,6 +76,8 @@ class Search:
     """The most findings for one set of targets."""
     searches: int = 1
     """The sets of targets that ``p_adjusted`` accounts for."""
+    idle: Sequence[int] = ()
+    """The columns that describe no subgroup of any search."""
     _cache: dict[str, tuple[Any, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -94,12 +96,18 @@ class Search:
         """The same search of some of the rows."""
         return replace(self, columns=self._columns(rows), sample=self.sample.take(rows))
 
+    def under(self, sample: Sample, model: Model) -> "Search":
+        """The search of the same rows under another design. It keeps their coded descriptors."""
+        search = replace(self, sample=sample, model=model)
+        search._cache = {kind: entry for kind, entry in self._cache.items() if kind != "model"}
+        return search
+
     def complete(self, targets: Targets) -> Sample:
         """The rows that have all these targets."""
-        return self.sample.select(targets).take(self._kept(targets))
+        return self.sample.select(targets).take(self.kept(targets))
 
     def rows(self, targets: Targets) -> int:
-        keep = self._kept(targets)
+        keep = self.kept(targets)
         return self.sample.rows if isinstance(keep, slice) else int(keep.sum())
 
     def check(self, targets: Targets) -> None:
@@ -116,7 +124,7 @@ class Search:
 
     def workload(self, targets: Targets, threads: int) -> Workload:
         task = self._task(targets, threads)
-        return Workload(*self._table(targets, threads).workload(*task, self._resolved(targets)))
+        return Workload(*self.table(targets, threads).workload(*task, self._resolved(targets)))
 
     def find(self, batch: Sequence[Targets], threads: int, report: Report | None) -> Outcome:
         """The best subgroups for each set of targets."""
@@ -124,7 +132,7 @@ class Search:
         evaluated, equal_rows = 0, {}
         failed: dict[Targets, InputError] = {}
         for group, tasks in self._groups(batch, threads, failed):
-            table, settings = self._table(group[0], threads), self._resolved(group[0])
+            table, settings = self.table(group[0], threads), self._resolved(group[0])
             outcomes = table.search(tasks, settings, threads, report)
             for targets, (findings, count, equal) in zip(group, outcomes, strict=True):
                 found += (Found(targets, *finding) for finding in findings)
@@ -139,7 +147,7 @@ class Search:
         """For each shuffle, the greatest evidence that any search of ``batch`` reports."""
         maxima = np.zeros(len(shuffles))
         for group, tasks in self._groups(batch, threads, {}):
-            table, settings = self._table(group[0], threads), self._resolved(group[0])
+            table, settings = self.table(group[0], threads), self._resolved(group[0])
             more = table.shuffle(tasks, settings, (shuffles.start, shuffles.stop), threads, report)
             maxima = np.maximum(maxima, more)
         return maxima
@@ -159,9 +167,9 @@ class Search:
 
     def _task(self, targets: Targets, threads: int) -> Task:
         barred = [index for name in targets for index in self.barred.get(name, ())]
-        return self.built(targets, threads), barred
+        return self.built(targets, threads), [*barred, *self.idle]
 
-    def _kept(self, targets: Targets) -> Rows:
+    def kept(self, targets: Targets) -> Rows:
         gaps = self.gaps(targets)
         if not gaps:
             return slice(None)
@@ -174,9 +182,9 @@ class Search:
     def _columns(self, rows: Rows) -> list[Array]:
         return [(c[0][rows], c[1]) if isinstance(c, tuple) else c[rows] for c in self.columns]
 
-    def _table(self, targets: Targets, threads: int) -> core.Descriptors:
+    def table(self, targets: Targets, threads: int) -> core.Descriptors:
         def build() -> core.Descriptors:
-            columns = self._columns(self._kept(targets))
+            columns = self._columns(self.kept(targets))
             return core.Descriptors(columns, self.precisions, self.rows(targets), threads)
 
         return self._latest("table", self.gaps(targets), build)

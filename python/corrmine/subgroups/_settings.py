@@ -87,6 +87,8 @@ class Settings:
         }
         for setting in filter(unfit.get, unfit):
             raise InputError(f"{setting} has no meaning for the {model.name} model.")
+        if model.roles.weights and not self.diverse:
+            raise InputError("diverse=False is the plain search of rows, and takes no weights.")
 
     def least_rows(self, rows: int) -> int:
         """``min_size`` in rows, for a table of ``rows`` complete rows."""

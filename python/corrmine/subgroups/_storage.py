@@ -22,7 +22,7 @@ FORMAT = "corrmine-result"
 VERSION = 1
 SUMMARY = (
     *("targets", "n_rows", "n_dropped", "n_evaluated", "correction", "n_permutations"),
-    *("n_pairs", "skipped", "notes", "has_kinds"),
+    *("n_pairs", "skipped", "notes", "has_kinds", "dependence"),
 )
 """The attributes of a result that are saved as they are."""
 
@@ -34,10 +34,11 @@ def write(result: Findings, path: Path) -> None:
         "version": VERSION,
         "written_by": __version__,
         "model": {"name": model.name, "reference": model.reference, "options": model.options},
+        "design": asdict(model.roles),
         "settings": asdict(result.settings),
         **{name: getattr(result, name) for name in SUMMARY},
         # Release 0.1.0 would take a column that it does not know for one of numbers.
-        "columns": [name for name in columns_in(result) if name != "kind"],
+        "columns": [name for name in columns_in(result) if name not in ("kind", "units")],
         "subgroups": [
             {
                 "targets": subgroup.targets,

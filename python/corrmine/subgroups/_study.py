@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap
 
 import polars as pl
@@ -14,10 +14,11 @@ from ..models._columns import Fields
 from ..models._model import Model
 from ..models._sample import Sample, Targets
 from ..rules import Rule, merge_equalities, readable, text_of
-from . import _correction, _notes
+from . import _correction, _dependence, _notes
 from ._copies import near_copies
 from ._descriptors import Choice, Descriptor, prepare
-from ._fitting import by_targets, fields_of, presence, unpack
+from ._fitting import by_targets, fields_of, unpack
+from ._identifiers import AN_ID
 from ._kinds import Cause, span_of
 from ._result import Result
 from ._search import Found, Outcome, Search, Workload, best_of
@@ -55,6 +56,9 @@ class Study:
     notes: Sequence[str]
     search: Search
     threads: int
+    ids: Sequence[str]
+    """The search's columns after the descriptors. They only give units away."""
+    dependence: str | None = None
 
     @classmethod
     def of(
@@ -74,6 +78,7 @@ class Study:
             )
         settings.resolve(frame.height)
         threads = model.threads(n_jobs)
+        choice = choice._replace(roles=model.roles)
         descriptors, skipped = prepare(frame, choice, barred, settings.diverse, threads)
         places = {d.name: [place] for place, d in enumerate(descriptors) if not d.own}
         # With one target, its near copy may be just the rule that the user is after.
@@ -83,10 +88,28 @@ class Study:
             if is_barred := bars and not coarse:
                 places.setdefault(target, []).append(place)
             notes.append(_notes.copy_note(descriptors[place].name, target, is_barred))
-        arrays, precisions = [d.array for d in descriptors], [d.precision for d in descriptors]
-        search = Search(arrays, precisions, sample, places, model, settings, settings.top)
         notes = notes[:_MOST_NOTES] + _notes.stray_words(descriptors)
-        return cls(frame, descriptors, skipped, notes, search, threads)
+        named = [name for name, why in skipped.items() if why == AN_ID]
+        ids = _dependence.usable(frame, [] if model.roles.independent else named, threads)
+        columns, idle = [*descriptors, *ids], range(len(descriptors), len(descriptors) + len(ids))
+        arrays, precisions = [d.array for d in columns], [d.precision for d in columns]
+        search = Search(
+            arrays, precisions, sample, places, model, settings, settings.top, idle=idle
+        )
+        return cls(frame, descriptors, skipped, notes, search, threads, [c.name for c in ids])
+
+    def checked(self, targets: Targets) -> "Study":
+        """The study with the dependence that the rows with these targets show."""
+        search, roles = self.search, self.search.model.roles
+        if roles.independent or not search.settings.diverse or not search.rows(targets):
+            return self
+        table, rows = search.table(targets, self.threads), search.kept(targets)
+        names = [*(descriptor.name for descriptor in self.descriptors), *self.ids]
+        sample, sentence = _dependence.look(
+            table, names, search.sample, rows, search.model, self.threads
+        )
+        model = search.model.under(replace(roles, has_units=sample.design.units is not None))
+        return replace(self, search=search.under(sample, model), dependence=sentence)
 
     def run(self, target_sets: Sequence[Targets], progress: ProgressOption) -> Answer:
         """The best subgroups of all ``target_sets``, with p-values that allow for the search."""
@@ -134,7 +157,10 @@ class Study:
     def subgroups(self, found: Sequence[Found]) -> list[Subgroup]:
         subgroups, model = [], self.search.model
         for targets, group in by_targets(found):
-            complete, present = self.search.complete(targets), presence(self.frame, targets)
+            complete, present = (
+                self.search.complete(targets),
+                tuple(model.presence(self.frame, targets)),
+            )
             for finding in group.values():
                 rule, cause = self.rule(finding), _cause(finding, complete)
                 fields: Fields = {"description": text_of(rule)}
@@ -161,6 +187,7 @@ class Study:
             skipped=self.skipped,
             notes=(*answer.notes, *skips[:_MOST_NOTES], *self.notes),
             has_kinds=bool(self.search.settings.diverse),
+            dependence=self.dependence,
         )
 
     def _first_workload(self, target_sets: Sequence[Targets]) -> Workload:

@@ -12,6 +12,7 @@ from ..models._model import Model
 from ..models._sample import Sample, Targets
 from ..rules import Condition, Rule, all_of, code_of, sql_of, text_of
 from ..tables import Table
+from . import _dependence
 from ._fitting import by_targets, fit_masks, rows_of
 from ._kinds import CLAIMS, Cause
 from ._settings import Settings
@@ -46,6 +47,8 @@ class Subgroup:
     """The table that it was found in. A saved or pickled subgroup has none."""
     cause: Cause | None = None
     """Why it differs. Only the diverse list tells."""
+    dependence: str | None = None
+    """From :func:`corrmine.evaluate`, a sentence on any dependence that it found between rows."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -86,7 +89,9 @@ class Subgroup:
     @property
     def sentence(self) -> str:
         """The finding in plain words."""
-        where = f"Where {text_of(self.conditions, brief=True)} ({count(self.size, 'row')})"
+        units = self.fields.get("units")
+        rows = count(self.size, "row") + ("" if units is None else f" in {count(units, 'unit')}")
+        where = f"Where {text_of(self.conditions, brief=True)} ({rows})"
         text = f"{where}, {self.spec.sentence(self.targets, self.fields)}"
         if not (stands_out(self) or is_explained(self)):
             # The diverse list tests a rule beyond what its other findings already say.
@@ -115,7 +120,12 @@ class Subgroup:
         names = [name for name in self.fields if name in columns and name != "description"]
         width = max(map(len, names))
         lines = [f"  {name:{width}}  {columns[name].text(self.fields[name])}" for name in names]
-        return "\n".join(map(printable, [f"Subgroup: {self.description}", *lines]))
+        return "\n".join(
+            map(
+                printable,
+                [f"Subgroup: {self.description}", *lines, *filter(None, [self.dependence])],
+            )
+        )
 
 
 def stands_out(subgroup: Subgroup) -> bool:
@@ -148,7 +158,10 @@ def refit(
     records: dict[int, Fields] = {}
     for targets, group in by_targets(subgroups):
         model = subgroups[0].spec
-        sample = model.read(frame, targets)
+        sample = model.read(frame, targets, threads)
+        if settings.diverse:
+            rules = [subgroup.conditions for subgroup in group.values()]
+            sample, _ = _dependence.along(rules, frame, sample, model, threads)
         masks = [rows_of(frame, subgroup.conditions) for subgroup in group.values()]
         records |= zip(group, fit_masks(model, sample, masks, settings, threads), strict=True)
     return [records[place] for place in range(len(subgroups))]

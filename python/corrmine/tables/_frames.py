@@ -9,7 +9,7 @@ import polars as pl
 
 from .._runtime import one_interrupt, require_polars
 from ..errors import InputError, InputTypeError, unknown
-from ._needed import Needed, needed_names, only_needed
+from ._needed import Needed, inputs, needed_names, only_needed
 from ._series import as_series, is_instance
 
 Table = Any
@@ -20,7 +20,8 @@ _SAMPLE = 1000
 
 
 def to_polars(data: Table, needed: Needed = None) -> pl.DataFrame:
-    """A table in memory as an eager Polars frame. A pandas index is left out.
+    """A table in memory as an eager Polars frame. A pandas index is left out, unless ``needed``
+    names it; one without a name is called ``index``.
 
     Columns that are not ``needed`` are left out too, where that saves work.
     Where the user may also give a path, call ``io.as_frame``.
@@ -32,7 +33,7 @@ def to_polars(data: Table, needed: Needed = None) -> pl.DataFrame:
         with one_interrupt():
             return only_needed(data, needed).collect()
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
-        return _from_columns(list(data.items()), needed)
+        return _from_columns([*data.items(), *_index_levels(data, needed)], needed)
     if is_instance(data, "pyarrow", "Table", "RecordBatch"):
         return _from_columns(list(zip(data.column_names, data.columns, strict=True)), needed)
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -165,6 +166,14 @@ def _look_numeric(text: pl.Series) -> pl.Series:
     return text.str.contains(
         r"^\s*[-+−(]?\p{Sc}?\s?[-−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[%\p{Sc}]?\)?\s*$"
     )
+
+
+def _index_levels(data: Any, needed: Needed) -> list[tuple[str, Any]]:
+    if isinstance(data, Mapping):
+        return []
+    wanted = {name for name in inputs(needed) if isinstance(name, str)} - {*map(str, data.columns)}
+    names = ["index" if name is None else str(name) for name in data.index.names]
+    return [(n, data.index.get_level_values(at)) for at, n in enumerate(names) if n in wanted]
 
 
 def _from_columns(items: Sequence[tuple[object, Any]], needed: Needed) -> pl.DataFrame:

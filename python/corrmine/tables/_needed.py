@@ -15,7 +15,7 @@ caller then finds it in the whole table, and can word the error.
 
 def needed_names(names: Collection[str], needed: Needed) -> Collection[str]:
     """Those of ``names`` that are ``needed``. With no types to go by, a selector needs all."""
-    wanted = list(_inputs(needed))
+    wanted = list(inputs(needed))
     if wanted and all(isinstance(name, str) and name in names for name in wanted):
         return set(wanted)
     return names
@@ -26,7 +26,7 @@ def only_needed(table: pl.LazyFrame, needed: Needed) -> pl.LazyFrame:
     if needed is None:
         return table
     names = table.collect_schema().names()
-    wanted = list(_inputs(needed))
+    wanted = list(inputs(needed))
     selectors = [item for item in wanted if isinstance(item, pl.Expr)]
     selected = _selected(table, selectors)
     kept = needed_names(
@@ -37,11 +37,11 @@ def only_needed(table: pl.LazyFrame, needed: Needed) -> pl.LazyFrame:
     return narrow if _selected(narrow, selectors) == selected else table
 
 
-def _inputs(needed: Needed) -> Iterator[Any]:
+def inputs(needed: Needed) -> Iterator[Any]:
     """The names and selectors in ``needed``, and anything else in it that is no expression."""
     if isinstance(needed, list | tuple):
         for item in needed:
-            yield from _inputs(item)
+            yield from inputs(item)
     elif not isinstance(needed, pl.Expr):
         yield needed
     elif needed.meta.is_column():
@@ -49,7 +49,7 @@ def _inputs(needed: Needed) -> Iterator[Any]:
     elif needed.meta.is_column_selection():
         yield needed
     else:
-        yield from _inputs(needed.meta.pop())
+        yield from inputs(needed.meta.pop())
 
 
 def _selected(table: pl.LazyFrame, selectors: list[pl.Expr]) -> list[list[str]] | None:

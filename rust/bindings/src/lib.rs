@@ -2,6 +2,7 @@
 
 mod call;
 mod clusters;
+mod design;
 mod groups;
 #[cfg(target_os = "linux")]
 mod huge_pages;

@@ -1,11 +1,14 @@
 //! Bindings of `corrmine_core::measures`.
 
-use corrmine_core::measures::significance::{self, Null, Tails};
+use corrmine_core::inference::Variance;
+use corrmine_core::measures::designed::{self, Pair};
+use corrmine_core::measures::significance::{self, Null, Tails, Test};
 use corrmine_core::measures::{self, Column, Method, fisher};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::call::{call, to_python};
+use crate::design::{Design, stretches};
 use crate::groups::Groups;
 
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
@@ -14,6 +17,12 @@ type Array<'py, T> = Bound<'py, PyArray1<T>>;
 type Numbers<'py> = (Floats<'py>, Option<Floats<'py>>);
 /// The value and the number of complete rows in each group.
 type Values<'py> = (Array<'py, f64>, Array<'py, u32>);
+
+/// The variance of Fisher's z, and its degrees of freedom.
+type Spread = (f64, f64);
+
+/// A rough time for a row under a design.
+const DESIGNED_NANOS: f64 = 100.0;
 
 fn column<'a>((values, residuals): &'a Numbers) -> PyResult<Column<'a>> {
     let residuals = residuals.as_ref().map(Floats::as_slice).transpose()?;
@@ -58,8 +67,10 @@ impl Measure {
         self.0.is_symmetric()
     }
 
-    fn fisher_variance(&self, n: f64) -> Option<f64> {
-        fisher::variance(self.0.method, n)
+    /// The variance of Fisher's z for normal data: the classical one, or that at a correlation `r`.
+    #[pyo3(signature = (n, r=0.0))]
+    fn fisher_variance(&self, n: f64, r: f64) -> Option<f64> {
+        fisher::variance_at(self.0.method, r, n)
     }
 
     fn pair(&self, py: Python<'_>, x: Numbers, y: Numbers, threads: usize) -> PyResult<f64> {
@@ -70,23 +81,24 @@ impl Measure {
         })
     }
 
-    /// The value, the complete rows, the name of the null distribution and its tails. For "t" the
-    /// tails are only lower bounds.
+    /// The value, the complete rows, the name of the null distribution, its tails and the jackknife
+    /// variance. For "t" the tails are only lower bounds.
     fn test(
         &self,
-        py: Python<'_>,
         x: Numbers,
         y: Numbers,
         permutations: Option<usize>,
+        jackknife: bool,
         threads: usize,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<(f64, usize, &'static str, Tails)> {
-        let columns = [column(&x)?, column(&y)?];
+    ) -> PyResult<(f64, usize, &'static str, Tails, Option<Spread>)> {
+        let (py, columns) = (x.0.py(), [column(&x)?, column(&y)?]);
         let nanos = significance::nanos(&self.0, columns[0].rows(), permutations);
-        let (value, rows, null) = call(py, nanos, threads, progress.as_ref(), |job| {
-            let [x, y] = self.0.floats(columns, None, job)?;
-            significance::test(&self.0, &x, &y, permutations, job)
-        })?;
+        let Test { value, rows, null, variance } =
+            call(py, nanos, threads, progress.as_ref(), |job| {
+                let [x, y] = self.0.floats(columns, None, job)?;
+                significance::test(&self.0, &x, &y, permutations, jackknife, job)
+            })?;
         let (name, tails) = match null {
             Null::Exact(tails) => ("exact", tails),
             Null::Permutation(tails) => ("permutation", tails),
@@ -95,7 +107,47 @@ impl Measure {
             Null::Student { least } => ("t", (least, least)),
             Null::Undefined => ("undefined", (f64::NAN, f64::NAN)),
         };
-        Ok((value, rows, name, tails))
+        Ok((value, rows, name, tails, variance.map(|v| (v.value, v.freedom))))
+    }
+
+    /// Under a design: the value, the complete rows, the rows that they are worth, and the variance.
+    fn estimate(
+        &self,
+        py: Python<'_>,
+        x: Numbers,
+        y: Numbers,
+        design: Design,
+        threads: usize,
+    ) -> PyResult<(f64, usize, f64, Spread)> {
+        let (columns, design) = ([column(&x)?, column(&y)?], design.read()?);
+        call(py, DESIGNED_NANOS * columns[0].rows() as f64, threads, None, |job| {
+            let pair = Pair::of(&self.0, columns, None, &design, job)?;
+            let (estimate, worth) =
+                designed::estimate(self.0.method, pair.slices(), None, &pair.design, job)?;
+            let Variance { value, freedom } = designed::variance(&estimate, &pair.design);
+            Ok((estimate.value, pair.rows(), worth, (value, freedom)))
+        })
+    }
+
+    /// Under a design: the values of some `pairs` of the columns, each in all groups of rows.
+    fn designed<'py>(
+        &self,
+        columns: Vec<Numbers<'py>>,
+        pairs: Vec<[usize; 2]>,
+        groups: Option<&Groups>,
+        design: Design,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Values<'py>> {
+        let (py, design) = (columns[0].0.py(), design.read()?);
+        let columns = columns.iter().map(column).collect::<PyResult<Vec<_>>>()?;
+        let rows = columns[0].rows();
+        let nanos = (DESIGNED_NANOS * rows as f64 + self.0.nanos(rows)) * pairs.len() as f64;
+        let groups = groups.map(|groups| &groups.levels);
+        let (values, counts) = call(py, nanos, threads, progress.as_ref(), |job| {
+            designed::values(&self.0, &columns, &pairs, groups, &design, job)
+        })?;
+        Ok((values.into_pyarray(py), counts.into_pyarray(py)))
     }
 
     fn matrix<'py>(
@@ -180,19 +232,24 @@ impl Measure {
 }
 
 #[pyfunction]
-fn fisher_interval(r: f64, variance: f64, confidence: f64) -> (f64, f64) {
-    fisher::interval(r, variance, confidence)
+fn fisher_interval(r: f64, variance: Spread, confidence: f64) -> (f64, f64) {
+    fisher::interval(r, known(variance, confidence), confidence)
 }
 
 #[pyfunction]
-fn zou_interval(r1: f64, variance1: f64, r2: f64, variance2: f64, confidence: f64) -> (f64, f64) {
-    fisher::zou_interval(r1, variance1, r2, variance2, confidence)
+fn zou_interval(r1: f64, first: Spread, r2: f64, second: Spread, confidence: f64) -> (f64, f64) {
+    fisher::zou_interval(r1, known(first, confidence), r2, known(second, confidence), confidence)
+}
+
+fn known((value, freedom): Spread, confidence: f64) -> f64 {
+    Variance { value, freedom }.as_known(confidence)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("METHODS", Method::ALL.map(|entry| entry.1))?;
     module.add_class::<Groups>()?;
     module.add_class::<Measure>()?;
+    module.add_function(wrap_pyfunction!(stretches, module)?)?;
     module.add_function(wrap_pyfunction!(fisher_interval, module)?)?;
     module.add_function(wrap_pyfunction!(zou_interval, module)?)
 }

@@ -14,6 +14,7 @@ use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyUntypedArrayMethods
 use pyo3::prelude::*;
 
 use crate::call::{call, to_python};
+use crate::design::Design;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Model>()?;
@@ -97,7 +98,7 @@ fn callback(function: Py<PyAny>) -> Callback {
 impl Model {
     /// `spec` is a `Spec` in JSON.
     #[new]
-    #[pyo3(signature = (spec, targets, *, seed, threads, function=None))]
+    #[pyo3(signature = (spec, targets, *, seed, threads, function=None, design=None))]
     fn new(
         py: Python<'_>,
         spec: &str,
@@ -105,6 +106,7 @@ impl Model {
         seed: u64,
         threads: usize,
         function: Option<Py<PyAny>>,
+        design: Option<Design>,
     ) -> PyResult<Self> {
         let mut spec: Spec = serde_json::from_str(spec)
             .map_err(|error| to_python(Error::Internal(error.to_string())))?;
@@ -115,7 +117,8 @@ impl Model {
         let bytes = values * (32.0 + 32.0 / targets.len() as f64);
         reserve(bytes).map_err(to_python)?;
         let targets = targets.iter().map(|target| target.to_vec()).collect::<Result<_, _>>()?;
-        let sample = Sample::new(targets, seed);
+        let design = design.as_ref().map(Design::read).transpose()?.unwrap_or_default();
+        let sample = Sample { design, ..Sample::new(targets, seed) };
         call(py, f64::INFINITY, threads, None, |job| Problem::new(spec, sample, job))
             .map(|problem| Self { problem, bytes })
     }

@@ -1,6 +1,7 @@
 //! Bindings of the subgroup search.
 
 use corrmine_core::data::{Coded, Condition, Descriptor, Digits, Table, Test, Threshold};
+use corrmine_core::dependence;
 use corrmine_core::runtime::reserve;
 use corrmine_core::search::exact::Workload;
 use corrmine_core::search::{self, Direction, Kind, Settings, Standing, Strategy};
@@ -8,6 +9,7 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::call::call;
+use crate::design::{self, Design, Floats};
 use crate::models::{self, Fit, Model};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -201,6 +203,24 @@ impl Descriptors {
             })
         })?;
         Ok(Self { coded, values, digits: digits.collect(), rows })
+    }
+
+    /// The ways in which the rows depend on each other, besides the first that `known` has.
+    fn dependence<'py>(
+        &self,
+        py: Python<'py>,
+        targets: Vec<Floats>,
+        known: Design,
+        threads: usize,
+    ) -> PyResult<Vec<design::Found<'py>>> {
+        let (targets, known) = (design::slices(&targets)?, known.read()?.clusters);
+        self.with_table(py, |table| {
+            let found = call(py, f64::INFINITY, threads, None, |job| {
+                reserve(self.parent_bytes())?;
+                dependence::find(table, &targets, known.first(), job)
+            })?;
+            Ok(found.into_iter().map(|found| design::found(py, found)).collect())
+        })
     }
 
     /// Choices at each step, candidates, and nanoseconds on one core.

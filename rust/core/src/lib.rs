@@ -1,7 +1,9 @@
 //! The algorithms of corrmine, free of Python.
 
+pub mod adjust;
 pub mod clusters;
 pub mod data;
+pub mod dependence;
 pub mod error;
 pub mod inference;
 pub mod measures;

@@ -3,11 +3,13 @@
 mod condition;
 mod cover;
 pub(crate) mod descriptor;
+mod design;
 mod sample;
 mod split;
 
 pub use condition::{Condition, Description, Test, Threshold};
 pub use cover::{Cover, bits};
 pub use descriptor::{Coded, Descriptor, Digits, Table};
-pub use sample::{Design, Sample, Targets};
+pub use design::{Clusters, Covariate, Design, effective_size, shares_of, take};
+pub use sample::{Sample, Targets};
 pub use split::{Cut, Parent, Slots, Split};

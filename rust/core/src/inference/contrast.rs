@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::tails::{Z_95, ln_two_sided, two_sided};
-use super::{Estimate, Variance};
+use super::tails::{Z_95, ln_two_sided, student_two_sided, two_sided};
+use super::{Estimate, under_design};
 use crate::data::{Cover, Design};
 use crate::{Job, Result};
 
@@ -33,17 +33,32 @@ impl Inference {
         cover: &Cover,
         job: &Job,
     ) -> Result<Vec<Contrast>> {
+        let covers = [cover, &cover.complement()];
+        let (inside, rest) =
+            (estimator.estimates(cover, job)?, estimator.estimates(covers[1], job)?);
+        self.contrasts_of(estimator, [&inside, &rest], covers, job)
+    }
+
+    /// The same, from the estimates on both sides.
+    pub fn contrasts_of(
+        &self,
+        estimator: &impl Estimator,
+        sides: [&[Estimate]; 2],
+        covers: [&Cover; 2],
+        job: &Job,
+    ) -> Result<Vec<Contrast>> {
         if self.whole.get().is_none() {
-            let whole = estimator.estimates(&Cover::all(cover.table_rows()), job)?;
+            let whole = estimator.estimates(&Cover::all(covers[0].table_rows()), job)?;
             self.whole.get_or_init(|| whole.iter().map(|e| e.variance().value).collect());
         }
-        let rest = cover.complement();
-        let sides = estimator.estimates(cover, job)?.into_iter();
-        let sides = sides.zip(estimator.estimates(&rest, job)?);
-        let contrast = |((inside, outside), &whole): ((Estimate, Estimate), &f64)| {
-            Contrast::of([&inside, &outside], [cover, &rest], whole, &self.design)
-        };
-        Ok(sides.zip(self.whole.get().into_iter().flatten()).map(contrast).collect())
+        let each = sides[0].iter().zip(sides[1]).zip(self.whole.get().into_iter().flatten());
+        Ok(each.map(|((a, b), &whole)| Contrast::of([a, b], covers, whole, &self.design)).collect())
+    }
+
+    /// Half the width of the 95% interval of one estimate on its `rows`.
+    pub fn margin(&self, estimate: &Estimate, rows: &Cover) -> f64 {
+        let (variance, _) = under_design(&[(estimate, rows)], estimate.variance(), &self.design);
+        Z_95 * variance.as_known(0.95).sqrt()
     }
 }
 
@@ -62,19 +77,17 @@ pub struct Contrast {
     pub margin: f64,
     /// The larger of the two standard errors.
     pub error: f64,
+    /// The p-value by the number of clusters alone, which no far tail may fall below.
+    by_clusters: f64,
 }
 
 impl Contrast {
     /// `rows` are those of each side, and `whole` is the variance of the estimate on both together.
     pub fn of(sides: [&Estimate; 2], rows: [&Cover; 2], whole: f64, design: &Design) -> Self {
         let [inside, outside] = sides.map(Estimate::variance);
-        let [size, others] = rows.map(|rows| rows.size() as f64);
-        let pooled = whole * (size + others).powi(2) / (size * others);
-        let mut own = inside.plus(outside);
-        if let Some(groups) = &design.groups {
-            let clustered = by_group(sides, rows, groups);
-            own = if clustered.value > own.value { clustered } else { own };
-        }
+        let both = [(sides[0], rows[0]), (sides[1], rows[1])];
+        let (own, clustered) = under_design(&both, inside.plus(outside), design);
+        let pooled = whole * pooling(rows, design) * clustered.map_or(1.0, |c| c.effect.max(1.0));
         let difference = sides[0].tested - sides[1].tested;
         let normal =
             |variance: f64| (two_sided(difference / variance.sqrt()), Z_95 * variance.sqrt());
@@ -90,11 +103,19 @@ impl Contrast {
             }
             _ => normal(f64::NAN),
         };
+        let by_clusters = match clustered {
+            Some(clustered) if clustered.has_too_few_units() => 1.0,
+            Some(clustered) => {
+                student_two_sided(difference / own.value.sqrt(), clustered.freedom())
+            }
+            None => 0.0,
+        };
         Self {
+            by_clusters,
             values: sides.map(|side| side.value),
             tested: sides.map(|side| side.tested),
             variances: [inside.value, outside.value],
-            p_value,
+            p_value: if by_clusters > p_value { by_clusters } else { p_value },
             margin,
             error: own.value.max(pooled).sqrt(),
         }
@@ -127,7 +148,7 @@ impl Contrast {
     /// of the two variances the normal tail holds that far out, where Student's is much too heavy.
     pub fn ln_tail(&self) -> f64 {
         let ln_p = ln_two_sided((self.difference() / self.error).clamp(-1e8, 1e8));
-        if ln_p.is_nan() { 0.0 } else { ln_p }
+        if ln_p.is_nan() { 0.0 } else { ln_p.max(self.by_clusters.ln()) }
     }
 
     /// The 95% interval of the difference, in units of `unit`.
@@ -136,13 +157,14 @@ impl Contrast {
     }
 }
 
-/// The cluster-robust variance of a difference: each group's rows are left out together.
-fn by_group(sides: [&Estimate; 2], rows: [&Cover; 2], groups: &[u32]) -> Variance {
-    let mut changes = vec![0.0; groups.iter().max().map_or(0, |&last| last as usize + 1)];
-    for ((side, rows), sign) in sides.into_iter().zip(rows).zip([1.0, -1.0]) {
-        for (row, influence) in rows.iter().zip(&side.influence) {
-            changes[groups[row] as usize] += sign * influence;
-        }
-    }
-    Variance::jackknife(&changes)
+/// How many times the variance of a difference of two means is that of the mean of both sides.
+fn pooling(rows: [&Cover; 2], design: &Design) -> f64 {
+    let [(a, a_squares), (b, b_squares)] = rows.map(|rows| match &design.weights {
+        Some(weights) => rows
+            .iter()
+            .map(|row| weights[row])
+            .fold((0.0, 0.0), |(sum, squares), w| (sum + w, squares + w * w)),
+        None => (rows.size() as f64, rows.size() as f64),
+    });
+    (a_squares / (a * a) + b_squares / (b * b)) * (a + b).powi(2) / (a_squares + b_squares)
 }

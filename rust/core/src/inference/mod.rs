@@ -4,14 +4,17 @@
 //! [`Contrast`] does the rest. A model with no such form takes a [`NullCalibration`].
 
 mod calibration;
+mod clustered;
 mod contrast;
 mod estimand;
 pub mod proportions;
+pub(crate) mod ratio;
 mod selection;
 pub mod tails;
 mod variance;
 
 pub use calibration::{FEWEST, NullCalibration};
+pub use clustered::{Clustered, under_design};
 pub use contrast::{Contrast, Estimator, Inference};
 pub use estimand::{Estimand, Powers, Scores, Statistic, normal_scores, powers, standard_scores};
 pub use selection::conditional_interval;

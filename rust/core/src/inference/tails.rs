@@ -1,6 +1,6 @@
 //! Tail probabilities.
 
-use statrs::distribution::{ChiSquared, ContinuousCDF};
+use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 use statrs::function::erf::erfc_inv;
 
 /// The standard normal quantile of a two-sided 95% interval.
@@ -31,6 +31,19 @@ pub fn z_of_ln_two_sided(ln_p: f64) -> f64 {
 
 pub fn normal_quantile(p: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erfc_inv(2.0 * p)
+}
+
+/// A two-sided p-value, had its variance been `effect` times as large, and known with this `freedom`.
+pub fn deflated(p_value: f64, effect: f64, freedom: f64) -> f64 {
+    student_two_sided(erfc_inv(p_value.max(1e-300)) * (2.0 / effect).sqrt(), freedom)
+}
+
+/// The two-sided tail of Student's distribution.
+pub fn student_two_sided(t: f64, freedom: f64) -> f64 {
+    match StudentsT::new(0.0, 1.0, freedom) {
+        Ok(student) if freedom < 1e4 && !t.is_nan() => 2.0 * student.sf(t.abs().min(1e100)),
+        _ => two_sided(t),
+    }
 }
 
 /// The upper tail of a chi-squared distribution.

@@ -1,6 +1,8 @@
 //! The variance of an estimate, from each row's influence on it.
 
-use crate::simd::sum;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+
+use crate::simd::{sum, sum_pairs};
 
 /// One number that a model estimates on a set of rows.
 #[derive(Clone, Debug)]
@@ -28,6 +30,22 @@ impl Estimate {
         Self::new(mean, values)
     }
 
+    /// The mean of values that have these `shares` of the weight.
+    pub fn weighted_mean(mut values: Vec<f64>, shares: &[f64]) -> Self {
+        let mean = sum_pairs(&values, shares, |value, share| value * share);
+        for (value, share) in values.iter_mut().zip(shares) {
+            *value = (*value - mean) * share / (1.0 - share);
+        }
+        Self::new(mean, values)
+    }
+
+    /// A correlation, to be tested as Fisher's z of `r`: its value, but short of perfect.
+    pub fn as_fisher_z(mut self, r: f64, least_variance: f64) -> Self {
+        let slope = 1.0 / (1.0 - r * r);
+        self.influence.iter_mut().for_each(|change| *change *= slope);
+        Self { tested: r.atanh(), least_variance, ..self }
+    }
+
     /// The variance for independent rows.
     pub fn variance(&self) -> Variance {
         let jackknife = Variance::jackknife(&self.influence);
@@ -50,8 +68,33 @@ impl Variance {
         let mean = sum(changes, |change| change) / units;
         let second = sum(changes, |change| (change - mean).powi(2));
         let fourth = sum(changes, |change| (change - mean).powi(4));
+        Self::of_powers(units, second, fourth)
+    }
+
+    /// The same, from the sums of the second and fourth powers of the centred changes.
+    pub fn of_powers(units: f64, second: f64, fourth: f64) -> Self {
         let freedom = 2.0 / (fourth / (second * second) - 1.0 / units).max(0.0);
         Self { value: second * (units - 1.0) / units, freedom: freedom.min(units - 1.0).max(1.0) }
+    }
+
+    /// The variance with which a normal interval at this `confidence` is as wide as Student's.
+    pub fn as_known(self, confidence: f64) -> f64 {
+        let level = (1.0 + confidence) / 2.0;
+        let normal = Normal::standard().inverse_cdf(level);
+        match StudentsT::new(0.0, 1.0, self.freedom) {
+            Ok(_) if self.freedom.is_infinite() => self.value,
+            // The first terms of Fisher's (1925) series, which is far quicker, and good to 0.1% here.
+            Ok(_) if self.freedom > 4.0 * (1.0 + normal * normal) => {
+                let (z, small) = (normal * normal, self.freedom.recip());
+                let ratio =
+                    1.0 + small * ((z + 1.0) / 4.0 + small * ((5.0 * z + 16.0) * z + 3.0) / 96.0);
+                self.value * ratio * ratio
+            }
+            Ok(student) if normal != 0.0 => {
+                self.value * (student.inverse_cdf(level) / normal).powi(2)
+            }
+            _ => self.value,
+        }
     }
 
     /// Of the sum or difference of two independent estimates (Welch 1947).

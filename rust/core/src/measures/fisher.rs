@@ -17,6 +17,13 @@ pub fn variance(method: Method, n: f64) -> Option<f64> {
     Some(factor / (n - lost).max(0.0))
 }
 
+/// As [`variance`], for a correlation of `r`. That of Spearman's rho grows with it (Bonett and Wright
+/// 2000): at 0.97, intervals on the constant one hold the truth in 91% of normal samples.
+pub fn variance_at(method: Method, r: f64, n: f64) -> Option<f64> {
+    let growth = if method == Method::Spearman { (1.0 + r * r / 2.0) / 1.06 } else { 1.0 };
+    Some(variance(method, n)? * growth.max(1.0))
+}
+
 /// The two-sided confidence interval of one correlation.
 pub fn interval(r: f64, variance: f64, confidence: f64) -> (f64, f64) {
     if variance.is_infinite() && !r.is_nan() {

@@ -2,6 +2,7 @@
 
 mod column;
 mod concordance;
+pub mod designed;
 mod distance;
 mod exact;
 pub mod fisher;
@@ -9,6 +10,7 @@ mod gram;
 mod groups;
 mod hoeffding;
 mod hsic;
+mod jackknife;
 mod joint;
 mod keys;
 mod limits;
@@ -22,6 +24,7 @@ mod spearman;
 mod sweep;
 #[cfg(test)]
 mod twins;
+pub mod weighted;
 mod wide;
 mod xi;
 

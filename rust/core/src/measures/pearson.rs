@@ -6,6 +6,8 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
+use crate::inference::Variance;
+use crate::inference::ratio::change;
 use crate::rank::spread_rows;
 use crate::{Job, Result, simd};
 
@@ -46,8 +48,55 @@ pub fn from_sums(n: f64, products: f64, sums: [f64; 2], centred: [f64; 2]) -> f6
 
 /// Pearson's r over the rows where neither value is NaN, and the number of those rows.
 pub fn pearson(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
+    framed(x, y, job).map(|(r, rows, _)| (r, rows))
+}
+
+/// As [`pearson`], with the jackknife variance of r. It keeps nothing for each row.
+pub fn with_variance(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize, Option<Variance>)> {
+    const BLOCK: usize = 512;
+    let (r, rows, frames) = framed(x, y, job)?;
+    let Some(frames) = frames else { return Ok((r, rows, None)) };
+    let part = 1.0 / (rows as f64 - 1.0);
+    let parts = job.map(x.len().div_ceil(CHUNK), |chunk| {
+        let (own, mut sums) = (chunk * CHUNK..x.len().min((chunk + 1) * CHUNK), [0.0; 3]);
+        let mut changes = [0.0; BLOCK];
+        for (x, y) in x[own.clone()].chunks(BLOCK).zip(y[own].chunks(BLOCK)) {
+            dispatch!(simd::level(), _s => for ((place, x), y) in changes.iter_mut().zip(x).zip(y) {
+                let (x, y) = (frames[0].of(*x), frames[1].of(*y));
+                let change = change(r, [r, 1.0, 1.0], [x * y * part, x * x * part, y * y * part]);
+                *place = if (x + y).is_nan() { 0.0 } else { change };
+            });
+            let changes = &changes[..x.len()];
+            sums[0] += simd::sum(changes, |change| change);
+            sums[1] += simd::sum(changes, |change| change * change);
+            sums[2] += simd::sum(changes, |change| (change * change) * (change * change));
+        }
+        Ok(sums)
+    })?;
+    let [first, second, fourth]: [f64; 3] =
+        std::array::from_fn(|i| parts.iter().map(|part| part[i]).sum());
+    Ok((
+        r,
+        rows,
+        Some(Variance::of_powers(rows as f64, second - first * first / rows as f64, fourth)),
+    ))
+}
+
+/// A frame, and then the mean and the inverse standard deviation in it.
+#[derive(Clone, Copy)]
+struct Standard(Frame, f64, f64);
+
+impl Standard {
+    #[inline(always)]
+    fn of(self, value: f64) -> f64 {
+        (value * self.0.scale - self.0.shift - self.1) * self.2
+    }
+}
+
+/// As [`pearson`], and what standardises each column where r is defined.
+fn framed(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize, Option<[Standard; 2]>)> {
     let complete = |&row: &usize| !x[row].is_nan() && !y[row].is_nan();
-    let Some(first) = (0..x.len()).find(complete) else { return Ok((f64::NAN, 0)) };
+    let Some(first) = (0..x.len()).find(complete) else { return Ok((f64::NAN, 0, None)) };
     let columns = [x, y];
     let mut frames = columns.map(|values| Frame {
         scale: 1.0,
@@ -63,7 +112,7 @@ pub fn pearson(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
                     (low.min(values[row]), high.max(values[row]))
                 });
             if low == high || low.is_infinite() || high.is_infinite() {
-                return Ok((f64::NAN, rows));
+                return Ok((f64::NAN, rows, None));
             }
             frame.scale = unit_scale(low, high);
             frame.shift *= frame.scale;
@@ -75,7 +124,9 @@ pub fn pearson(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize)> {
         (spreads, products) = moments(x, y, frames, job)?;
     }
     let r = from_sums(spreads[0].n, products, spreads.map(|s| s.sum), spreads.map(|s| s.centred()));
-    Ok((r, rows))
+    let standard =
+        |frame, own: Spread| Standard(frame, own.sum / own.n, (own.n / own.centred()).sqrt());
+    Ok((r, rows, Some([0, 1].map(|i| standard(frames[i], spreads[i])))))
 }
 
 /// A value near the middle of a column that has rows.

@@ -4,7 +4,8 @@ use rand::prelude::*;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::concordance::Concordance;
-use super::{Measure, Method, Side, exact, tie_sum, xi};
+use super::{Measure, Method, Side, check_lengths, exact, jackknife, tie_sum, xi};
+use crate::inference::Variance;
 use crate::rank::Levels;
 use crate::{Error, Job, Result};
 
@@ -37,23 +38,33 @@ pub enum Null {
     Undefined,
 }
 
-/// The value, the number of complete rows and the null distribution. A number of `permutations`
-/// asks for shuffles even where a formula holds.
+pub struct Test {
+    pub value: f64,
+    /// The complete rows.
+    pub rows: usize,
+    pub null: Null,
+    /// The jackknife variance of Fisher's z, if it was asked for and the measure has one.
+    pub variance: Option<Variance>,
+}
+
+/// A number of `permutations` asks for shuffles even where a formula holds.
 pub fn test(
     measure: &Measure,
     x: &[f64],
     y: &[f64],
     permutations: Option<usize>,
+    jackknife: bool,
     job: &Job,
-) -> Result<(f64, usize, Null)> {
+) -> Result<Test> {
     let method = measure.method;
     if method == Method::Pearson && permutations.is_none() {
-        let (r, rows) = measure.of(x, y, job)?;
-        return Ok((
-            r,
-            rows,
-            if r.is_nan() { Null::Undefined } else { Null::Student { least: 0.0 } },
-        ));
+        check_lengths(x.len(), y.len())?;
+        let (value, rows, variance) = match jackknife {
+            true => jackknife::pearson(x, y, job)?,
+            false => measure.of(x, y, job).map(|(value, rows)| (value, rows, None))?,
+        };
+        let null = if value.is_nan() { Null::Undefined } else { Null::Student { least: 0.0 } };
+        return Ok(Test { value, rows, null, variance });
     }
     let [x, y] = measure.sides(x, y, job)?;
     let (a, b) = (&x.levels, &y.levels);
@@ -98,7 +109,15 @@ pub fn test(
     } else {
         trial.shuffle(DEFAULT_PERMUTATIONS, job)?
     };
-    Ok((value, rows, null))
+    let variance = match method {
+        _ if !jackknife || value.is_nan() => None,
+        Method::Pearson => jackknife::pearson(&x.values, &y.values, job)?.2,
+        Method::Spearman | Method::Kendall => {
+            Some(jackknife::of_ranks(method, value, [a, b], job)?)
+        }
+        _ => None,
+    };
+    Ok(Test { value, rows, null, variance })
 }
 
 /// A rough time for [`test`] on one thread.

@@ -7,7 +7,8 @@ use super::{Closeness, Fit, Model, Score, Traits, Variety};
 use crate::data::{Cover, Parent, Sample, Split, Targets};
 use crate::inference::tails::Z_95;
 use crate::inference::{
-    Estimand, Estimate, Estimator, Inference, Scores, Statistic, normal_scores, standard_scores,
+    Contrast, Estimand, Estimate, Estimator, Inference, Scores, Statistic, normal_scores,
+    standard_scores,
 };
 use crate::measures::{Method, fisher};
 use crate::rank::Levels;
@@ -60,6 +61,14 @@ fn is_perfect(r: f64) -> bool {
     1.0 - r.abs() < ROUNDING
 }
 
+/// Zou's interval of a difference, with both variances raised to the caution of the test.
+pub(super) fn zou_interval(contrast: &Contrast) -> (f64, f64) {
+    let caution = (contrast.margin / Z_95).powi(2) / contrast.variances.iter().sum::<f64>();
+    let [(a, u), (b, v)] =
+        [0, 1].map(|side| (contrast.tested[side].tanh(), contrast.variances[side] * caution));
+    fisher::zou_interval(a, u, b, v, 0.95)
+}
+
 impl<K: Kernel> Fitted<K> {
     fn boxed(kernel: K, sample: &Sample, scores: [Scores; 2]) -> Box<dyn Model> {
         let inference = Inference::new(&sample.design);
@@ -105,12 +114,9 @@ impl<K: Kernel> Fitted<K> {
 
 impl<K: Kernel> Estimator for Fitted<K> {
     fn estimates(&self, rows: &Cover, job: &Job) -> Result<Vec<Estimate>> {
-        let mut estimate = self.kernel.jackknife(rows, job)?;
+        let estimate = self.kernel.jackknife(rows, job)?;
         let r = Self::tempered(estimate.value, rows.size());
-        let slope = 1.0 / (1.0 - r * r);
-        estimate.influence.iter_mut().for_each(|change| *change *= slope);
-        let least_variance = Self::variance(rows.size());
-        Ok(vec![Estimate { tested: r.atanh(), least_variance, ..estimate }])
+        Ok(vec![estimate.as_fisher_z(r, Self::variance(rows.size()))])
     }
 }
 
@@ -128,15 +134,12 @@ impl<K: Kernel> Model for Fitted<K> {
         let contrast = self.inference.contrasts(self, cover, job)?[0];
         let [inside, rest] = contrast.values;
         let score = self.compare(cover.size(), inside, rest);
-        // Zou's interval, with both variances raised to the caution of the test.
-        let caution = (contrast.margin / Z_95).powi(2) / contrast.variances.iter().sum::<f64>();
-        let [(a, u), (b, v)] =
-            [0, 1].map(|side| (contrast.tested[side].tanh(), contrast.variances[side] * caution));
+        let (low, high) = zou_interval(&contrast);
         let defined = |value: f64| if score.score.is_nan() { f64::NAN } else { value };
         Ok(Fit {
             z: if score.is_perfect() { f64::NAN } else { score.strength },
             closeness: score.closeness,
-            interval: Some(fisher::zou_interval(a, defined(u), b, v, 0.95)),
+            interval: Some((defined(low), defined(high))),
             ..Fit::new(score.score, [vec![inside], vec![rest]], defined(contrast.p_value))
         })
     }

@@ -5,6 +5,8 @@
 pub mod bayes_net;
 pub mod correlation;
 pub mod dependence;
+mod designed;
+pub mod effect;
 pub mod function;
 pub mod hyperplane;
 mod kernels;
@@ -31,7 +33,7 @@ macro_rules! classes {
         }
 
         impl Spec {
-            pub fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
+            fn build_class(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
                 match self {
                     $(Self::$class(class) => class.build(sample, job),)*
                 }
@@ -44,6 +46,7 @@ classes! {
     bayes_net::BayesNet,
     correlation::Correlation,
     dependence::Dependence,
+    effect::Effect,
     function::Function,
     hyperplane::Hyperplane,
     logistic::Logistic,
@@ -52,6 +55,15 @@ classes! {
     mean::Rule,
     regression::Regression,
     slope::Slope,
+}
+
+impl Spec {
+    pub fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
+        match sample.design.is_plain() {
+            true => self.build_class(sample, job),
+            false => designed::build(self, sample, job),
+        }
+    }
 }
 
 /// A model class, fitted to the targets of one table.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::exact::{self, Listed, Task, Workload};
 use super::findings::{Finding, Kind, MOST_RUNNERS_UP, Standing, evidence, near_copies, order};
 use super::multiplicity::{self, ALPHA};
-use super::rules::{self, Judged, Scope, Wanted};
+use super::rules::{self, Inflation, Judged, Scope, Wanted};
 use super::{Settings, Strategy, tautology};
 use crate::data::{Cover, Description, Sample, Table, Test};
 use crate::inference::{Estimand, Statistic};
@@ -158,6 +158,7 @@ impl Search<'_> {
             columns: &columns,
             settings: settings.clone(),
             design: &sample.design,
+            inflation: Inflation::of(&estimands, table, &sample.design, job)?.into(),
             ln_searches: (self.settings.searches
                 * (estimands.len() * (1 + usize::from(finer))) as f64)
                 .ln(),

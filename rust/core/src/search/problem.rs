@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Question, Settings, find};
@@ -29,10 +28,12 @@ impl Problem {
     /// The model with whole rows of targets shuffled against the descriptors. Shuffle number
     /// `shuffle` is the same for every problem of one seed and length.
     fn shuffled(&self, shuffle: u64, job: &Job) -> Result<Self> {
-        let mut order: Vec<u32> = (0..self.sample.rows() as u32).collect();
         let seed = self.sample.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(shuffle + 1);
-        order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
-        Self::new(self.spec.clone(), self.sample.permuted(&order), job)
+        Self::new(
+            self.spec.clone(),
+            self.sample.shuffled(&mut Xoshiro256PlusPlus::seed_from_u64(seed)),
+            job,
+        )
     }
 }
 

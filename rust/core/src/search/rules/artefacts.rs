@@ -93,7 +93,7 @@ pub fn judge(
     if !cut.reversed && ln_two_sided(cut.squared.sqrt()) + ln_tries > ALPHA.ln() {
         return Ok(None);
     }
-    let Some(influence) = Influence::of(estimand, &estimand.columns, &scope.rows) else {
+    let Some(influence) = Influence::of(estimand, &estimand.columns, scope) else {
         return Ok(None);
     };
     let mut fitter = Fitter::new(scope, &influence, job);

@@ -32,29 +32,33 @@ pub fn examine(
     let rows = sides.map(Cover::rows);
     let statistic = estimand.statistic;
     let features = statistic.features(&estimand.columns);
-    let unweighted = |features: &[Scores; 2]| {
-        let [a, b] = rows.each_ref().map(|rows| statistic.estimate(features, rows, |_| 1.0));
+    let totals = rows.each_ref().map(|rows| design.total_weight(rows));
+    let as_sampled = |features: &[Scores; 2]| {
+        let [a, b] = rows
+            .each_ref()
+            .map(|rows| statistic.estimate(features, rows, |row| design.weight(row)));
         let (a, b) = (a?, b?);
-        let part = |side: usize, variance: f64| (rows[side].len() as f64).powi(2) * variance;
-        let whole = part(0, a.variance().value) + part(1, b.variance().value);
-        let whole = whole / ((rows[0].len() + rows[1].len()) as f64).powi(2);
+        let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
+        let whole = whole / (totals[0] + totals[1]).powi(2);
         Some(Contrast::of([&a, &b], sides, whole, design))
     };
-    let plain = unweighted(&features)?;
+    let plain = as_sampled(&features)?;
 
     // Each explanation that applies, with the difference that it leaves, if any is defined.
     let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
     for (target, scores) in &estimand.ranges {
         if let Some(weights) = overlap_weights(scores, &rows) {
             let [a, b] = [0, 1].map(|side| {
-                statistic.estimate(&features, &rows[side], |row| weights[side][bucket(scores[row])])
+                statistic.estimate(&features, &rows[side], |row| {
+                    design.weight(row) * weights[side][bucket(scores[row])]
+                })
             });
             let contrast = a.zip(b).map(|(a, b)| Contrast::of([&a, &b], sides, 0.0, design));
             left.push((Kind::Range(*target), contrast));
         }
     }
     if held.moved {
-        left.push((Kind::Shift, unweighted(&statistic.features(&held.columns))));
+        left.push((Kind::Shift, as_sampled(&statistic.features(&held.columns))));
     }
 
     let share = |left: &Option<Contrast>| left.map_or(0.0, |c| c.difference() / plain.difference());

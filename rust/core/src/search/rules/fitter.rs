@@ -35,7 +35,8 @@ impl<'a> Fitter<'a> {
     }
 
     pub fn rated(&self, rule: Description, sums: Sums) -> Proposal {
-        let worth = self.test.squared(sums) - self.scope.price(&rule);
+        let squared = self.test.squared(sums);
+        let worth = squared - self.scope.price(&rule) - self.scope.surcharge(&rule, squared);
         Proposal { rule, worth: if self.test.allows(sums) { worth } else { f64::NEG_INFINITY } }
     }
 
@@ -50,7 +51,13 @@ impl<'a> Fitter<'a> {
         let room = self.scope.longest().checked_sub(parent.conditions().len() + 1)?;
         let forms = Forms { intervals: room > 0, sets: self.scope.settings.sets };
         self.scope.count(bins.iter().filter(|bin| bin[0] > 0.0).count());
-        let term = terms::best(self.scope.coded(column), bins, &self.test, forms)?;
+        let term = terms::best(
+            self.scope.coded(column),
+            bins,
+            &self.test,
+            forms,
+            self.scope.inflation.at(column, 0.0),
+        )?;
         Some(self.rated(parent.with(column, term.tests), term.sums))
     }
 

@@ -214,7 +214,7 @@ impl Held {
         let (mut boxes, scope) = (Vec::new(), &scope.unlimited());
         for target in [0, 1, 0, 1].into_iter().filter(|_| movers.len() > 1) {
             let mean = Estimand::mean(self.columns[target].clone());
-            let Some(influence) = Influence::of(&mean, &mean.columns, &scope.rows) else {
+            let Some(influence) = Influence::of(&mean, &mean.columns, scope) else {
                 continue;
             };
             let bar = DIFFERENT.max(LEAST_SHARE * scope.rows.len() as f64);

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::Scope;
 use super::histogram::{histogram, minus, plus};
 use crate::data::Coded;
 use crate::data::descriptor::Kind;
@@ -20,12 +21,14 @@ pub struct Influence {
 
 impl Influence {
     /// `None` where the statistic is undefined, or no row moves it.
-    pub fn of(estimand: &Estimand, columns: &[Scores; 2], rows: &[u32]) -> Option<Self> {
+    pub fn of(estimand: &Estimand, columns: &[Scores; 2], scope: &Scope) -> Option<Self> {
         let Estimand { statistic, free_noise, .. } = *estimand;
-        let features = statistic.features(columns);
-        let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, powers(&features, row as _)));
+        let (features, rows, design) = (statistic.features(columns), &scope.rows, scope.design);
+        let weighted = |row: usize| powers(&features, row).map(|power| power * design.weight(row));
+        let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, weighted(row as usize)));
         let form = statistic.linearise(&sums)?;
-        let values = (0..features[0].len()).map(|row| form.influence(&features, row) as f32);
+        let value = |row: usize| (design.weight(row) * form.influence(&features, row)) as f32;
+        let values = (0..features[0].len()).map(value);
         Self { values: values.collect(), free_noise }.standardised(rows)
     }
 

@@ -74,7 +74,7 @@ impl Subject {
         scope: &Scope,
         job: &Job,
     ) -> Result<Option<Influence>> {
-        let Some(mut influence) = Influence::of(&self.estimand, &held.columns, &scope.rows) else {
+        let Some(mut influence) = Influence::of(&self.estimand, &held.columns, scope) else {
             return Ok(None);
         };
         for discount in &self.discounts {

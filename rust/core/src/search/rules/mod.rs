@@ -3,6 +3,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `influence`, `histogram`, `terms` | The score test, and the best condition on one column |
+//! | `inflation` | What dependent rows add to the price of a column |
 //! | `fitter`, `pairs`, `thresholds` | Growing a rule, its starts, and its final thresholds |
 //! | `held`, `explanations`, `artefacts` | Telling a change of relation from a shift or a range |
 //! | `judge`, `peeling` | One rule's verdict, and the rounds of the search |
@@ -12,6 +13,7 @@ mod explanations;
 mod fitter;
 mod held;
 mod histogram;
+mod inflation;
 mod influence;
 mod judge;
 mod pairs;
@@ -23,6 +25,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use held::Held;
+pub use inflation::Inflation;
 use influence::ScoreTest;
 pub use judge::Judged;
 use judge::{Discount, Subject};
@@ -45,6 +48,7 @@ pub struct Scope<'a> {
     pub columns: &'a [usize],
     pub settings: Settings,
     pub design: &'a Design,
+    pub inflation: Arc<Inflation>,
     /// The logarithm of the number of searches that share the error rate.
     pub ln_searches: f64,
     /// Whether two effects that merely add up are reported apart.
@@ -87,6 +91,15 @@ impl<'a> Scope<'a> {
 
     fn price(&self, rule: &Description) -> f64 {
         multiplicity::price(self.table, self.columns.len(), rule)
+    }
+
+    /// What dependent rows add to the price of a rule with this z².
+    fn surcharge(&self, rule: &Description, squared: f64) -> f64 {
+        if self.design.clusters.is_empty() {
+            return 0.0;
+        }
+        let alone = |column: usize| self.price(&rule.only_column(column));
+        rule.columns().into_iter().map(|c| (self.inflation.at(c, squared) - 1.0) * alone(c)).sum()
     }
 
     /// The most conditions of a rule.
@@ -169,16 +182,15 @@ fn search_sample(
     let Settings { min_size, max_size, .. } = scope.settings;
     let (min_size, max_size) = (scaled(min_size).max(min_size.min(20)), scaled(max_size));
     let settings = Settings { min_size, max_size, ..scope.settings.clone() };
-    let design = scope.design.gather(&rows);
+    let design = scope.design.take(&rows);
     let sample = Scope { table: &table, settings, design: &design, ..scope.clone() };
     let few =
         |subject: &Subject| Subject { estimand: subject.estimand.gather(&rows), ..subject.clone() };
-    let mut peeling = Peeling::new(
-        sample.on(Cover::all(rows.len())),
-        subjects.iter().map(few).collect(),
-        most,
-        job,
-    );
+    let few: Vec<Subject> = subjects.iter().map(few).collect();
+    let estimands: Vec<Estimand> = few.iter().map(|subject| subject.estimand.clone()).collect();
+    let inflation = Inflation::of(&estimands, &table, &design, job)?.into();
+    let mut peeling =
+        Peeling::new(Scope { inflation, ..sample.on(Cover::all(rows.len())) }, few, most, job);
     peeling.run(&[], true, &mut |_| Ok(true))?;
     for (subject, learned) in subjects.iter_mut().zip(peeling.subjects) {
         subject.boxes = learned.boxes;

@@ -60,9 +60,16 @@ pub struct Forms {
     pub sets: bool,
 }
 
-pub fn best(coded: &Coded, bins: &[Sums], test: &ScoreTest, forms: Forms) -> Option<Term> {
+/// `inflation` multiplies every price.
+pub fn best(
+    coded: &Coded,
+    bins: &[Sums],
+    test: &ScoreTest,
+    forms: Forms,
+    inflation: f64,
+) -> Option<Term> {
     let term = |tests: Vec<Test>, sums: Sums| Term {
-        worth: test.squared(sums) - 2.0 * multiplicity::of_tests(coded, &tests),
+        worth: test.squared(sums) - 2.0 * inflation * multiplicity::of_tests(coded, &tests),
         tests,
         sums,
     };
@@ -76,12 +83,13 @@ pub fn best(coded: &Coded, bins: &[Sums], test: &ScoreTest, forms: Forms) -> Opt
             if forms.intervals {
                 let dearer = multiplicity::of_cuts(coded, 2) - multiplicity::of_cuts(coded, 1);
                 let bar = half_line.map_or(0.0, |run| test.squared(buckets.sums(&run)));
-                runs.extend(interval(&buckets, test, bar + 2.0 * dearer));
+                runs.extend(interval(&buckets, test, bar + 2.0 * inflation * dearer));
             }
             terms.extend(runs.iter().map(|run| term(buckets.tests(edges, run), buckets.sums(run))));
         }
         Kind::Nominal { .. } => {
-            let set = level_set(coded, &values[..coded.levels().len()], test, forms.sets);
+            let set =
+                level_set(coded, &values[..coded.levels().len()], test, forms.sets, inflation);
             terms.extend(set.map(|(levels, sums)| term(vec![Test::In(levels.into())], sums)));
         }
     }
@@ -136,6 +144,7 @@ fn level_set(
     bins: &[Sums],
     test: &ScoreTest,
     sets: bool,
+    inflation: f64,
 ) -> Option<(Vec<u16>, Sums)> {
     /// Means are shrunk by this many rows without influence, so that a few stray rows do not lead.
     const SHRINKAGE: f64 = 10.0;
@@ -148,7 +157,8 @@ fn level_set(
     let mut consider = |run: Range<usize>, sums: Sums| {
         let bar = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.0);
         if test.allows(sums) && test.may_exceed(sums, bar + cheapest) {
-            let worth = test.squared(sums) - 2.0 * multiplicity::of_levels(coded, run.len());
+            let worth =
+                test.squared(sums) - 2.0 * inflation * multiplicity::of_levels(coded, run.len());
             if worth > bar {
                 best = Some((worth, run, sums));
             }
