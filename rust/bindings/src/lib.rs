@@ -8,6 +8,7 @@ mod groups;
 mod huge_pages;
 mod measures;
 mod models;
+mod screen;
 mod search;
 
 use pyo3::prelude::*;

@@ -15,6 +15,7 @@ use crate::models::{self, Fit, Model};
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Descriptors>()?;
     module.add_function(wrap_pyfunction!(order, module)?)?;
+    crate::screen::register(module)?;
     models::register(module)
 }
 
@@ -89,7 +90,7 @@ enum Column<'py> {
 
 /// The descriptor columns of one table, coded.
 #[pyclass(frozen, module = "corrmine._core.search")]
-struct Descriptors {
+pub struct Descriptors {
     coded: Vec<Coded>,
     values: Vec<Option<Py<PyArray1<f64>>>>,
     digits: Vec<Digits>,
@@ -148,7 +149,7 @@ impl Descriptors {
         (self.rows * (90 + 2 * self.coded.len().min(32))) as f64
     }
 
-    fn with_table<T>(
+    pub fn with_table<T>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&Table) -> PyResult<T>,

@@ -9,6 +9,7 @@ mod findings;
 mod multiplicity;
 mod problem;
 mod rules;
+pub mod screen;
 mod settings;
 mod tautology;
 
