@@ -106,12 +106,12 @@ pub fn each_cut<State, T: Send>(
         let mut sides = [vec![0.0; count], vec![0.0; count]];
         let mut visited = Vec::with_capacity(splits.iter().map(|split| split.cuts.len()).sum());
         for (split, sums) in splits.iter().zip(sums) {
+            let running = Running::new(&sums, count);
             for cut in &split.cuts {
                 job.check()?;
                 sides.iter_mut().for_each(|side| side.fill(0.0));
                 cut.slots.runs(split.sizes.len(), |run, inside| {
-                    let slots = sums[run.start * count..run.end * count].chunks_exact(count);
-                    slots.for_each(|slot| add(&mut sides[usize::from(inside)], slot));
+                    running.add_run(run, &mut sides[usize::from(inside)]);
                 });
                 let [outside, inside] = &mut sides;
                 visited.push(visit(&mut state, split, cut, inside, outside));
@@ -120,6 +120,38 @@ pub fn each_cut<State, T: Send>(
         Ok(visited)
     })?;
     Ok(visited.into_iter().flatten().collect())
+}
+
+/// The sums of a split's slots, and their running totals from both ends, so that the time for a
+/// threshold does not grow with the slots. The last slot, of the nulls, is in neither total.
+struct Running<'a> {
+    slots: &'a [f64],
+    /// At slot `i`: the total of those before it, and of those from it on.
+    before: Vec<f64>,
+    onward: Vec<f64>,
+}
+
+impl<'a> Running<'a> {
+    fn new(slots: &'a [f64], count: usize) -> Self {
+        let (mut before, mut onward) = (vec![0.0; slots.len()], vec![0.0; slots.len()]);
+        for index in count..slots.len() {
+            before[index] = before[index - count] + slots[index - count];
+            let back = slots.len() - 1 - index;
+            onward[back] = onward[back + count] + slots[back];
+        }
+        Self { slots, before, onward }
+    }
+
+    fn add_run(&self, run: Range<usize>, total: &mut [f64]) {
+        let (count, last) = (total.len(), self.slots.len() / total.len() - 1);
+        let (totals, at, rest) = match run {
+            Range { start: 0, end } => (&self.before, end.min(last), end.min(last)..end),
+            Range { start, end } if start < last && end >= last => (&self.onward, start, last..end),
+            _ => (&self.before, 0, run),
+        };
+        add(total, &totals[at * count..][..count]);
+        rest.for_each(|slot| add(total, &self.slots[slot * count..][..count]));
+    }
 }
 
 /// Sums by the slots of two splits at once: one addition then serves both, and successive rows

@@ -75,7 +75,7 @@ pub fn search(
     let parents_at_once = if table.rows > LONG_TABLE && runs.len() == 1 {
         job.threads().div_ceil(THREADS_PER_LONG_PARENT)
     } else {
-        (4 * LONG_LIST / (choices as usize + 1)).max(64)
+        (LONG_LIST / (choices as usize + 1)).max(8)
     };
     job.plan(LEVEL_UNITS * settings.depth as u64);
     for level in 1..=settings.depth {
