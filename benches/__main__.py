@@ -18,7 +18,7 @@ COMMANDS = [
     "search.awkward",
     "models.peers",
     "models.times 100000",
-    "models.scan 100000 pearson spearman kendall",
+    "models.scan",
     "measures.pairs",
     "measures.tables",
     "measures.limits",

@@ -1,46 +1,114 @@
-"""A scan of 20 columns beside its 190 separate searches, with default settings but no shuffles.
+"""Scans beside their rivals, one thread each: ``python -m benches.models.scan [speed|wide|power]``.
 
-python -m benches.models.scan ROWS MODEL ...
-
-The columns pair up, and describe the subgroups of the other pairs.
+Every column is in the pairs, and describes the subgroups of the other pairs.
 """
 
 import sys
+import time
+from functools import partial
 from itertools import combinations
 
+import lightgbm
 import numpy as np
 import polars as pl
+from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
 import corrmine as cm
-from benches.harness import best_time, print_table
-from benches.search.tables import descriptors, targets
+from benches.harness import print_table
+
+SUBGROUPS = {
+    "one condition": lambda a, b: a > 0.6,
+    "two conditions": lambda a, b: (a > 0.1) & (b < -0.4),
+    "exclusive or": lambda a, b: (a > 0.1) ^ (b < 0.1),
+}
 
 
-def table(rows):
-    """Ten pairs of related columns. The first reverses where one of six nominal columns is a."""
-    rng = np.random.default_rng(0)
-    columns = descriptors(rng, rows, numeric=0, nominal=6)
-    for pair in range(10):
-        rho = np.where((columns["c0"] == "a") & (pair == 0), -0.3, 0.5)
-        columns |= {f"{name}{pair}": values for name, values in targets(rng, rho).items()}
-    return pl.DataFrame(columns)
+def table(rows, width, rho, subgroup="two conditions", factors=0, seed=0):
+    """Normal columns, of which c0 and c1 correlate in a subgroup of c2 and c3. The others are
+    independent, or share some ``factors``."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, width))
+    inside = rho * SUBGROUPS[subgroup](values[:, 2], values[:, 3])
+    values[:, 1] = inside * values[:, 0] + np.sqrt(1 - inside**2) * values[:, 1]
+    values[:, 4:] += rng.normal(size=(rows, factors)) @ rng.normal(size=(factors, width - 4))
+    return pl.DataFrame(values, [f"c{i}" for i in range(width)])
 
 
-def race(frame, model):
-    pairs = list(combinations(frame.select(pl.col(pl.Float64)).columns, 2))
-    options = {"model": model, "permutations": 0}
+def seconds(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
 
-    def together():
-        found = cm.scan(frame, **options)
-        assert (found.n_pairs, found[0].x, found[0].y) == (190, "x0", "y0")
 
-    scan = best_time(together)
-    apart = best_time(lambda: [len(cm.mine(frame, pair, **options)) for pair in pairs])
-    return [model, frame.height, scan, apart, scan / apart]
+def is_found(result):
+    return any(claim.targets == ("c0", "c1") for claim in result.claims)
+
+
+def tree(values, pair):
+    """One tree on each row's influence on the pair's rank correlation."""
+    rows = len(values)
+    u, v = np.empty((2, rows))
+    u[np.argsort(values[:, pair[0]])] = v[np.argsort(values[:, pair[1]])] = special.ndtri(
+        (np.arange(rows) + 0.5) / rows
+    )
+    influence = u * v - np.mean(u * v) / 2 * (u * u + v * v)
+    gain = influence.var() * stats.chi2.isf(0.05 / (100 * values.shape[1]), 1)
+    settings = {"objective": "l2", "num_threads": 1, "verbose": -1, "force_col_wise": True}
+    settings |= {"num_leaves": 16, "min_data_in_leaf": 40, "min_gain_to_split": gain}
+    settings |= {"learning_rate": 1, "bin_construct_sample_cnt": 20_000}
+    others = np.ascontiguousarray(np.delete(values, pair, axis=1))
+    return seconds(lambda: lightgbm.train(settings, lightgbm.Dataset(others, influence), 1))[0]
+
+
+def race(rows, width, rho, factors):
+    """Only the trees are timed for the rival, on a sample of the pairs: not the ranks."""
+    frame = table(rows, width, rho, factors=factors)
+    runs = [seconds(partial(cm.scan, frame, n_jobs=1)) for _ in range(2)]
+    assert is_found(runs[0][1])
+    pairs, values = list(combinations(range(width), 2)), frame.to_numpy(order="c")
+    rival = len(pairs) * float(np.median([tree(values, p) for p in pairs[:: len(pairs) // 15]]))
+    ours = min(run[0] for run in runs)
+    return [width, rows, "3 factors" if factors else "independent", ours, rival, rival / ours]
+
+
+def speed():
+    shapes = [(2000, 30, 0.7), (100_000, 20, 0.15)]
+    header = ["Columns", "Rows", "The other columns", "`scan`, s", "A tree a pair, s", "Ratio"]
+    print_table(header, [race(*shape, factors) for shape in shapes for factors in (0, 3)])
+
+
+def wide():
+    frame = table(1000, 1000, 0.8, "one condition")
+    ours, result = seconds(partial(cm.scan, frame, n_jobs=1))
+    assert is_found(result)
+    values = frame.to_numpy(order="c")
+
+    def halves(column):
+        above = values[:, column] > 0
+        return [np.corrcoef(values[side], rowvar=False) for side in (above, ~above)]
+
+    with threadpool_limits(1):
+        rival = 1000 * float(np.median([seconds(partial(halves, c))[0] for c in range(30)]))
+    header = ["Columns", "Rows", "`scan`, s", "Two `np.corrcoef` a descriptor, s", "Ratio"]
+    print_table(header, [[1000, 1000, ours, rival, rival / ours]])
+
+
+def power(tables=10):
+    """The planted pair's own search, at the scan's threshold, is what ``screen=False`` finds."""
+    rows = []
+    for subgroup, rho in zip(SUBGROUPS, (0.35, 0.5, 0.55), strict=True):
+        alone = screened = 0
+        for seed in range(tables):
+            frame = table(2000, 100, rho, subgroup, factors=3, seed=seed)
+            own = cm.mine(frame, ("c0", "c1")).claims
+            alone += any(claim.p_adjusted < 0.05 / 4950 for claim in own)
+            screened += is_found(cm.scan(frame))
+        rows.append([subgroup, rho, tables, alone, screened])
+    header = ["Subgroup", "Correlation", "Tables", "Found by its own search", "Found by `scan`"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":
-    rows, *models = sys.argv[1:]
-    frame = table(int(rows))
-    header = ["Model", "Rows", "Scan (s)", "190 searches (s)", "Ratio"]
-    print_table(header, [race(frame, model) for model in models])
+    for part in sys.argv[1:] or ["speed", "wide", "power"]:
+        {"speed": speed, "wide": wide, "power": power}[part]()

@@ -59,6 +59,16 @@ def test_a_scan_equals_one_process_and_sends_the_table_once(client):
     assert not any(shared(client).values())
 
 
+def test_a_screened_scan_equals_one_process(client):
+    frame = cases.planted("pearson", 1000, 0, numeric=12)[0]
+    before = sum(tasks_run(client).values())
+    found, local = on_cluster(cm.scan, frame), cm.scan(frame)
+    assert "were screened" in repr(local)
+    assert repr(found) == repr(local)
+    assert found.table.equals(local.table)
+    assert sum(tasks_run(client).values()) > before
+
+
 @pytest.mark.parametrize(
     ("model", "permutations"), [("pearson", "auto"), (lambda a, b: a.std() - b.std(), 25)]
 )

@@ -89,6 +89,9 @@ def test_holdout_and_validate():
         ({"columns": ["year"]}, "two or more"),
         ({"columns": ["year", "species"]}, "species"),
         ({"per_pair": 0}, "per_pair must be at least 1"),
+        ({"against": "yaer"}, "Did you mean 'year'"),
+        ({"against": []}, "against"),
+        ({"max_hours": 0}, "max_hours must be above 0"),
         ({"dept": 2}, "Did you mean 'depth'"),
     ],
 )

@@ -5,9 +5,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..measures._design import Design
+from ..subgroups._screen import Columns
 from ..subgroups._settings import Resolved
 
-__all__ = ["Descriptors", "Fit", "Model", "order", "wilson"]
+__all__ = [
+    "Descriptors",
+    "Fit",
+    "Model",
+    "count_estimands",
+    "order",
+    "screen",
+    "screen_nanos",
+    "wilson",
+]
 
 _Floats = NDArray[np.float64]
 _Bits = NDArray[np.uint64]
@@ -17,6 +27,11 @@ _Term = tuple[int, str, list[int], float | None, float | None]
 _Found = tuple[list[_Term], _Bits, Fit, str | None, float, float, int | None, bool]
 
 def order(findings: Sequence[tuple[str, bool, float, float]], top: int) -> list[int]: ...
+def count_estimands(model: Model, threads: int) -> int: ...
+def screen(
+    descriptors: Descriptors, columns: Columns, threads: int, progress: _Report
+) -> NDArray[np.float32]: ...
+def screen_nanos(columns: Columns, rows: int, descriptors: int) -> float: ...
 def wilson(rate: float, rows: float) -> tuple[float, float]: ...
 
 @final

@@ -43,11 +43,13 @@ class Dependence(Model):
 
     def __post_init__(self) -> None:
         measure = Measure(self.method)
+        like = "spearman" if measure.is_ordinal else "pearson"
         vars(self).update(  # Frozen, so it takes no plain assignment.
             name=self.method,
             subject=_NAMES.get(self.method, self.method) + " of {all}",
             is_symmetric=measure.is_symmetric,
-            exact_by="spearman" if measure.is_ordinal else "pearson",
+            exact_by=like,
+            screened_by=like if measure.is_signed else "",
         )
 
     @property

@@ -54,6 +54,8 @@ class Model:
     """Whether two targets may change places."""
     exact_by = ""
     """The correlation that, at 1 or -1 between two targets, leaves nothing to find."""
+    screened_by: ClassVar[str | None] = None
+    """The correlation whose differences show which pairs of a scan are worth a search."""
     is_calibrated = False
     """Whether building the model takes hundreds of random splits, again for each shuffle."""
     honours: ClassVar[tuple[str, ...]] = ("groups", "time", "adjust")

@@ -10,6 +10,8 @@ from ..tables import Floats
 from ._descriptors import Descriptor
 
 _SAMPLE = 1000
+_AT_ONCE = 128
+"""Descriptors in one product with all the targets of a scan."""
 _NEAR_COPY = 0.95
 _FEW_LEVELS = 20
 _LEAST_ROWS = 30
@@ -32,13 +34,9 @@ def near_copies(sample: Sample, descriptors: Sequence[Descriptor]) -> Iterator[C
     ranks = np.array([_ranks(values[::step]) for values in sample.arrays])
     filled = np.nan_to_num(ranks)
     powers = np.stack([~np.isnan(ranks), filled, filled**2])
-    for place, descriptor in enumerate(descriptors):
-        array, count = descriptor.array, len(descriptor.labels)
-        if count > _FEW_LEVELS:
-            continue
-        values: Any = array[0][::step] if isinstance(array, tuple) else _ranks(array[::step])
-        with np.errstate(all="ignore"):
-            explained = _by_levels(powers, values, count) if count else _by_line(powers, values)
+    for place, values, explained in _likenesses(descriptors, step, powers):
+        descriptor = descriptors[place]
+        count = len(descriptor.labels)
         for target in np.flatnonzero(explained >= _NEAR_COPY**2):
             name, known = sample.names[target], ~np.isnan(ranks[target]) & ~np.isnan(values)
             # Rows at the target's commonest value agree with anything, as does a level's only row.
@@ -53,15 +51,36 @@ def _ranks(values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nan, doubled)
 
 
-def _by_line(powers: Floats, ranks: Floats) -> Floats:
-    """For each target, the share of its variance that a line in ``ranks`` explains."""
-    x = np.nan_to_num(ranks)
-    sums = powers @ np.array([~np.isnan(ranks), x, x**2]).T
-    (n, sx, sxx), (sy, sxy, _), (syy, _, _) = sums.transpose(0, 2, 1)
+def _likenesses(
+    descriptors: Sequence[Descriptor], step: int, powers: Floats
+) -> Iterator[tuple[int, Any, Floats]]:
+    """A descriptor's place, its ranks or levels, and the share of each target that it explains."""
+    for start in range(0, len(descriptors), _AT_ONCE):
+        part = dict(enumerate(descriptors[start : start + _AT_ONCE], start))
+        arrays = {p: d.array for p, d in part.items() if len(d.labels) <= _FEW_LEVELS}
+        ranks = {p: _ranks(a[::step]) for p, a in arrays.items() if not isinstance(a, tuple)}
+        lines = dict(zip(ranks, _by_line(powers, list(ranks.values())), strict=True))
+        for place, array in arrays.items():
+            if isinstance(array, tuple):
+                codes = array[0][::step]
+                yield place, codes, _by_levels(powers, codes, len(part[place].labels))
+            else:
+                yield place, ranks[place], lines[place]
+
+
+@np.errstate(all="ignore")
+def _by_line(powers: Floats, columns: Sequence[Floats]) -> Floats:
+    """For each column of ranks and each target, the share of its variance that a line explains."""
+    ranks = np.reshape(columns, (len(columns), powers.shape[2]))
+    known, x = (~np.isnan(ranks)).astype(float), np.nan_to_num(ranks)
+    n, sy, syy = known @ powers.mT
+    sx, sxy = x @ powers[:2].mT
+    sxx = x**2 @ powers[0].T
     return np.asarray((n * sxy - sx * sy) ** 2 / (n * sxx - sx**2) / (n * syy - sy**2))
 
 
-def _by_levels(powers: Floats, codes: Floats, count: int) -> Floats:
+@np.errstate(all="ignore")
+def _by_levels(powers: Floats, codes: Any, count: int) -> Floats:
     """The same for the means of levels, "missing" among them: the squared correlation ratio."""
     n, sy, syy = powers @ (np.minimum(codes, count)[:, None] == np.arange(count + 1))
     centre = sy.sum(1) ** 2 / n.sum(1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..models._sample import Targets
 from ..tables import Floats
+from ._fitting import by_targets
 from ._search import Found, Search, Workload
 from ._significance import ALPHA
 from ._workers import Workers
@@ -68,3 +69,25 @@ def by_bound(found: Found, search: Search, work: Workload, searches: int) -> flo
             known = len(search.columns[column][1])
             tries *= max(1.0, math.comb(known, len(levels)) / known)
     return float(np.fmin(1.0, found.fit.p_value * tries))
+
+
+def q_values(found: Sequence[Found]) -> list[float | None]:
+    """Benjamini and Hochberg's false discovery rate over the sets of targets, for all findings
+    that no range or shift explains.
+
+    A set's p-value is that of its best finding, after its own search. A set with none in the list
+    counts as 1, which can only raise the others' rates. As with ``p_adjusted``, no rate is below
+    the subgroup's own p-value.
+    """
+
+    def bound(finding: Found) -> float:
+        """The p-value times the number of sets: ``p_adjusted``, before it is capped at 1."""
+        return math.exp(-finding.evidence) / max(-math.expm1(-finding.evidence), 1e-300)
+
+    bounds = np.array([np.inf if f.is_explained else bound(f) for f in found])
+    best = np.sort([bounds[list(group)].min() for _, group in by_targets(found)])
+    later = np.minimum.accumulate((best / np.arange(1, len(best) + 1))[::-1])[::-1]
+    ranks = np.searchsorted(best, bounds, "right")
+    rates = np.minimum(bounds / ranks, np.append(later, 1.0).clip(max=1)[ranks])
+    rates = np.fmax(rates, [finding.fit.p_value for finding in found])
+    return [None if f.is_explained else float(q) for f, q in zip(found, rates, strict=True)]

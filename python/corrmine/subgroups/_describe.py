@@ -113,7 +113,7 @@ def _rules(
     study = replace(study, search=replace(study.search, sample=Sample(marks), barred={}, per_set=1))
     with Workers(study.search, study.threads, report) as workers:
         batches = study.batches([(name,) for name in marks], workers.distributed)
-        found = study.find(workers, batches, 1.0).found
+        found = study.find(workers, batches, (0, 1)).found
     best = {finding.targets[0]: finding for finding in found}
     for name, mask in zip(marks, members, strict=True):
         if finding := best.get(name):

@@ -13,13 +13,15 @@ from ..models._sample import Mask, Sample, Targets
 from ._fitting import by_targets, fit_masks, rows_of
 from ._search import Search
 from ._significance import ALPHA, replication
-from ._study import Answer, Study
+from ._study import Answer, More, Study
 from ._subgroup import Subgroup, is_claim, stands_out
 
 _TEST = ("p_value", "ci_low", "ci_high")
 
 
-def run(study: Study, target_sets: Sequence[Targets], progress: ProgressOption) -> Answer:
+def run(
+    study: Study, target_sets: Sequence[Targets], progress: ProgressOption, more: More = None
+) -> Answer:
     """As :meth:`Study.run`. Tests and intervals are those of the held rows. All else is of the
     whole table, as a user's filter would give it."""
     search, threads = study.search, study.threads
@@ -33,7 +35,7 @@ def run(study: Study, target_sets: Sequence[Targets], progress: ProgressOption) 
         _unfit(part, live)
     except InputError as error:
         raise InputError(f"In the rows that holdout={share} leaves to search: {error}") from None
-    answer = replace(study, search=part).run(live, progress)
+    answer = replace(study, search=part).run(live, progress, more)
 
     subgroups, notes = list(answer.subgroups), list(answer.notes)
     tests: list[Fields] = [dict.fromkeys(_TEST) for _ in subgroups]
@@ -84,6 +86,12 @@ def _tests(
             if not stands_out(subgroup) and test["p_value"] is not None:
                 test["p_value"] = max(test["p_value"], 1.0 if p_value is None else p_value)
     return tests
+
+
+def searched_part(search: Search) -> Search:
+    """The search of the rows that are not held."""
+    settings = search.settings
+    return _without(search, _held(search.sample, settings.holdout or 0, settings.seed))
 
 
 def _held(sample: Sample, share: float, seed: int) -> Mask:

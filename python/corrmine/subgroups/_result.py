@@ -42,7 +42,7 @@ class Result(Findings):
     n_permutations : int
         The shuffled searches that were run.
     n_pairs : int or None
-        For a scan, the pairs of columns that were searched.
+        For a scan, the pairs of columns that ``p_adjusted`` accounts for.
     skipped : dict
         The reason for each column that could not describe.
     dependence : str or None

@@ -1,15 +1,16 @@
 """The search of every pair of columns."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from inspect import signature
-from itertools import combinations, permutations
 from typing import Any
 
 import polars as pl
 
-from .._checks import whole
-from .._runtime import one_interrupt
+from .._checks import number, whole
+from .._runtime import ProgressOption, one_interrupt, reporting, share_of
+from .._words import count
 from ..errors import InputError, LimitError, unknown
 from ..io import as_frame
 from ..models._model import Model
@@ -17,16 +18,19 @@ from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._roles import Roles
 from ..models._sample import is_constant
 from ..tables import Table, get_column, select
-from . import _holdout
+from . import _holdout, _screen
 from ._descriptors import Choice
+from ._duration import refuse_hours
 from ._identifiers import identifier
 from ._mine import mine
+from ._pairs import Pairs
 from ._result import Result
 from ._settings import Settings
-from ._study import Study
-from ._subgroup import scan_fields
+from ._significance import ALPHA
+from ._study import Answer, Study
+from ._subgroup import Subgroup, scan_fields, stands_out
 
-MAX_SCAN_COLUMNS = 1000
+MAX_SCAN_COLUMNS = 5000
 _PER_PAIR = 2
 
 
@@ -36,12 +40,16 @@ def scan(
     columns: Any = None,
     model: ModelOption = DEFAULT_MODEL,
     *,
+    against: Any = None,
     per_pair: int | None = None,
+    screen: bool = True,
+    max_hours: float = 1.0,
     **options: Any,
 ) -> Result:
     """Search every pair of columns, and rank all findings in one list.
 
-    ``p_adjusted`` accounts for all pairs. For Pearson, Spearman and Kendall, the column
+    ``p_adjusted`` accounts for all pairs, and ``q_value`` is the false discovery rate among them.
+    For Pearson, Spearman and Kendall, the column
     ``reversal`` marks a subgroup whose correlation has the other sign than the whole table's.
     Inside ``joblib.parallel_config(backend="dask")`` the work runs on the cluster.
 
@@ -54,9 +62,16 @@ def scan(
     model : str, model or function
         Any model that takes two targets of one kind. Where their order matters, as for a slope,
         both orders are searched.
+    against : names or a Polars selector, optional
+        Take only the pairs with one of these columns, which is then their ``x``.
     per_pair : int, optional
         The most subgroups to report for one pair; by default 2, or more if the pairs are too few
         to fill ``top``.
+    screen : bool
+        Of many pairs, search only those that a quick look at all of them shows to be promising.
+        False searches each one.
+    max_hours : float
+        A scan that is estimated to take longer is refused before it starts.
     **options
         As for :func:`mine`.
 
@@ -80,7 +95,8 @@ def scan(
     settings = Settings.among(given)
     spec = model_of(model, given["reference"])
     choice = Choice(given["descriptors"], given["exclude"], given["conditions"])
-    frame = as_frame(data, [columns, choice.needed, Roles.needed(given)])
+    needed = [columns, choice.needed, Roles.needed(given)] + [against] * (against is not None)
+    frame = as_frame(data, needed)
     spec = spec.under(roles := Roles.among(given, frame))
     settings.check_fit(spec)
     if spec.target_counts[1] < 2 or spec.reading(last=False) != spec.reading(last=True):
@@ -92,24 +108,57 @@ def scan(
             names = [n for n in names if not identifier(get_column(frame, n), by_name=True)]
     else:
         names = list(dict.fromkeys(select(frame, columns, "columns")))
+    leading = [] if against is None else list(dict.fromkeys(select(frame, against, "against")))
+    if against is not None and not leading:
+        raise InputError("against names no column.")
+    names = list(dict.fromkeys([*leading, *names]))
     roles.check_targets(names)
     if len(names) < 2:
         raise InputError(f"A scan needs two or more numeric columns that vary; found {names}.")
     if len(names) > MAX_SCAN_COLUMNS:
         raise LimitError(f"A scan pairs at most {MAX_SCAN_COLUMNS:,} columns; got {len(names):,}.")
-    pairs = list((combinations if spec.is_symmetric else permutations)(names, 2))
+    pairs = Pairs(tuple(names), len(leading or names), not spec.is_symmetric)
     if per_pair is None:
         per_pair = max(_PER_PAIR, math.ceil(settings.top / len(pairs)))
     whole("per_pair", per_pair, 1, 100_000)
+    if not number("max_hours", max_hours) > 0:
+        raise InputError(f"max_hours must be above 0; got {max_hours}.")
 
     sample = spec.read(frame, names)
     barred = names if len(names) == 2 else []
     study = Study.of(frame, sample, spec, settings, choice, barred, given["n_jobs"])
     study = replace(study, search=replace(study.search, per_set=per_pair, searches=len(pairs)))
     study = study.checked(())
-    answer = (_holdout.run if settings.holdout else Study.run)(study, pairs, given["progress"])
-    answer = replace(answer, subgroups=scan_fields(answer.subgroups, sample, study.threads))
+    screened = bool(screen) and _screen.applies(study.search, pairs)
+    refuse_hours(study, pairs, screened, max_hours)
+    answer = _run(study, pairs, screened, given["progress"])
+    subgroups = scan_fields(answer.subgroups, sample, study.threads, answer.q_values)
+    answer = replace(answer, subgroups=subgroups, notes=[*answer.notes, *_discoveries(subgroups)])
     return study.result(answer, frame.height, len(pairs) - len(answer.failed))
+
+
+def _run(study: Study, pairs: Pairs, screened: bool, progress: ProgressOption) -> Answer:
+    search = study.search
+    run = _holdout.run if search.settings.holdout else Study.run
+    if not screened:
+        return run(study, list(pairs), progress)
+    with reporting(progress, "Searching") as report:
+        seen = _holdout.searched_part(search) if search.settings.holdout else search
+        queue = _screen.Queue(seen, pairs, study.threads, share_of(report, 0, 0.5))
+        answer = run(study, queue.first, share_of(report, 0.5, 0.5) or False, queue.more)
+    note = (
+        f"All {len(pairs):,} pairs were screened, and the {queue.n_searched:,} most promising were "
+        "searched. screen=False searches them all."
+    )
+    return replace(answer, notes=[*answer.notes, note])
+
+
+def _discoveries(subgroups: Sequence[Subgroup]) -> list[str]:
+    """A note on the pairs that only the false discovery rate lets through."""
+    rated = [s for s in subgroups if s.fields.get("q_value") is not None and s.q_value < ALPHA]
+    pairs = {s.targets for s in rated} - {s.targets for s in rated if stands_out(s)}
+    more = count(len(pairs), "more pair")
+    return [f"At a false discovery rate of 5%, the table has {more}: see q_value."] * bool(pairs)
 
 
 def _pairable(frame: pl.DataFrame, name: str, spec: Model) -> bool:

@@ -18,7 +18,9 @@ from ..models._sample import Rows, Sample, Targets
 from ..tables import Floats
 from ._descriptors import Array, Term
 from ._fitting import Bits
+from ._kinds import CLAIMS
 from ._settings import Resolved, Settings
+from ._significance import ALPHA
 
 Task = tuple[core.Model, list[int]]
 """A model, and the descriptors that may not describe its subgroups."""
@@ -39,6 +41,14 @@ class Found(NamedTuple):
     about: int | None
     """For a range: the target whose range differs."""
     paradox: bool
+
+    @property
+    def is_explained(self) -> bool:
+        return self.kind is not None and self.kind not in CLAIMS
+
+    @property
+    def is_claim(self) -> bool:
+        return self.p_adjusted < ALPHA and not self.is_explained
 
 
 def best_of(found: Sequence[Found], settings: Settings) -> list[Found]:
@@ -166,8 +176,11 @@ class Search:
                 yield list(tasks), list(tasks.values())
 
     def _task(self, targets: Targets, threads: int) -> Task:
-        barred = [index for name in targets for index in self.barred.get(name, ())]
-        return self.built(targets, threads), [*barred, *self.idle]
+        return self.built(targets, threads), self.excluded(targets)
+
+    def excluded(self, targets: Targets) -> list[int]:
+        """The columns that may not describe the subgroups of these targets."""
+        return [*(index for name in targets for index in self.barred.get(name, ())), *self.idle]
 
     def kept(self, targets: Targets) -> Rows:
         gaps = self.gaps(targets)

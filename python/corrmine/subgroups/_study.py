@@ -1,7 +1,7 @@
 """A table prepared for searching, and the search of it, which ``mine`` and ``scan`` share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
 
@@ -33,6 +33,9 @@ _BATCH_ROWS = 8_000_000
 _MOST_IN_BATCH = 64
 _MOST_NOTES = 5
 
+More = Callable[[Sequence[Found]], Sequence[Targets]] | None
+"""Names further sets of targets to search, given the best findings so far."""
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -44,6 +47,8 @@ class Answer:
     shuffles: int
     failed: Mapping[Targets, InputError]
     notes: Sequence[str]
+    q_values: Sequence[float | None] = ()
+    """For each subgroup, where ``p_adjusted`` is the default search's own."""
 
 
 @dataclass(frozen=True)
@@ -111,19 +116,34 @@ class Study:
         model = search.model.under(replace(roles, has_units=sample.design.units is not None))
         return replace(self, search=search.under(sample, model), dependence=sentence)
 
-    def run(self, target_sets: Sequence[Targets], progress: ProgressOption) -> Answer:
+    def run(
+        self, target_sets: Sequence[Targets], progress: ProgressOption, more: More = None
+    ) -> Answer:
         """The best subgroups of all ``target_sets``, with p-values that allow for the search."""
         search, settings = self.search, self.search.settings
-        exact = {t: note for t in target_sets if (note := _notes.exact_relation(search, t))}
-        work = self._first_workload(target_sets)
-        live = [targets for targets in target_sets if targets not in exact]
+        _, work = self.first_workload(target_sets)
+        self._refuse_hopeless(work, len(target_sets))
+        exact: dict[Targets, str] = {}
+
+        def without_exact(sets: Sequence[Targets]) -> list[Targets]:
+            exact.update({t: note for t in sets if (note := _notes.exact_relation(search, t))})
+            return [targets for targets in sets if targets not in exact]
+
+        live = without_exact(target_sets)
         planned = _correction.shuffle_count(search, work, len(live))
         with (
             reporting(progress, "Searching") as report,
             Workers(search, self.threads, report) as workers,
         ):
             batches = self.batches(live, workers.distributed)
-            found, evaluated, failed, equal = self.find(workers, batches, 1 / (1 + planned))
+            done = 0.5 if more else 1 / (1 + planned)
+            outcome = self.find(workers, batches, (0, done))
+            while more and (wave := more(outcome.found)):
+                # Nobody knows how many waves will come, so each takes half of what is left.
+                stage = done, (done := (1 + done) / 2)
+                later = self.batches(without_exact(wave), workers.distributed)
+                outcome = self.find(workers, later, stage, outcome)
+            found, evaluated, failed, equal = outcome
             best = max((finding.evidence for finding in found), default=0)
             maxima = _correction.shuffled_maxima(workers, batches, planned if found else 0, best)
 
@@ -136,10 +156,20 @@ class Study:
             ]
         correction = "shuffles" if len(maxima) else "bound"
         notes = [*exact.values(), *starmap(_notes.equal_note, equal.items())][:_MOST_NOTES]
-        return Answer(self.subgroups(found), evaluated, correction, len(maxima), failed, notes)
+        found = [finding for _, group in by_targets(found) for finding in group.values()]
+        rates = _correction.q_values(found) if settings.diverse and not planned else []
+        subgroups = self.subgroups(found)
+        return Answer(subgroups, evaluated, correction, len(maxima), failed, notes, rates)
 
-    def find(self, workers: Workers, batches: Sequence[Sequence[Targets]], share: float) -> Outcome:
-        outcomes = workers.run(Search.find, [(b,) for b in batches], (0, share)) if batches else []
+    def find(
+        self,
+        workers: Workers,
+        batches: Sequence[Sequence[Targets]],
+        stage: tuple[float, float],
+        *earlier: Outcome,
+    ) -> Outcome:
+        pieces = [(batch,) for batch in batches]
+        outcomes = [*earlier, *(workers.run(Search.find, pieces, stage) if pieces else [])]
         return Outcome(
             best_of([f for outcome in outcomes for f in outcome.found], self.search.settings),
             sum(outcome.evaluated for outcome in outcomes),
@@ -190,18 +220,15 @@ class Study:
             dependence=self.dependence,
         )
 
-    def _first_workload(self, target_sets: Sequence[Targets]) -> Workload:
-        """The work of searching the first targets that can be searched."""
-        errors = []
+    def first_workload(self, target_sets: Iterable[Targets]) -> tuple[Targets, Workload]:
+        """The first targets that can be searched, and the work of it."""
+        first: InputError | None = None
         for targets in target_sets:
             try:
-                work = self.search.workload(targets, self.threads)
+                return targets, self.search.workload(targets, self.threads)
             except InputError as error:
-                errors.append(error)
-            else:
-                self._refuse_hopeless(work, len(target_sets))
-                return work
-        raise errors[0]
+                first = first or error
+        raise first or InputError("There are no targets to search.")
 
     def _refuse_hopeless(self, work: Workload, searches: int) -> None:
         settings = self.search.settings

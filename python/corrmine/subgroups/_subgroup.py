@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from .._words import count, printable
-from ..models._columns import TEXT, Columns, Fields
+from ..models._columns import P_VALUE, TEXT, Columns, Fields
 from ..models._model import Model
 from ..models._sample import Sample, Targets
 from ..rules import Condition, Rule, all_of, code_of, sql_of, text_of
@@ -148,7 +148,10 @@ def is_explained(subgroup: Subgroup) -> bool:
 def columns_of(model: Model, scan: bool, kinds: bool) -> Columns:
     """The columns of a result table."""
     columns = {"description": TEXT} | model.columns() | ({"kind": TEXT} if kinds else {})
-    return {"x": TEXT, "y": TEXT} | columns | model.scan_columns() if scan else columns
+    if not scan:
+        return columns
+    rate = {"q_value": P_VALUE.unprinted()} if kinds else {}
+    return {"x": TEXT, "y": TEXT} | columns | model.scan_columns() | rate
 
 
 def refit(
@@ -167,12 +170,18 @@ def refit(
     return [records[place] for place in range(len(subgroups))]
 
 
-def scan_fields(subgroups: Sequence[Subgroup], sample: Sample, threads: int) -> list[Subgroup]:
+def scan_fields(
+    subgroups: Sequence[Subgroup],
+    sample: Sample,
+    threads: int,
+    q_values: Sequence[float | None] = (),
+) -> list[Subgroup]:
     """The subgroups with the columns that only a scan has."""
     done = {}
     for (x, y), group in by_targets(subgroups):
         records = [subgroup.fields for subgroup in group.values()]
         added = subgroups[0].spec.scan_fields(sample.select((x, y)).complete(), records, threads)
         for (place, subgroup), more in zip(group.items(), added, strict=True):
-            done[place] = replace(subgroup, fields={"x": x, "y": y} | subgroup.fields | more)
+            rate = {"q_value": q_values[place] if q_values else None} if subgroup.cause else {}
+            done[place] = replace(subgroup, fields={"x": x, "y": y} | subgroup.fields | more | rate)
     return [done[place] for place in range(len(subgroups))]

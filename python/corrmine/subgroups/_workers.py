@@ -30,6 +30,10 @@ class Workers:
     def distributed(self) -> bool:
         return self._client is not None
 
+    @property
+    def cores(self) -> int:
+        return max(1, sum(self._client.nthreads().values())) if self.distributed else self.threads
+
     def run(
         self,
         method: Callable[..., Any],
@@ -61,7 +65,7 @@ class Workers:
         results = []
         report = share_of(self._report, start, stage[1] - stage[0])
         # With one worker left, n_jobs=-1 would make joblib run the tasks in this process.
-        cores = max(2, sum(self._client.nthreads().values()))
+        cores = max(2, self.cores)
         for result in Parallel(cores, batch_size=1, return_as="generator")(tasks):
             results.append(result)
             if report:

@@ -1,13 +1,15 @@
-//! Bindings of the screen of a scan.
+//! Bindings of the screen of a scan, and of what its time is estimated from.
 
 use corrmine_core::search::screen::Pairs;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::call::call;
+use crate::models::Model;
 use crate::search::Descriptors;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(count_estimands, module)?)?;
     module.add_function(wrap_pyfunction!(screen, module)?)?;
     module.add_function(wrap_pyfunction!(screen_nanos, module)?)
 }
@@ -54,6 +56,12 @@ fn screen<'py>(
     })?;
     let figures = screened.iter().flat_map(|s| [s.promise, s.reversal, s.shift, s.is_tight.into()]);
     Ok(PyArray1::from_iter(py, figures))
+}
+
+/// The statistics that the default search follows for a model. With none, it scores every candidate.
+#[pyfunction]
+fn count_estimands(py: Python<'_>, model: &Model, threads: usize) -> PyResult<usize> {
+    call(py, f64::INFINITY, threads, None, |job| Ok(model.problem.model.estimands(job)?.len()))
 }
 
 /// A rough time for `screen` on one core.

@@ -163,11 +163,11 @@ impl<'a> Grams<'a> {
         for run in &grid.runs {
             let (points, cell) = (&grid.points[run.points.clone()], &mut self.cells[run.cell]);
             (cell.rows, cell.lost) = (cell.rows + points.len() as f32, cell.lost + run.lost);
-            for side in 0..2 - usize::from(diagonal) {
+            for (side, allowed) in allowed.iter().enumerate().take(2 - usize::from(diagonal)) {
                 self.runs[side].fill(
                     simd,
                     self.panels[side],
-                    &allowed[side],
+                    allowed,
                     points,
                     &mut cell.squares[side],
                 );
@@ -211,6 +211,7 @@ impl<'a> Grams<'a> {
 
 /// Adds the products of [`LINES`] columns of `a`, from `first` on, with `HALVES` halves of `b`.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "fixed indices keep the sums in registers")]
 fn multiply<S: Simd, const HALVES: usize>(
     simd: S,
     a: &[Line],

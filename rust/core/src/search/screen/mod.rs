@@ -142,7 +142,7 @@ impl Pairs<'_> {
                 let (axes, rows) = &plans[plan];
                 let axes: Vec<_> =
                     axes.iter().map(|&axis| (axis, &codes[axis.descriptor][..])).collect();
-                Ok(Grid::new(&axes, *rows, self.min_size))
+                Ok(Grid::new(&axes, *rows, self.min_size * rows / table.rows))
             })?;
             let parts = (4 * job.threads()).div_ceil(blocks.len()).min(grids.len());
             let more = job.map(blocks.len() * parts, |task| {

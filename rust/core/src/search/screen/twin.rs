@@ -5,7 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::Pairs;
 use crate::Job;
-use crate::data::{Coded, Descriptor, Table};
+use crate::data::{Coded, Descriptor, Digits, Table};
 use crate::inference::standard_scores;
 
 const ROWS: usize = 450;
@@ -56,7 +56,10 @@ fn each_promise_is_that_of_the_best_level() {
     let scores: Vec<Vec<f32>> = columns.iter().map(scores).collect();
 
     let coded = Coded::nominal(&groups, &[0, 1, 2]);
-    let table = Table { columns: vec![Descriptor { coded: &coded, values: &[] }], rows: ROWS };
+    let table = Table {
+        columns: vec![Descriptor { coded: &coded, values: &[], digits: Digits::None }],
+        rows: ROWS,
+    };
     let slices: Vec<&[f64]> = columns.iter().map(Vec::as_slice).collect();
     let barred = vec![Vec::new(); columns.len()];
     for leading in [1, 35, 70] {
