@@ -39,28 +39,18 @@ impl Coded {
     pub fn ordered(values: &[f64]) -> Self {
         let edges = bucket_edges(values);
         let null = edges.len() as u16 + 1;
-        let mut padded = [f64::NAN; MAX_EDGES + 1];
-        padded[..edges.len()].copy_from_slice(&edges);
-        let first_step = (edges.len() + 1).next_power_of_two() / 2;
+        let grid = Grid::new(&edges);
         let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
-        // Eight binary searches in step, as one alone waits for each of its loads.
-        let search = |values: [f64; 8]| {
-            let mut below = [0; 8];
-            let mut step = first_step;
-            while step > 0 {
-                for (below, value) in below.iter_mut().zip(values) {
-                    let passed = padded[(*below + step - 1) & MAX_EDGES] <= value;
-                    *below = std::hint::select_unpredictable(passed, *below + step, *below);
-                }
-                step /= 2;
+        let code = |value: f64, bucket: usize| if value.is_nan() { null } else { bucket as u16 };
+        let (blocks, tail) = values.as_chunks::<8>();
+        dispatch!(simd::level(), _s => for block in blocks {
+            let (buckets, mut coded) = (grid.buckets(block), [0; 8]);
+            for lane in 0..8 {
+                coded[lane] = code(block[lane], buckets[lane]);
             }
-            std::array::from_fn::<_, 8, _>(
-                |i| if values[i].is_nan() { null } else { below[i] as u16 },
-            )
-        };
-        let (blocks, tail) = values.as_chunks();
-        blocks.iter().for_each(|&block| codes.extend(search(block)));
-        codes.extend(tail.iter().map(|&value| search([value; 8])[0]));
+            codes.extend_from_slice(&coded);
+        });
+        codes.extend(tail.iter().map(|&value| code(value, grid.buckets(&[value; 8])[0])));
         Self::new(codes, null, Kind::Ordered { edges })
     }
 
@@ -107,6 +97,54 @@ impl Coded {
             Kind::Nominal { levels } => levels,
             Kind::Ordered { .. } => &[],
         }
+    }
+}
+
+/// Finds the bucket of a value: a cell of an even grid leaves a few edges for a binary search.
+struct Grid {
+    start: f64,
+    scale: f64,
+    /// The edges in the cells before each.
+    before: Vec<u8>,
+    /// Followed by NaN, which no value passes.
+    edges: [f64; 2 * (MAX_EDGES + 1)],
+    first_step: usize,
+}
+
+impl Grid {
+    fn new(edges: &[f64]) -> Self {
+        let (start, end) = (*edges.first().unwrap_or(&0.0), *edges.last().unwrap_or(&0.0));
+        let mut before = vec![0; 16 * (edges.len() + 1)];
+        let scale = (before.len() as f64 / (end - start)).min(f64::MAX);
+        // Infinite edges leave one cell, and the whole search.
+        let (start, scale) = if (end - start).is_finite() { (start, scale) } else { (0.0, 0.0) };
+        let mut padded = [f64::NAN; 2 * (MAX_EDGES + 1)];
+        padded[..edges.len()].copy_from_slice(edges);
+        let cell = |value: f64| (((value - start) * scale) as usize).min(16 * edges.len() + 15);
+        edges.iter().for_each(|&edge| before[cell(edge)] += 1);
+        let fullest = usize::from(before.iter().copied().max().unwrap_or(0));
+        before.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
+        let first_step = (fullest + 1).next_power_of_two() / 2;
+        Self { start, scale, before, edges: padded, first_step }
+    }
+
+    /// Eight searches in step, as one alone waits for each of its loads.
+    #[inline(always)]
+    fn buckets(&self, values: &[f64; 8]) -> [usize; 8] {
+        let (mut below, last) = ([0; 8], self.before.len() - 1);
+        for (below, value) in below.iter_mut().zip(values) {
+            let cell = ((value - self.start) * self.scale) as u32 as usize;
+            *below = usize::from(self.before[cell.min(last)]);
+        }
+        let mut step = self.first_step;
+        while step > 0 {
+            for (below, &value) in below.iter_mut().zip(values) {
+                let passed = self.edges[(*below + step - 1) % self.edges.len()] <= value;
+                *below = std::hint::select_unpredictable(passed, *below + step, *below);
+            }
+            step /= 2;
+        }
+        below
     }
 }
 

@@ -206,7 +206,9 @@ impl Search<'_> {
         let room = if self.settings.searches > 1.0 { 1 } else { MOST_RUNNERS_UP };
         let room = settings.top.min(judged.len() + room);
         for runner_up in runners_up {
-            if judged.len() < room && gate(&runner_up)? {
+            let cover = table.cover(&runner_up.rule);
+            let repeats = |other: &Judged| near_copies(&cover, &table.cover(&other.rule));
+            if judged.len() < room && !judged.iter().any(repeats) && gate(&runner_up)? {
                 judged.push(runner_up);
             }
         }

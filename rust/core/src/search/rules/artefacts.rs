@@ -76,10 +76,10 @@ pub fn cuts(subject: &Subject, movers: &[usize], scope: &Scope, job: &Job) -> Re
     Ok(cuts)
 }
 
-/// A sign is clear from this z² on.
-const CLEAR: f64 = 9.0;
+/// A sign is clear from two standard errors on.
+const CLEAR: f64 = 4.0;
 
-/// `cut` as a finding, if a range or a shift accounts for a difference that stands out, or if its
+/// `cut` as a finding, if a range or a shift accounts for its difference, or if its
 /// column makes a Simpson's paradox.
 pub fn judge(
     index: usize,
@@ -90,9 +90,6 @@ pub fn judge(
 ) -> Result<Option<Judged>> {
     let (estimand, ln_tries) =
         (&subject.estimand, scope.price(&cut.rule) / 2.0 + scope.ln_searches);
-    if !cut.reversed && ln_two_sided(cut.squared.sqrt()) + ln_tries > ALPHA.ln() {
-        return Ok(None);
-    }
     let Some(influence) = Influence::of(estimand, &estimand.columns, scope) else {
         return Ok(None);
     };
@@ -101,7 +98,9 @@ pub fn judge(
     let rule = thresholds::round(&fitter, &cut.rule)?;
     let (held, inside) = (subject.held(&rule, scope, job)?, scope.cover(&rule));
     let sides = [&inside, &scope.active.without(&inside)];
-    let Some(verdict) = examine(estimand, &held, sides, scope.design) else { return Ok(None) };
+    let Some(verdict) = examine(estimand, &held, None, sides, scope.design) else {
+        return Ok(None);
+    };
     let plain = verdict.plain;
     let reversal = cut.reversed && is_paradox(subject, &held, plain.values[0], ln_tries, scope);
     let Some(kind) = verdict.kind.filter(|_| verdict.explained || reversal) else {
@@ -118,7 +117,7 @@ pub fn judge(
         explained: true,
         reversal,
     };
-    Ok((reversal || judged.is_significant()).then_some(judged))
+    Ok(Some(judged))
 }
 
 /// Whether the estimand has the sign of `own` with the column held fixed, beyond chance.

@@ -14,18 +14,26 @@ const OTHER_RANGE: f64 = 9.2;
 pub struct Verdict {
     /// The difference as it stands.
     pub plain: Contrast,
-    /// The logarithm of the largest p-value under any explanation; 0 if one accounts for it.
+    /// The logarithm of its p-value, as it stands or with the rule's columns held fixed, whichever
+    /// is larger; 0 if an explanation accounts for it.
     pub ln_p: f64,
+    /// The same with both sides weighted to one range of a target.
+    pub ln_p_in_range: f64,
     /// The kind of the explanation that leaves least, if one applies.
     pub kind: Option<Kind>,
     /// Whether that accounts for the difference.
     pub explained: bool,
 }
 
+/// `held` has the columns of the rule held fixed, and `all_held` every descriptor. The latter can
+/// account for a difference, as where a subgroup is an unusual mixture of two species, but may leave
+/// too little of the targets to confirm one.
+///
 /// `None` where the estimand is undefined on a side.
 pub fn examine(
     estimand: &Estimand,
     held: &Held,
+    all_held: Option<&Held>,
     sides: [&Cover; 2],
     design: &Design,
 ) -> Option<Verdict> {
@@ -62,12 +70,19 @@ pub fn examine(
     }
 
     let share = |left: &Option<Contrast>| left.map_or(0.0, |c| c.difference() / plain.difference());
-    let explained = left.iter().any(|(_, left)| share(left) < LEAST_SHARE);
+    let mut explained = left.iter().any(|(_, left)| share(left) < LEAST_SHARE);
+    if let Some(all) = all_held.filter(|all| all.moved && !explained) {
+        explained = share(&unweighted(&statistic.features(&all.columns))) < LEAST_SHARE;
+    }
     let tail = |contrast: Contrast| match statistic == Statistic::Mean && !estimand.free_noise {
         true => contrast.with_pooled_noise(sides).ln_tail(),
         false => contrast.ln_tail(),
     };
-    let tails = left.iter().filter_map(|(_, left)| *left).chain([plain]).map(tail);
+    let largest = |shift: bool| {
+        let tests = left.iter().filter(|(kind, _)| (*kind == Kind::Shift) == shift);
+        let tests = tests.filter_map(|(_, left)| *left).chain([plain]);
+        if explained { 0.0 } else { tests.map(tail).fold(f64::NEG_INFINITY, f64::max) }
+    };
     // To be named, an explanation should leave little, and be known to.
     let doubt = |left: &Option<Contrast>| {
         left.map_or(f64::MAX, |c| (c.difference().abs() + c.error) / plain.difference().abs())
@@ -79,7 +94,8 @@ pub fn examine(
     };
     Some(Verdict {
         plain,
-        ln_p: if explained { 0.0 } else { tails.fold(f64::NEG_INFINITY, f64::max) },
+        ln_p: largest(true),
+        ln_p_in_range: largest(false),
         kind: left.iter().min_by(|a, b| rank(a).total_cmp(&rank(b))).map(|(kind, _)| *kind),
         explained,
     })

@@ -3,7 +3,7 @@
 use super::histogram::{Histogram, each_histogram, histogram, minus};
 use super::influence::{Influence, ScoreTest, Sums};
 use super::terms::{self, Forms};
-use super::{Scope, pairs};
+use super::{Effort, Scope, pairs};
 use crate::data::{Coded, Description};
 use crate::{Job, Result};
 
@@ -144,11 +144,11 @@ impl<'a> Fitter<'a> {
     }
 
     /// The rules that grow from the best single terms on `columns`, and from the best pairs of
-    /// them if `with_pairs`; best first.
-    pub fn propose(&self, columns: &[usize], with_pairs: bool) -> Result<Vec<Proposal>> {
+    /// them; best first. A sweep tries no pairs, and grows only what is better than chance.
+    pub fn propose(&self, columns: &[usize], effort: Effort) -> Result<Vec<Proposal>> {
         let singles = self.extensions(&Description::default(), columns)?;
         let mut starts: Vec<Proposal> = singles.iter().take(STARTS).cloned().collect();
-        if with_pairs && self.scope.longest() > 1 {
+        if effort == Effort::Full && self.scope.longest() > 1 {
             starts.extend(pairs::screen(self, columns, &singles)?.into_iter().take(STARTS));
         }
         starts.sort_by(|a, b| b.worth.total_cmp(&a.worth));
@@ -157,7 +157,8 @@ impl<'a> Fitter<'a> {
             let within =
                 |rule: &Proposal| start.rule.columns().iter().all(|&c| rule.rule.mentions(c));
             if !grown.iter().any(within) {
-                grown.push(self.grow(start, columns)?);
+                let promising = effort == Effort::Full || start.worth > 0.0;
+                grown.push(if promising { self.grow(start, columns)? } else { start });
             }
         }
         grown.retain(|proposal| proposal.worth.is_finite());

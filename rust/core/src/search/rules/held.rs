@@ -6,10 +6,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Scope;
 use super::fitter::Fitter;
-use super::histogram::{each_histogram, histogram, minus, running, total};
+use super::histogram::{each_histogram, histogram, minus, plus, running, total};
 use super::influence::Influence;
+use super::{Effort, Scope};
 use crate::data::descriptor::Kind;
 use crate::data::{Coded, Description};
 use crate::inference::{Estimand, Powers, Scores, Statistic, powers};
@@ -35,17 +35,31 @@ pub struct Held {
     left: [f64; 2],
 }
 
-/// The greatest z² of a difference between two sets of rows, in the mean of a score or its square.
+/// The greatest z² of a difference between two sets of rows: in the mean of a score, of its square,
+/// or of the second score's distance from their common line. That last shows parallel lines, which
+/// lie close together and yet weaken a strong correlation.
+#[inline(always)]
 fn difference(a: &Powers, b: &Powers) -> f64 {
-    let squared = |(sum, squares): (usize, usize)| {
-        let variance = |n: f64, sum: f64, squares: f64| squares / n - (sum / n).powi(2);
-        let common = variance(a[0] + b[0], a[sum] + b[sum], a[squares] + b[squares]);
-        let error =
-            |side: &Powers| variance(side[0], side[sum], side[squares]).max(common) / side[0];
-        let varies = common > 1e-10 * (a[squares] + b[squares]) / (a[0] + b[0]);
-        if varies { (a[sum] / a[0] - b[sum] / b[0]).powi(2) / (error(a) + error(b)) } else { 0.0 }
+    let [rows, u, v, uu, _, uv, ..] = plus(*a, *b);
+    let slope = (uv - u * v / rows) / (uu - u * u / rows);
+    let features = |&[rows, u, v, uu, vv, uv, u4, v4]: &Powers| {
+        let (distance, squared) = (v - slope * u, vv - 2.0 * slope * uv + slope * slope * uu);
+        (rows.recip(), [u, v, uu, vv, distance], [uu, vv, u4, v4, squared])
     };
-    [(1, 3), (2, 4), (3, 6), (4, 7)].map(squared).into_iter().fold(0.0, f64::max)
+    let ((own, sums, squares), (other, other_sums, other_squares)) = (features(a), features(b));
+    let (whole, mut most) = (rows.recip(), 0.0);
+    for i in 0..sums.len() {
+        let variance = |share: f64, sum: f64, squares: f64| squares * share - (sum * share).powi(2);
+        let size = (squares[i] + other_squares[i]).max(uu) * whole;
+        let common = variance(whole, sums[i] + other_sums[i], squares[i] + other_squares[i]);
+        let error = variance(own, sums[i], squares[i]).max(common) * own
+            + variance(other, other_sums[i], other_squares[i]).max(common) * other;
+        let gap = (sums[i] * own - other_sums[i] * other).powi(2);
+        if common > 1e-10 * size && gap > most * error {
+            most = gap / error;
+        }
+    }
+    most
 }
 
 /// The runs of codes within which the scores are alike. One run means that the column is idle.
@@ -58,9 +72,9 @@ fn cells(column: &Coded, bins: &[Powers]) -> Vec<Range<usize>> {
     let mut cells = Vec::new();
     if let Kind::Nominal { .. } = column.kind {
         let levels = bins.iter().filter(|bin| bin[0] > 0.0).count() as f64;
-        // The greatest of four z² has a mean of at most 2.5, and a variance of at most 4.
+        // The greatest of five z² has a mean of at most 2.8, and a variance of about 4.
         let (sum, most) = bins.iter().map(apart).fold((0.0, 0.0), |(s, m), z| (s + z, z.max(m)));
-        if most > DIFFERENT + 2.0 * (levels / 32.0).ln() || sum > 2.5 * levels + 8.0 * levels.sqrt()
+        if most > DIFFERENT + 2.0 * (levels / 32.0).ln() || sum > 2.8 * levels + 8.0 * levels.sqrt()
         {
             cells.extend((0..bins.len()).map(|code| code..code + 1));
         }
@@ -218,7 +232,7 @@ impl Held {
                 continue;
             };
             let bar = DIFFERENT.max(LEAST_SHARE * scope.rows.len() as f64);
-            let proposals = Fitter::new(scope, &influence, job).propose(movers, true)?;
+            let proposals = Fitter::new(scope, &influence, job).propose(movers, Effort::Full)?;
             let found = proposals.into_iter().find(|p| p.worth > bar && p.rule.columns().len() > 1);
             if let Some(found) = found {
                 self.hold(&scope.table.cells(&found.rule), &scope.rows, 0.0, job)?;

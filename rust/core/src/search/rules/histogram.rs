@@ -15,13 +15,19 @@ const COLUMNS_AT_ONCE: usize = 32;
 pub type Histogram<const N: usize> = Vec<[f64; N]>;
 
 #[inline(always)]
-pub fn plus<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
-    std::array::from_fn(|lane| a[lane] + b[lane])
+pub fn plus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
+    for lane in 0..N {
+        a[lane] += b[lane];
+    }
+    a
 }
 
 #[inline(always)]
-pub fn minus<const N: usize>(a: [f64; N], b: [f64; N]) -> [f64; N] {
-    std::array::from_fn(|lane| a[lane] - b[lane])
+pub fn minus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
+    for lane in 0..N {
+        a[lane] -= b[lane];
+    }
+    a
 }
 
 pub fn total<const N: usize>(bins: &[[f64; N]]) -> [f64; N] {

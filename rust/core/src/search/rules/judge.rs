@@ -32,6 +32,19 @@ pub struct Subject {
     /// Boxes of descriptors in which the targets' means shift, once they have been looked for.
     pub boxes: Option<Vec<Description>>,
     pub discounts: Vec<Discount>,
+    /// The scores with every descriptor held fixed, during a round of the search.
+    pub all_held: Option<Held>,
+    /// The descriptors that move its scores in all rows.
+    pub movers: Option<Vec<usize>>,
+}
+
+/// How much of a rule is still open.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freedom {
+    Everything,
+    /// Its terms have earned their place in a sample.
+    Thresholds,
+    Nothing,
 }
 
 #[derive(Clone)]
@@ -51,8 +64,17 @@ pub struct Judged {
 }
 
 impl Judged {
+    /// The logarithm of the bound on its p-value after the search.
+    pub fn ln_bound(&self) -> f64 {
+        self.ln_p + self.ln_tries
+    }
+
+    pub fn stands_out(&self) -> bool {
+        self.reversal || self.is_significant()
+    }
+
     pub fn is_significant(&self) -> bool {
-        self.ln_p + self.ln_tries < ALPHA.ln()
+        self.ln_bound() < ALPHA.ln()
     }
 }
 
@@ -101,12 +123,12 @@ impl Subject {
         Held::for_rule(&self.estimand, rule, self.boxes.as_deref().unwrap_or_default(), scope, job)
     }
 
-    /// Fits `rule` with its own columns held fixed, unless it is `as_given`, and tests it.
+    /// Fits `rule` with its own columns held fixed, as far as it is free, and tests it.
     pub fn judge(
         &self,
         subject: usize,
         rule: &Description,
-        as_given: bool,
+        freedom: Freedom,
         scope: &Scope,
         job: &Job,
     ) -> Result<Option<Judged>> {
@@ -116,13 +138,14 @@ impl Subject {
             let influence = self.influence(&held, |column| rule.mentions(column), scope, job)?;
             let Some(influence) = influence else { return Ok(None) };
             let fitter = Fitter::new(scope, &influence, job);
-            if !as_given {
+            if freedom != Freedom::Nothing {
                 let Proposal { rule: polished, worth } =
                     fitter.polish(fitter.rated(rule.clone(), fitter.sums(&rule)))?;
                 if !worth.is_finite() {
                     return Ok(None);
                 }
                 let shorter = match polished.columns() == columns {
+                    true if freedom == Freedom::Thresholds => None,
                     true => self.without_idle_term(&polished, &held, scope),
                     false => Some(polished.clone()),
                 };
@@ -134,21 +157,24 @@ impl Subject {
             }
             let inside = scope.cover(&rule);
             let sides = [&inside, &scope.active.without(&inside)];
-            let Some(verdict) = examine(&self.estimand, &held, sides, scope.design) else {
+            let Some(verdict) =
+                examine(&self.estimand, &held, self.all_held.as_ref(), sides, scope.design)
+            else {
                 return Ok(None);
             };
-            let Verdict { plain, ln_p, explained, .. } = verdict;
+            let Verdict { plain, ln_p, ln_p_in_range, explained, .. } = verdict;
             // The test of the influence knows of the discounts, which the other does not.
             let sums = fitter.sums(&rule);
             let agree = sums[1] * plain.difference() > 0.0;
             let own = if agree { ln_two_sided(fitter.test.squared(sums).sqrt()) } else { 0.0 };
-            let kind = match verdict.kind.filter(|_| explained) {
-                Some(kind) => kind,
-                None if is_trend(&fitter, &rule, sums)? => Kind::Trend,
-                None => Kind::Relation,
+            let kind = match explained {
+                true => verdict.kind.unwrap_or(Kind::Shift),
+                false if is_trend(&fitter, &rule, sums)? => Kind::Trend,
+                false => Kind::Relation,
             };
-            let ln_p = ln_p.max(own);
+            let ln_p = if self.discounts.is_empty() && agree { ln_p } else { ln_p.max(own) };
             let ln_tries = tries(&fitter, &rule, sums, if own < 0.0 { ln_p / own } else { 0.0 })?;
+            let ln_p = ln_p.max((ln_p_in_range + scope.tries_in_range() - ln_tries).min(0.0));
             let (sign, values) = (plain.difference().signum(), plain.values);
             let reversal = false;
             return Ok(Some(Judged {
@@ -165,7 +191,7 @@ impl Subject {
         }
     }
 
-    /// `rule` less its weakest term, if that does not stand out among the rows that meet the others.
+    /// `rule` less the weakest term that does not stand out among the rows that meet the others.
     fn without_idle_term(
         &self,
         rule: &Description,
@@ -175,11 +201,19 @@ impl Subject {
         let (terms, inside) = (rule.terms(), scope.cover(rule));
         let doubt = |(column, tests): &(usize, Vec<Test>)| {
             let outside = scope.cover(&rule.without_column(*column)).without(&inside);
-            let verdict = examine(&self.estimand, held, [&inside, &outside], scope.design);
+            let verdict = examine(
+                &self.estimand,
+                held,
+                self.all_held.as_ref(),
+                [&inside, &outside],
+                scope.design,
+            );
             let tries = multiplicity::of_tests(scope.coded(*column), tests);
-            // Of two terms that are both explained away, the weaker goes first.
-            let ln_p = verdict.map_or(1.0, |v| v.ln_p + 1e-9 * v.plain.ln_tail());
-            (ln_p + tries + (scope.columns.len() as f64).ln(), ln_p, *column)
+            let tries = tries + (scope.columns.len() as f64).ln();
+            let doubt =
+                |v: &Verdict| (v.ln_p + tries).max(v.ln_p_in_range + scope.tries_in_range());
+            let (doubt, plain) = verdict.map_or((tries, 0.0), |v| (doubt(&v), v.plain.ln_tail()));
+            (doubt, plain, *column)
         };
         let idle = terms.iter().filter(|_| terms.len() > 1).map(doubt).filter(|d| d.0 > ALPHA.ln());
         idle.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(.., column)| rule.without_column(column))

@@ -41,6 +41,13 @@ use crate::{Job, Result};
 /// 0.2 in a twentieth of them has a z of 6. All rows then show what is smaller or weaker.
 const SAMPLE_ROWS: usize = 1 << 14;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    Full,
+    /// After a sample has had a full search: only what is too small or too weak to show there.
+    Sweep,
+}
+
 /// The rows and columns that are searched, and the limits on a rule.
 #[derive(Clone)]
 pub struct Scope<'a> {
@@ -102,6 +109,13 @@ impl<'a> Scope<'a> {
         rule.columns().into_iter().map(|c| (self.inflation.at(c, squared) - 1.0) * alone(c)).sum()
     }
 
+    /// The logarithm of the tries behind a test with both sides weighted to one range. The search
+    /// does not choose by that test, so it has one try for each artefact that is judged: a few a
+    /// column.
+    fn tries_in_range(&self) -> f64 {
+        (2.0 * self.columns.len() as f64).ln() + self.ln_searches
+    }
+
     /// The most conditions of a rule.
     fn longest(&self) -> usize {
         self.settings.depth.min(*self.settings.conditions.end())
@@ -144,32 +158,40 @@ pub fn search(
     gate: Gate,
     job: &Job,
 ) -> Result<[Vec<Judged>; 3]> {
-    let subject = |estimand| Subject { estimand, boxes: None, discounts: Vec::new() };
+    let subject = |estimand| Subject {
+        estimand,
+        boxes: None,
+        discounts: Vec::new(),
+        all_held: None,
+        movers: None,
+    };
     let subjects: Vec<Subject> = estimands.into_iter().map(subject).collect();
     let mut peeling = Peeling::new(scope.clone(), subjects, wanted.most_claims, job);
-    let is_long = scope.rows.len() > 2 * SAMPLE_ROWS;
-    if is_long {
-        let claims = search_sample(&scope, &mut peeling.subjects, wanted.most_claims, job)?;
-        peeling.confirm(&claims, gate)?;
-    }
-    peeling.run(wanted.given, !is_long, gate)?;
-    peeling.refit(gate)?;
     let mut artefacts = Vec::new();
-    if wanted.artefacts {
-        let movers = |subject: &Subject| Held::movers(&subject.estimand, &scope, job);
-        let movers = peeling.subjects.iter().map(movers).collect::<Result<Vec<_>>>()?;
-        artefacts = peeling.artefacts(&movers, gate)?;
+    if scope.rows.len() > 2 * SAMPLE_ROWS {
+        let claims;
+        [claims, artefacts] = search_sample(&scope, &mut peeling.subjects, wanted, job)?;
+        peeling.confirm(&claims, gate)?;
+        peeling.run(wanted.given, Effort::Sweep, gate)?;
+    } else {
+        peeling.run(wanted.given, Effort::Full, gate)?;
+        if wanted.artefacts {
+            artefacts = peeling.artefacts()?;
+        }
     }
+    peeling.refit(gate)?;
+    let artefacts = peeling.distinct(artefacts, gate)?;
+    peeling.runners_up.sort_by(|a, b| a.ln_bound().total_cmp(&b.ln_bound()));
     Ok([peeling.claims, artefacts, peeling.runners_up])
 }
 
-/// The claims and runners-up of a sample of the rows. `subjects` learn its boxes and artefacts.
+/// The claims and the artefacts in a sample of the rows. `subjects` learn what it has explained.
 fn search_sample(
     scope: &Scope,
     subjects: &mut [Subject],
-    most: usize,
+    wanted: &Wanted,
     job: &Job,
-) -> Result<Vec<Judged>> {
+) -> Result<[Vec<Judged>; 2]> {
     let places: Vec<u32> =
         spread_rows(scope.rows.len(), SAMPLE_ROWS).map(|p| scope.rows[p]).collect();
     let rows = Cover::from_rows(&places, scope.table.rows).rows();
@@ -189,13 +211,17 @@ fn search_sample(
     let few: Vec<Subject> = subjects.iter().map(few).collect();
     let estimands: Vec<Estimand> = few.iter().map(|subject| subject.estimand.clone()).collect();
     let inflation = Inflation::of(&estimands, &table, &design, job)?.into();
-    let mut peeling =
-        Peeling::new(Scope { inflation, ..sample.on(Cover::all(rows.len())) }, few, most, job);
-    peeling.run(&[], true, &mut |_| Ok(true))?;
+    let sample = Scope { inflation, ..sample.on(Cover::all(rows.len())) };
+    let mut peeling = Peeling::new(sample, few, wanted.most_claims, job);
+    peeling.run(&[], Effort::Full, &mut |_| Ok(true))?;
+    let artefacts = if wanted.artefacts { peeling.artefacts()? } else { Vec::new() };
     for (subject, learned) in subjects.iter_mut().zip(peeling.subjects) {
-        subject.boxes = learned.boxes;
+        (subject.boxes, subject.movers) = (learned.boxes, learned.movers);
         subject.discounts = learned.discounts;
         subject.discounts.retain(|discount| matches!(discount, Discount::Column(_)));
     }
-    Ok(peeling.claims)
+    // What just fails to stand out here may well do so in all rows.
+    let close = |judged: &Judged| !judged.explained && judged.ln_bound() < 0.0;
+    peeling.claims.extend(peeling.runners_up.into_iter().filter(close));
+    Ok([peeling.claims, artefacts.into_iter().filter(Judged::stands_out).collect()])
 }

@@ -5,8 +5,8 @@ use foldhash::HashSet;
 
 use super::fitter::{Fitter, Proposal};
 use super::held::Held;
-use super::judge::{Discount, Judged, Subject};
-use super::{Scope, artefacts};
+use super::judge::{Discount, Freedom, Judged, Subject};
+use super::{Effort, Scope, artefacts};
 use crate::data::descriptor::Kind as Coding;
 use crate::data::{Cover, Description};
 use crate::search::findings::{Kind, MOST_ARTEFACTS, MOST_RUNNERS_UP, near_copies};
@@ -24,7 +24,7 @@ pub type Gate<'a> = &'a mut dyn FnMut(&Judged) -> Result<bool>;
 struct Start {
     subject: usize,
     proposal: Proposal,
-    as_given: bool,
+    freedom: Freedom,
 }
 
 pub struct Peeling<'a> {
@@ -33,10 +33,8 @@ pub struct Peeling<'a> {
     scope: Scope<'a>,
     pub subjects: Vec<Subject>,
     pub claims: Vec<Judged>,
-    /// The best rules of the last round, which do not stand out.
+    /// The best rules since the last claim, which do not stand out.
     pub runners_up: Vec<Judged>,
-    /// For each subject, the descriptors that moved its scores in the last round.
-    pub movers: Vec<Vec<usize>>,
     refused: HashSet<Description>,
     most_claims: usize,
     job: &'a Job,
@@ -47,7 +45,6 @@ impl<'a> Peeling<'a> {
         Self {
             whole: scope.clone(),
             scope,
-            movers: vec![Vec::new(); subjects.len()],
             subjects,
             claims: Vec::new(),
             runners_up: Vec::new(),
@@ -59,33 +56,40 @@ impl<'a> Peeling<'a> {
 
     /// Judges rules that were found elsewhere, in order.
     pub fn confirm(&mut self, found: &[Judged], gate: Gate) -> Result<()> {
-        for Judged { subject, rule, .. } in found {
-            let proposal = Proposal { rule: rule.clone(), worth: 0.0 };
-            self.judge(&Start { subject: *subject, proposal, as_given: false }, gate)?;
+        for judged in found {
+            let proposal = Proposal { rule: judged.rule.clone(), worth: 0.0 };
+            let freedom = Freedom::Thresholds;
+            self.judge(&Start { subject: judged.subject, proposal, freedom }, gate)?;
         }
         Ok(())
     }
 
     /// Searches until nothing more stands out. `given` rules compete with those that are proposed.
-    pub fn run(&mut self, given: &[Description], with_pairs: bool, gate: Gate) -> Result<()> {
+    pub fn run(&mut self, given: &[Description], effort: Effort, gate: Gate) -> Result<()> {
         let mut idle_rounds = 0;
-        while self.claims.len() < self.most_claims && idle_rounds < PATIENCE {
+        let patience = if effort == Effort::Full { PATIENCE } else { 2 };
+        while self.claims.len() < self.most_claims && idle_rounds < patience {
             let mut starts = Vec::new();
             for subject in 0..self.subjects.len() {
-                starts.extend(self.propose(subject, given, with_pairs)?);
+                starts.extend(self.propose(subject, given, effort)?);
             }
             starts.sort_by(|a, b| b.proposal.worth.total_cmp(&a.proposal.worth));
-            self.runners_up.clear();
             let (claims, refused) = (self.claims.len(), self.refused.len());
+            // Each costs several passes, so a long table has one, and only for want of claims.
+            let runners_up =
+                if effort == Effort::Full { MOST_RUNNERS_UP } else { usize::from(claims == 0) };
             for start in &starts {
-                let enough = self.runners_up.len() >= MOST_RUNNERS_UP && start.proposal.worth < 0.0;
-                if enough || self.claims.len() > claims {
-                    break;
+                let has_chance = start.proposal.worth > 0.0 || start.freedom == Freedom::Nothing;
+                if self.claims.len() == claims && (has_chance || self.runners_up.len() < runners_up)
+                {
+                    self.judge(start, gate)?;
                 }
-                self.judge(start, gate)?;
+            }
+            if effort == Effort::Sweep {
+                self.runners_up.truncate(runners_up);
             }
             match (self.claims.len() > claims, self.refused.len() > refused) {
-                (true, _) => self.runners_up.clear(),
+                (true, _) => {}
                 (false, true) => idle_rounds += 1,
                 (false, false) => break,
             }
@@ -100,31 +104,37 @@ impl<'a> Peeling<'a> {
         &mut self,
         index: usize,
         given: &[Description],
-        with_pairs: bool,
+        effort: Effort,
     ) -> Result<Vec<Start>> {
         let (scope, job, subject) = (&self.scope, self.job, &mut self.subjects[index]);
-        let movers = Held::movers(&subject.estimand, scope, job)?;
+        let movers = match &subject.movers {
+            Some(known) if effort == Effort::Sweep => known.clone(),
+            _ => Held::movers(&subject.estimand, scope, job)?,
+        };
         let boxes = subject.boxes.as_deref().unwrap_or_default();
         let mut held = Held::for_all(&subject.estimand, &movers, boxes, scope, job)?;
         if subject.boxes.is_none() {
             subject.boxes = Some(held.hold_boxes(&movers, scope, job)?);
         }
         let (subject, mut starts) = (&*subject, Vec::new());
-        let mut add = |proposal: Proposal, as_given: bool| {
-            starts.push(Start { subject: index, proposal, as_given });
+        let mut add = |proposal: Proposal, freedom: Freedom| {
+            starts.push(Start { subject: index, proposal, freedom });
         };
         if let Some(influence) = subject.influence(&held, |_| true, scope, job)? {
             let fitter = Fitter::new(scope, &influence, job);
-            fitter.propose(scope.columns, with_pairs)?.into_iter().for_each(|p| add(p, false));
+            fitter
+                .propose(scope.columns, effort)?
+                .into_iter()
+                .for_each(|p| add(p, Freedom::Everything));
             for rule in given {
                 let start = fitter.rated(rule.clone(), fitter.sums(rule));
-                add(fitter.polish(start.clone())?, false);
-                add(start, true);
+                add(fitter.polish(start.clone())?, Freedom::Everything);
+                add(start, Freedom::Nothing);
             }
         }
         let singles = job.map(movers.len(), |place| {
             let (column, job) = (movers[place], &job.task());
-            if subject.is_done_with(&[column]) {
+            if effort == Effort::Sweep || subject.is_done_with(&[column]) {
                 return Ok(None);
             }
             let held = Held::for_all(&subject.estimand, &[column], &[], scope, job)?;
@@ -134,8 +144,9 @@ impl<'a> Peeling<'a> {
                 .extensions(&Description::default(), &[column])?
                 .pop())
         })?;
-        singles.into_iter().flatten().for_each(|proposal| add(proposal, false));
-        self.movers[index] = movers;
+        singles.into_iter().flatten().for_each(|proposal| add(proposal, Freedom::Everything));
+        self.subjects[index].movers.get_or_insert(movers);
+        self.subjects[index].all_held = Some(held);
         starts.retain(|start| start.proposal.worth.is_finite());
         Ok(starts)
     }
@@ -145,13 +156,13 @@ impl<'a> Peeling<'a> {
         if self.refused.contains(rule) || subject.is_done_with(&rule.columns()) {
             return Ok(());
         }
-        let judged = subject.judge(start.subject, rule, start.as_given, &self.scope, self.job)?;
+        let judged = subject.judge(start.subject, rule, start.freedom, &self.scope, self.job)?;
         let mut discounts = vec![Discount::Cells(rule.clone())];
         if let Some(judged) = judged.filter(|j| !subject.is_done_with(&j.rule.columns())) {
             let cover = self.scope.table.cover(&judged.rule);
             let repeats =
                 |other: &Judged| near_copies(&cover, &self.scope.table.cover(&other.rule));
-            let is_new = !judged.explained && !self.claims.iter().any(repeats);
+            let is_new = !self.claims.iter().any(repeats);
             if is_new && judged.is_significant() {
                 if gate(&judged)? {
                     self.accept(judged);
@@ -186,6 +197,7 @@ impl<'a> Peeling<'a> {
             self.scope = self.scope.on(self.scope.active.without(&self.scope.cover(&claim.rule)));
         }
         self.claims.push(claim);
+        self.runners_up.clear();
     }
 
     /// The rows that the claims leave, but for claim number `but`.
@@ -207,9 +219,16 @@ impl<'a> Peeling<'a> {
             let mostly_left =
                 2 * scope.cover(&claim.rule).size() > self.whole.cover(&claim.rule).size();
             if claim.kind == Kind::Relation && mostly_left {
-                let mut subject = self.subjects[claim.subject].clone();
+                let mut subject =
+                    Subject { all_held: None, ..self.subjects[claim.subject].clone() };
                 subject.discounts.retain(|discount| matches!(discount, Discount::Trend(_)));
-                match subject.judge(claim.subject, &claim.rule, false, &scope, self.job)? {
+                match subject.judge(
+                    claim.subject,
+                    &claim.rule,
+                    Freedom::Everything,
+                    &scope,
+                    self.job,
+                )? {
                     Some(again) if again.is_significant() && again.sign == claim.sign => {
                         if again.kind == Kind::Relation && gate(&again)? {
                             self.claims[place] = again;
@@ -226,30 +245,42 @@ impl<'a> Peeling<'a> {
         Ok(())
     }
 
-    /// The strongest differences that a range or a shift accounts for, one a column. They are
-    /// measured on all rows, as they are reported; a column of a claim has been spoken of.
-    pub fn artefacts(&self, movers: &[Vec<usize>], gate: Gate) -> Result<Vec<Judged>> {
-        let (scope, mut found) = (&self.whole, Vec::<Judged>::new());
-        for (index, (subject, movers)) in self.subjects.iter().zip(movers).enumerate() {
-            for cut in
-                artefacts::cuts(subject, movers, scope, self.job)?.iter().take(3 * MOST_ARTEFACTS)
-            {
-                let column = cut.rule.columns()[0];
-                if found.len() == MOST_ARTEFACTS || found.iter().any(|f| f.rule.mentions(column)) {
-                    continue;
-                }
-                let Some(judged) = artefacts::judge(index, subject, cut, scope, self.job)? else {
-                    continue;
-                };
-                let cover = scope.cover(&judged.rule);
-                let repeats = |other: &Judged| near_copies(&cover, &scope.cover(&other.rule));
-                let claimed =
-                    self.claims.iter().any(|claim| claim.rule.mentions(column) || repeats(claim));
-                if (judged.reversal || !claimed) && !found.iter().any(repeats) && gate(&judged)? {
-                    found.push(judged);
-                }
-            }
+    /// The strongest differences that a range or a shift accounts for. They are measured on all
+    /// rows, as they are reported.
+    pub fn artefacts(&self) -> Result<Vec<Judged>> {
+        let (scope, mut found) = (&self.whole, Vec::new());
+        for (index, subject) in self.subjects.iter().enumerate() {
+            let cuts = artefacts::cuts(
+                subject,
+                subject.movers.as_deref().unwrap_or_default(),
+                scope,
+                self.job,
+            )?;
+            let cuts = &cuts[..cuts.len().min(2 * MOST_ARTEFACTS)];
+            let judge =
+                |place| artefacts::judge(index, subject, &cuts[place], scope, &self.job.task());
+            found.extend(self.job.map(cuts.len(), judge)?.into_iter().flatten());
         }
         Ok(found)
+    }
+
+    /// The first few `artefacts` with a column and rows of their own, which no claim has either.
+    pub fn distinct(&self, mut artefacts: Vec<Judged>, gate: Gate) -> Result<Vec<Judged>> {
+        let mut kept: Vec<Judged> = Vec::new();
+        artefacts.sort_by_key(|judged| !judged.stands_out());
+        for mut judged in artefacts {
+            // One paradox is told once.
+            judged.reversal &= !kept.iter().any(|other| other.reversal);
+            let (cover, column) = (self.whole.cover(&judged.rule), judged.rule.columns()[0]);
+            let repeats = |other: &Judged| {
+                other.rule.mentions(column) || near_copies(&cover, &self.whole.cover(&other.rule))
+            };
+            let is_new =
+                !kept.iter().any(repeats) && (judged.reversal || !self.claims.iter().any(repeats));
+            if kept.len() < MOST_ARTEFACTS && is_new && gate(&judged)? {
+                kept.push(judged);
+            }
+        }
+        Ok(kept)
     }
 }
