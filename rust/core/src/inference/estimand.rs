@@ -29,8 +29,9 @@ pub struct Estimand {
     pub columns: [Scores; 2],
     /// The targets whose range alone can move the statistic, by their number and their scores.
     pub ranges: Vec<(usize, Scores)>,
-    /// Whether a subgroup with the same value may have a noisier influence. It may not where the
-    /// value fixes the noise, as a rate does, or where the spreads of the scores are held fixed.
+    /// Whether the search takes a side's own variance in full, as a noisier group would else lead it
+    /// astray. That suits a mean. Of a rate, a slope or a correlation, a side's influence is spread
+    /// wider *because* it differs.
     pub free_noise: bool,
 }
 
@@ -53,12 +54,7 @@ impl Estimand {
     pub fn of_pair(statistic: Statistic, columns: &[Scores; 2]) -> Self {
         let count = if statistic == Statistic::Slope { 1 } else { 2 };
         let ranges = columns.iter().cloned().enumerate().take(count).collect();
-        Self {
-            statistic,
-            columns: columns.clone(),
-            ranges,
-            free_noise: statistic == Statistic::Slope,
-        }
+        Self { statistic, columns: columns.clone(), ranges, free_noise: false }
     }
 
     /// The same for some of the rows.
@@ -84,9 +80,20 @@ pub struct Linearised {
     means: [f64; 2],
     /// Of `u`, `u v`, `u²` and `v²`, measured from the means.
     coefficients: [f64; 4],
+    leverage: f64,
 }
 
 impl Linearised {
+    /// For a slope, Mallows' weight: a row counts as if its predictor were at most two standard
+    /// deviations out, so that a few such rows do not place a threshold. For the others, 1.
+    #[inline(always)]
+    pub fn weight(&self, [u, _]: &[Scores; 2], row: usize) -> f64 {
+        if self.leverage == 0.0 {
+            return 1.0;
+        }
+        (self.leverage * (f64::from(u[row]) - self.means[0]).powi(2)).max(1.0).recip()
+    }
+
     #[inline(always)]
     pub fn influence(&self, [u, v]: &[Scores; 2], row: usize) -> f64 {
         let (u, v) = (f64::from(u[row]) - self.means[0], f64::from(v[row]) - self.means[1]);
@@ -125,7 +132,8 @@ impl Statistic {
             }
             _ => return None,
         };
-        Some(Linearised { value, tested, normal_variance, means, coefficients })
+        let leverage = if self == Self::Slope { 0.25 / su } else { 0.0 };
+        Some(Linearised { value, tested, normal_variance, means, coefficients, leverage })
     }
 
     /// The statistic of the weighted `rows` of `features`.

@@ -5,8 +5,8 @@ use crate::data::{Cover, Design};
 use crate::inference::{Contrast, Estimand, Scores, Statistic};
 use crate::search::findings::Kind;
 
-/// An explanation accounts for a difference if it leaves less than this share. On simulated tables
-/// artefacts keep at most 0.1 under one of them, and real effects at least 0.55 under all.
+/// Explanations account for a difference if they leave less than this share. On simulated tables
+/// artefacts keep at most 0.1 under one of them, and real effects at least 0.55 under each.
 const LEAST_SHARE: f64 = 0.25;
 /// The sides span different ranges of a target from this χ² on: 1% on two degrees of freedom.
 const OTHER_RANGE: f64 = 9.2;
@@ -25,32 +25,17 @@ pub struct Verdict {
     pub explained: bool,
 }
 
-/// `held` has the columns of the rule held fixed, and `all_held` every descriptor. The latter can
-/// account for a difference, as where a subgroup is an unusual mixture of two species, but may leave
-/// too little of the targets to confirm one.
-///
 /// `None` where the estimand is undefined on a side.
 pub fn examine(
     estimand: &Estimand,
     held: &Held,
-    all_held: Option<&Held>,
     sides: [&Cover; 2],
     design: &Design,
 ) -> Option<Verdict> {
     let rows = sides.map(Cover::rows);
     let statistic = estimand.statistic;
     let features = statistic.features(&estimand.columns);
-    let totals = rows.each_ref().map(|rows| design.total_weight(rows));
-    let as_sampled = |features: &[Scores; 2]| {
-        let [a, b] = rows
-            .each_ref()
-            .map(|rows| statistic.estimate(features, rows, |row| design.weight(row)));
-        let (a, b) = (a?, b?);
-        let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
-        let whole = whole / (totals[0] + totals[1]).powi(2);
-        Some(Contrast::of([&a, &b], sides, whole, design))
-    };
-    let plain = as_sampled(&features)?;
+    let plain = contrast(statistic, &features, &rows, sides, design)?;
 
     // Each explanation that applies, with the difference that it leaves, if any is defined.
     let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
@@ -66,14 +51,18 @@ pub fn examine(
         }
     }
     if held.moved {
-        left.push((Kind::Shift, as_sampled(&statistic.features(&held.columns))));
+        left.push((
+            Kind::Shift,
+            contrast(statistic, &statistic.features(&held.columns), &rows, sides, design),
+        ));
     }
 
-    let share = |left: &Option<Contrast>| left.map_or(0.0, |c| c.difference() / plain.difference());
-    let mut explained = left.iter().any(|(_, left)| share(left) < LEAST_SHARE);
-    if let Some(all) = all_held.filter(|all| all.moved && !explained) {
-        explained = share(&unweighted(&statistic.features(&all.columns))) < LEAST_SHARE;
-    }
+    // A range and a shift each take their part of what the other leaves.
+    let least = |shift: bool| {
+        let tests = left.iter().filter(|(kind, _)| (*kind == Kind::Shift) == shift);
+        tests.map(|(_, left)| share(left, &plain).max(0.0)).fold(1.0, f64::min)
+    };
+    let explained = least(true) * least(false) < LEAST_SHARE;
     let tail = |contrast: Contrast| match statistic == Statistic::Mean && !estimand.free_noise {
         true => contrast.with_pooled_noise(sides).ln_tail(),
         false => contrast.ln_tail(),
@@ -99,6 +88,43 @@ pub fn examine(
         kind: left.iter().min_by(|a, b| rank(a).total_cmp(&rank(b))).map(|(kind, _)| *kind),
         explained,
     })
+}
+
+fn contrast(
+    statistic: Statistic,
+    features: &[Scores; 2],
+    rows: &[Vec<u32>; 2],
+    sides: [&Cover; 2],
+    design: &Design,
+) -> Option<Contrast> {
+    let totals = rows.each_ref().map(|rows| design.total_weight(rows));
+    let [a, b] =
+        rows.each_ref().map(|rows| statistic.estimate(features, rows, |row| design.weight(row)));
+    let (a, b) = (a?, b?);
+    let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
+    let whole = whole / (totals[0] + totals[1]).powi(2);
+    Some(Contrast::of([&a, &b], sides, whole, design))
+}
+
+/// The share of the `plain` difference that is `left`: on the scale of the test or as it is
+/// reported, whichever is less. Between 0.99 and 0.999 there is a wide gap on Fisher's scale only.
+fn share(left: &Option<Contrast>, plain: &Contrast) -> f64 {
+    let gap = |contrast: &Contrast| contrast.values[0] - contrast.values[1];
+    left.map_or(0.0, |left| (left.difference() / plain.difference()).min(gap(&left) / gap(plain)))
+}
+
+/// Whether `held`, which has a further descriptor held fixed, accounts for the `plain` difference.
+/// It does where the subgroup is only an unusual mixture, say of two species.
+pub fn is_mixture(
+    estimand: &Estimand,
+    held: &Held,
+    plain: &Contrast,
+    sides: [&Cover; 2],
+    design: &Design,
+) -> bool {
+    let (statistic, rows) = (estimand.statistic, sides.map(Cover::rows));
+    let left = contrast(statistic, &statistic.features(&held.columns), &rows, sides, design);
+    share(&left, plain) < LEAST_SHARE
 }
 
 const BUCKETS: usize = 512;

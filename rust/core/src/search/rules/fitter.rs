@@ -10,6 +10,10 @@ use crate::{Job, Result};
 /// The best single columns that are grown into rules, and as many pairs. Any column of a rule leads
 /// to it, and the next round starts afresh, so a few are enough.
 const STARTS: usize = 3;
+/// The share of its price that a term after the first pays while a rule grows. A rule of three terms
+/// is often worth its price where no two of them are, and each term must still earn its place when
+/// the rule is judged. Chance gives the best further term about this share.
+const CREDIT: f64 = 0.55;
 
 #[derive(Clone)]
 pub struct Proposal {
@@ -36,7 +40,9 @@ impl<'a> Fitter<'a> {
 
     pub fn rated(&self, rule: Description, sums: Sums) -> Proposal {
         let squared = self.test.squared(sums);
-        let worth = squared - self.scope.price(&rule) - self.scope.surcharge(&rule, squared);
+        let length = rule.columns().len() as f64;
+        let price = self.scope.price(&rule) * (1.0 + CREDIT * (length - 1.0)) / length;
+        let worth = squared - price - self.scope.surcharge(&rule, squared);
         Proposal { rule, worth: if self.test.allows(sums) { worth } else { f64::NEG_INFINITY } }
     }
 

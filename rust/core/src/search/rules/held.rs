@@ -198,6 +198,13 @@ impl Held {
         Ok(movers.into_iter().map(|(_, column)| column).collect())
     }
 
+    /// Levels cannot add up to a target, so they are held however little they leave.
+    pub fn hold_mover(&mut self, column: usize, scope: &Scope, job: &Job) -> Result<bool> {
+        let coded = scope.coded(column);
+        let least_left = if let Kind::Ordered { .. } = coded.kind { LEAST_LEFT } else { 0.0 };
+        self.hold(coded, &scope.rows, least_left, job)
+    }
+
     /// With all `movers` and `boxes` held, as far as they leave something of the targets.
     pub fn for_all(
         estimand: &Estimand,
@@ -208,7 +215,7 @@ impl Held {
     ) -> Result<Self> {
         let mut held = Self::new(estimand);
         for &column in movers {
-            held.hold(scope.coded(column), &scope.rows, LEAST_LEFT, job)?;
+            held.hold_mover(column, scope, job)?;
         }
         for rule in boxes {
             held.hold(&scope.table.cells(rule), &scope.rows, LEAST_LEFT, job)?;

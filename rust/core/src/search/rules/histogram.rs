@@ -30,6 +30,14 @@ pub fn minus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
     a
 }
 
+#[inline(always)]
+pub fn times<const N: usize>(mut a: [f64; N], factor: f64) -> [f64; N] {
+    for lane in &mut a {
+        *lane *= factor;
+    }
+    a
+}
+
 pub fn total<const N: usize>(bins: &[[f64; N]]) -> [f64; N] {
     bins.iter().copied().fold([0.0; N], plus)
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Scope;
-use super::histogram::{histogram, minus, plus};
+use super::histogram::{histogram, minus, plus, times};
 use crate::data::Coded;
 use crate::data::descriptor::Kind;
 use crate::inference::{Estimand, Scores, powers};
@@ -24,10 +24,11 @@ impl Influence {
     pub fn of(estimand: &Estimand, columns: &[Scores; 2], scope: &Scope) -> Option<Self> {
         let Estimand { statistic, free_noise, .. } = *estimand;
         let (features, rows, design) = (statistic.features(columns), &scope.rows, scope.design);
-        let weighted = |row: usize| powers(&features, row).map(|power| power * design.weight(row));
+        let weighted = |row: usize| times(powers(&features, row), design.weight(row));
         let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, weighted(row as usize)));
         let form = statistic.linearise(&sums)?;
-        let value = |row: usize| (design.weight(row) * form.influence(&features, row)) as f32;
+        let weight = |row: usize| design.weight(row) * form.weight(&features, row);
+        let value = |row: usize| (weight(row) * form.influence(&features, row)) as f32;
         let values = (0..features[0].len()).map(value);
         Self { values: values.collect(), free_noise }.standardised(rows)
     }

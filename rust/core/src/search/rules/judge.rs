@@ -1,13 +1,16 @@
 //! Judging one proposed rule: its final form, its kind, and its p-value after the search.
 
-use super::explanations::{Verdict, examine};
+use super::explanations::{Verdict, examine, is_mixture};
 use super::fitter::{Fitter, Proposal};
 use super::held::Held;
 use super::influence::{Influence, Sums};
 use super::terms::Buckets;
 use super::thresholds::{self, Edge};
-use super::{Scope, histogram::total};
-use crate::data::{Description, Test};
+use super::{
+    Scope,
+    histogram::{each_histogram, total},
+};
+use crate::data::{Coded, Cover, Description, Test};
 use crate::inference::Estimand;
 use crate::inference::tails::ln_two_sided;
 use crate::search::findings::Kind;
@@ -32,8 +35,6 @@ pub struct Subject {
     /// Boxes of descriptors in which the targets' means shift, once they have been looked for.
     pub boxes: Option<Vec<Description>>,
     pub discounts: Vec<Discount>,
-    /// The scores with every descriptor held fixed, during a round of the search.
-    pub all_held: Option<Held>,
     /// The descriptors that move its scores in all rows.
     pub movers: Option<Vec<usize>>,
 }
@@ -157,18 +158,28 @@ impl Subject {
             }
             let inside = scope.cover(&rule);
             let sides = [&inside, &scope.active.without(&inside)];
-            let Some(verdict) =
-                examine(&self.estimand, &held, self.all_held.as_ref(), sides, scope.design)
-            else {
+            let Some(verdict) = examine(&self.estimand, &held, sides, scope.design) else {
                 return Ok(None);
             };
-            let Verdict { plain, ln_p, ln_p_in_range, explained, .. } = verdict;
+            let Verdict { plain, mut ln_p, ln_p_in_range, mut explained, kind: mut named } =
+                verdict;
+            if freedom != Freedom::Thresholds && ln_p + scope.price(&rule) / 2.0 < 0.0 {
+                for column in self.confounders(&rule, &inside, scope, job)? {
+                    let mut held = held.clone();
+                    if held.hold_mover(column, scope, job)?
+                        && is_mixture(&self.estimand, &held, &plain, sides, scope.design)
+                    {
+                        (ln_p, explained, named) = (0.0, true, None);
+                        break;
+                    }
+                }
+            }
             // The test of the influence knows of the discounts, which the other does not.
             let sums = fitter.sums(&rule);
             let agree = sums[1] * plain.difference() > 0.0;
             let own = if agree { ln_two_sided(fitter.test.squared(sums).sqrt()) } else { 0.0 };
             let kind = match explained {
-                true => verdict.kind.unwrap_or(Kind::Shift),
+                true => named.unwrap_or(Kind::Shift),
                 false if is_trend(&fitter, &rule, sums)? => Kind::Trend,
                 false => Kind::Relation,
             };
@@ -191,6 +202,34 @@ impl Subject {
         }
     }
 
+    /// The two other descriptors that move the targets and go most closely with the rule.
+    fn confounders(
+        &self,
+        rule: &Description,
+        inside: &Cover,
+        scope: &Scope,
+        job: &Job,
+    ) -> Result<Vec<usize>> {
+        /// A column that explains less of who is in the subgroup mixes both sides about alike.
+        const LEAST_SHARE: f64 = 0.1;
+        let movers = self.movers.iter().flatten().copied();
+        let movers: Vec<usize> = movers.filter(|&column| !rule.mentions(column)).collect();
+        let coded: Vec<&Coded> = movers.iter().map(|&column| scope.coded(column)).collect();
+        let member = |row: usize| [1.0, f64::from(inside.contains(row))];
+        let mut shares = each_histogram(&coded, &scope.rows, member, job, |place, bins| {
+            let ([rows, size], filled) = (total(&bins), bins.iter().filter(|bin| bin[0] > 0.0));
+            let within: f64 = filled.clone().map(|[rows, size]| size * (1.0 - size / rows)).sum();
+            // The adjusted R² of the membership.
+            let left = within
+                / (rows - filled.count() as f64)
+                / (size * (rows - size) / rows / (rows - 1.0));
+            (1.0 - left, movers[place])
+        })?;
+        shares.retain(|&(share, _)| share >= LEAST_SHARE);
+        shares.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(shares.into_iter().take(2).map(|(_, column)| column).collect())
+    }
+
     /// `rule` less the weakest term that does not stand out among the rows that meet the others.
     fn without_idle_term(
         &self,
@@ -201,13 +240,7 @@ impl Subject {
         let (terms, inside) = (rule.terms(), scope.cover(rule));
         let doubt = |(column, tests): &(usize, Vec<Test>)| {
             let outside = scope.cover(&rule.without_column(*column)).without(&inside);
-            let verdict = examine(
-                &self.estimand,
-                held,
-                self.all_held.as_ref(),
-                [&inside, &outside],
-                scope.design,
-            );
+            let verdict = examine(&self.estimand, held, [&inside, &outside], scope.design);
             let tries = multiplicity::of_tests(scope.coded(*column), tests);
             let tries = tries + (scope.columns.len() as f64).ln();
             let doubt =

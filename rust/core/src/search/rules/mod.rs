@@ -158,13 +158,7 @@ pub fn search(
     gate: Gate,
     job: &Job,
 ) -> Result<[Vec<Judged>; 3]> {
-    let subject = |estimand| Subject {
-        estimand,
-        boxes: None,
-        discounts: Vec::new(),
-        all_held: None,
-        movers: None,
-    };
+    let subject = |estimand| Subject { estimand, boxes: None, discounts: Vec::new(), movers: None };
     let subjects: Vec<Subject> = estimands.into_iter().map(subject).collect();
     let mut peeling = Peeling::new(scope.clone(), subjects, wanted.most_claims, job);
     let mut artefacts = Vec::new();

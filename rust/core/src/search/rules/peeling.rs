@@ -146,7 +146,6 @@ impl<'a> Peeling<'a> {
         })?;
         singles.into_iter().flatten().for_each(|proposal| add(proposal, Freedom::Everything));
         self.subjects[index].movers.get_or_insert(movers);
-        self.subjects[index].all_held = Some(held);
         starts.retain(|start| start.proposal.worth.is_finite());
         Ok(starts)
     }
@@ -219,8 +218,7 @@ impl<'a> Peeling<'a> {
             let mostly_left =
                 2 * scope.cover(&claim.rule).size() > self.whole.cover(&claim.rule).size();
             if claim.kind == Kind::Relation && mostly_left {
-                let mut subject =
-                    Subject { all_held: None, ..self.subjects[claim.subject].clone() };
+                let mut subject = self.subjects[claim.subject].clone();
                 subject.discounts.retain(|discount| matches!(discount, Discount::Trend(_)));
                 match subject.judge(
                     claim.subject,

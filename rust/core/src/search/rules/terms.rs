@@ -148,6 +148,8 @@ fn level_set(
 ) -> Option<(Vec<u16>, Sums)> {
     /// Means are shrunk by this many rows without influence, so that a few stray rows do not lead.
     const SHRINKAGE: f64 = 10.0;
+    /// A longer list of levels describes nothing to a reader.
+    const LARGEST_SET: usize = 32;
     let of = |level: u16| bins[usize::from(level)];
     let mut levels: Vec<u16> = (0..bins.len() as u16).filter(|&level| of(level)[0] > 0.0).collect();
     let mean = |level: u16| of(level)[1] / (of(level)[0] + SHRINKAGE);
@@ -168,7 +170,11 @@ fn level_set(
     for (place, &level) in levels.iter().enumerate().filter(|_| count > 1) {
         consider(place..place + 1, of(level));
         for (run, sums) in [(0..place, below), (place..count, minus(all, below))] {
-            if (2..count).contains(&run.len()) && (sets || run.len() + 1 == bins.len()) {
+            let listed = run.len().min(count - run.len());
+            if (2..count).contains(&run.len())
+                && listed <= LARGEST_SET
+                && (sets || run.len() + 1 == bins.len())
+            {
                 consider(run, sums);
             }
         }
