@@ -1,5 +1,5 @@
-# A tag such as v0.1.0 builds, tries and publishes the wheels and the source distribution.
-# Started by hand, it builds and tries them only.
+# A tag such as v0.1.0 builds, tests and publishes the wheels and the source distribution.
+# Started by hand, it builds and tests them only.
 name: Release
 
 on:
@@ -38,6 +38,17 @@ jobs:
           python -m pip install dist/*.whl
           cd "$RUNNER_TEMP"
           corrmine demo
+      - name: Test the installed wheel
+        run: |
+          python -m pip install --upgrade pip
+          python -m pip install --group test
+          python -m pytest --quiet --numprocesses 2
+      - name: Test it with the lowest versions that it allows
+        if: matrix.os == 'ubuntu-24.04'
+        run: |
+          sed -n '/^dependencies/,/^test = /s/.*"\([a-z0-9-]*\)[][a-z]*>=\([0-9.]*\)".*/\1==\2/p' pyproject.toml > lowest.txt
+          python -m pip install -r lowest.txt "pandas<3"
+          python -m pytest --quiet --numprocesses 2
       - uses: actions/upload-artifact@v4
         with:
           name: dist-${{ matrix.os }}
@@ -61,6 +72,8 @@ jobs:
           python -m pip install dist/*.tar.gz
           cd "$RUNNER_TEMP"
           corrmine demo
+      - name: Check the notices of the compiled crates
+        run: python .ci/crate_licenses.py | diff - licenses/crates.txt
       - name: Check that the tag is the package's version
         if: github.event_name == 'push'
         run: test "$(corrmine --version)" = "corrmine ${GITHUB_REF_NAME#v}"
