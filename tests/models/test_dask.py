@@ -15,18 +15,19 @@ FRAME = cases.planted("slope", 3000, 0, numeric=6)[0]
 OPTIONS = {"model": "pearson", "depth": 2, "beam_width": 10, "permutations": 10}
 
 
+def local_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
 @pytest.fixture(scope="module")
 def client():
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    with local_cluster(2) as cluster, distributed.Client(cluster) as client:
         yield client
 
 
@@ -106,3 +107,19 @@ def test_workers_killed_midway(client, victims):
     found = on_cluster(cm.scan, FRAME, progress=kill, **OPTIONS)
     assert not alive
     assert found.table.equals(cm.scan(FRAME, **OPTIONS).table)
+
+
+@pytest.mark.parametrize("direct", [False, True])
+def test_one_thread_direct_transfers_and_a_call_inside_a_task(direct):
+    def scan(frame):
+        with joblib.parallel_config(backend="dask"):
+            return cm.scan(frame, **OPTIONS).table
+
+    expected = cm.scan(frame := FRAME.head(300), **OPTIONS).table
+    with (
+        local_cluster(1) as cluster,
+        distributed.Client(cluster, direct_to_workers=direct, set_as_default=False) as client,
+    ):
+        with client.as_current():
+            assert scan(frame).equals(expected)
+        assert client.submit(scan, frame).result(timeout=20).equals(expected)

@@ -1,11 +1,15 @@
 """A search on the workers of a Dask cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from distributed import WorkerPlugin, get_worker
+from distributed import WorkerPlugin, as_completed, get_worker, worker_client
+from distributed.worker import thread_state
 
+from .._runtime import Report
 from ._search import Search
 
 
@@ -18,6 +22,29 @@ class SharedSearch(WorkerPlugin):  # type: ignore[misc]
         self.name = f"corrmine-{uuid4().hex}"
 
 
-def run_piece(name: str, method: Callable[..., Any], *piece: Any) -> Any:
+def run_pieces(
+    client: Any,
+    name: str,
+    method: Callable[..., Any],
+    pieces: Sequence[tuple[Any, ...]],
+    report: Report | None,
+) -> list[Any]:
+    """A task for each piece. joblib's own dispatch would run them here on a cluster of one thread,
+    and would scatter their arguments to workers that may die."""
+    # Dask would look for its own keys inside a bare tuple or list.
+    tasks = [client.submit(partial(_run_piece, name, method, *p), pure=False) for p in pieces]
+    try:
+        # A caller that is a task itself gives up its thread while it waits.
+        with worker_client() if hasattr(thread_state, "execution_state") else nullcontext():
+            for done, task in enumerate(as_completed(tasks, loop=client.loop), 1):
+                task.result()
+                if report:
+                    report(done, len(tasks))
+            return [task.result() for task in tasks]
+    finally:
+        client.cancel(tasks)
+
+
+def _run_piece(name: str, method: Callable[..., Any], *piece: Any) -> Any:
     # Dask runs a task on each core already, and joblib's thread limits do not reach Rust.
     return method(get_worker().plugins[name].search, *piece, 1, None)

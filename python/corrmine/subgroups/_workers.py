@@ -53,21 +53,11 @@ class Workers:
                 )
                 for place, piece in enumerate(pieces)
             ]
-        from joblib import Parallel, delayed
-
-        from ._dask import SharedSearch, run_piece
+        from ._dask import SharedSearch, run_pieces
 
         if self._shared is None:
             plugin = SharedSearch(self.search)
             self._client.register_plugin(plugin)
             self._shared = plugin.name
-        tasks = (delayed(run_piece)(self._shared, method, *piece) for piece in pieces)
-        results = []
         report = share_of(self._report, start, stage[1] - stage[0])
-        # With one worker left, n_jobs=-1 would make joblib run the tasks in this process.
-        cores = max(2, self.cores)
-        for result in Parallel(cores, batch_size=1, return_as="generator")(tasks):
-            results.append(result)
-            if report:
-                report(len(results), len(pieces))
-        return results
+        return run_pieces(self._client, self._shared, method, pieces, report)
