@@ -11,7 +11,7 @@ import pytest
 
 import corrmine as cm
 from corrmine.subgroups import Condition
-from tests.output.tools import HOSTILE, by_duckdb, by_polars, by_source
+from tests.output.tools import HOSTILE, by_duckdb, by_polars, by_source, by_sqlite
 
 DAY = 86_400
 
@@ -23,7 +23,7 @@ def stored(values, dtype):
 # The values are in rising order.
 ORDERED = {
     "float64": pl.Series([-math.inf, 1e-7, 0.3, 0.1 + 0.2, 123456.78901234567, 1e300, math.inf]),
-    "nan": pl.Series([-1.5, 2.0, math.inf, math.nan, None]),
+    "nan": pl.Series([-1.5, 0.0, 2.0, math.inf, math.nan, None]),
     "float32": pl.Series([0.1, 0.10000001, 16777216, math.nan, None], dtype=pl.Float32),
     "int8": pl.Series([-128, 0, 127, None], dtype=pl.Int8),
     "int64": pl.Series([-(2**63), -(2**63) + 1, 2**53, 2**53 + 1, 2**63 - 1, None]),
@@ -37,6 +37,7 @@ ORDERED = {
     "zoned": stored(
         [1, 1603585800 * 10**6, 1603589400 * 10**6], pl.Datetime("us", "Europe/Berlin")
     ),
+    "zoned-summer": stored([0, 500, 1593561600 * 10**3], pl.Datetime("ms", "America/New_York")),
     "duration-ms": stored([0, 1500, 1501, 40 * DAY * 1000], pl.Duration("ms")),
     "duration-centuries": stored([10**13, 10**13 + 1], pl.Duration("ms")),
     "duration-ns": stored([0, 1000, 2000, 10**9], pl.Duration("ns")),
@@ -49,7 +50,9 @@ NOMINAL = {
     "boolean": pl.Series([False, True, None]),
 }
 # Polars' SQL has no literal for these. Its intervals are nanoseconds, and end at 292 years.
-NOT_IN_POLARS_SQL = ("zoned", "duration-negative", "duration-centuries")
+NOT_IN_POLARS_SQL = ("zoned", "zoned-summer", "duration-negative", "duration-centuries")
+# SQLite has no such types, and as text it cannot order an hour that a clock shows twice.
+NOT_IN_SQLITE = ("uint64", "decimal", "time", "datetime-ns", "zoned")
 
 
 def plain_values(series):
@@ -63,6 +66,8 @@ def check(frame, condition, expected, kind=""):
     assert by_polars(frame, condition.expr) == expected, condition
     assert by_source(frame, f"data.filter({condition.code})") == expected, condition.code
     assert by_duckdb(frame, condition.sql) == expected, condition.sql
+    if kind not in NOT_IN_SQLITE and not kind.startswith("duration"):
+        assert by_sqlite(frame, condition.sql) == expected, condition.sql
     if kind not in NOT_IN_POLARS_SQL:
         assert by_polars(frame, pl.sql_expr(condition.sql)) == expected, condition.sql
 
@@ -77,8 +82,8 @@ def test_every_type(kind):
         for place in present:
             expected = [row for row in present if holds(row, place)]
             check(frame, Condition.on(series, op, [values[place]]), expected, kind)
-    check(frame, Condition.on(series, "is not null"), present)
-    check(frame, Condition.on(series, "is null"), list(range(len(present), len(values))))
+    check(frame, Condition.on(series, "is not null"), present, kind)
+    check(frame, Condition.on(series, "is null"), list(range(len(present), len(values))), kind)
     if kind in ("text", "categorical"):
         check(frame, Condition.on(series, "in", values[:2]), present[:2])
         check(frame, Condition.on(series, "not in", values[:2]), present[2:])
@@ -91,18 +96,25 @@ def test_a_name_means_that_column_alone(name):
     check(frame, Condition.on(frame.get_column(name), "is null"), [2])
 
 
+@pytest.mark.parametrize("options", [{"diverse": False}, {"holdout": 0.3}])
 @pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
-def test_the_filters_of_a_search_agree(dtype):
+def test_the_filters_of_a_search_agree(dtype, options):
+    """They do so too on a table with NaN where the searched one had none."""
     rng = np.random.default_rng(0)
-    columns = rng.normal(size=(4, 400)) * [[1], [1], [1e-3], [1e6]]
+    columns = (rng.normal(size=(4, 400)) * [[1], [1], [1], [1e6]]).round(1)
+    columns[1] += np.where(columns[2] > 0.25, 3, -3) * columns[0]
+    searched = pl.DataFrame(dict(zip("xyab", columns.copy(), strict=True))).cast(dtype)
     columns[rng.random(columns.shape) < 0.1] = np.nan
     frame = pl.DataFrame(dict(zip("xyab", columns, strict=True))).cast(dtype)
-    for subgroup in cm.mine(frame, ("x", "y"), permutations=0, diverse=False):
-        rows = by_polars(frame, subgroup.expr)
-        assert len(rows) == subgroup.size
-        assert by_duckdb(frame, subgroup.sql) == rows
-        assert by_polars(frame, pl.sql_expr(subgroup.sql)) == rows
-        assert by_source(frame, subgroup.code) == rows
+    for table in (searched, frame):
+        found = cm.mine(table, ("x", "y"), permutations=0, top=5, **options)
+        assert found
+        for subgroup in found:
+            assert table.filter(subgroup.expr).height == subgroup.size
+            rows = by_polars(frame, subgroup.expr)
+            assert by_duckdb(frame, subgroup.sql) == by_sqlite(frame, subgroup.sql) == rows
+            assert by_polars(frame, pl.sql_expr(subgroup.sql)) == rows
+            assert by_source(frame, subgroup.code) == rows
 
 
 A, B = pl.col("a"), pl.col("b")

@@ -1,6 +1,9 @@
 """What the tests of output share."""
 
 import base64
+import datetime as dt
+import sqlite3
+from contextlib import closing
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -72,6 +75,18 @@ def by_duckdb(frame, where):
         engine.register("t", numbered(frame).to_arrow())
         rows = engine.execute(f"SELECT row FROM t WHERE {where} ORDER BY row").fetchall()
     return [row for (row,) in rows]
+
+
+def by_sqlite(frame, where):
+    """Dates are stored as text, the way that Python's sqlite3 and pandas write them."""
+    names = ", ".join('"' + name.replace('"', '""') + '"' for name in numbered(frame).columns)
+    rows = [
+        [str(v) if isinstance(v, dt.date) else v for v in row] for row in numbered(frame).rows()
+    ]
+    with closing(sqlite3.connect(":memory:")) as engine:
+        engine.execute(f"CREATE TABLE t ({names})")
+        engine.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        return [row for (row,) in engine.execute(f"SELECT row FROM t WHERE {where} ORDER BY row")]
 
 
 def by_polars(frame, expr):

@@ -34,7 +34,7 @@ import polars.selectors as cs
 import typer
 
 from .._words import printable
-from ..tables import Table, unique_names
+from ..tables import Table, far_dates, unique_names, within_calendar
 
 
 class Format(StrEnum):
@@ -99,7 +99,7 @@ def spreadsheet_csv(table: pl.DataFrame) -> str:
 
 def _flat(column: pl.Series) -> pl.Series:
     """``column`` in a type that CSV has: a list as its items, and other nested values as JSON."""
-    column = _writable(column)
+    column = writable(column)
     if isinstance(column.dtype, pl.List | pl.Array) and not column.dtype.inner.is_nested():
         return column.cast(pl.List(pl.String)).list.join("; ")
     if not column.dtype.is_nested():
@@ -109,11 +109,11 @@ def _flat(column: pl.Series) -> pl.Series:
 
 
 def _json(table: pl.DataFrame) -> str:
-    return pl.DataFrame({column.name: _writable(column.alias("")) for column in table}).write_json()
+    return pl.DataFrame({column.name: writable(column.alias("")) for column in table}).write_json()
 
 
-def _writable(column: pl.Series) -> pl.Series:
-    """``column`` with hexadecimal text for bytes, at any depth: Polars' writers panic on them."""
+def writable(column: pl.Series) -> pl.Series:
+    """``column`` with text for bytes and for infinite dates: Polars' writers panic on them."""
 
     def spelled(values: pl.Expr, dtype: Any) -> pl.Expr:
         if isinstance(dtype, pl.Array):
@@ -125,6 +125,11 @@ def _writable(column: pl.Series) -> pl.Series:
             return values.struct.with_fields(fields)
         return values.bin.encode("hex") if dtype == pl.Binary else values
 
+    if (far := far_dates(column)) is not None:
+        text = within_calendar(column).dt.to_string()
+        return text.set((far > 0).fill_null(False), "infinity").set(
+            (far < 0).fill_null(False), "-infinity"
+        )
     return column.to_frame("v").select(spelled(pl.col("v"), column.dtype)).to_series()
 
 

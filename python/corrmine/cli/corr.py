@@ -26,6 +26,7 @@ from ._shared import (
     emit,
     note,
     option,
+    writable,
 )
 
 _MEASURABLE = cs.numeric() | cs.boolean() | cs.temporal() | cs.enum()
@@ -107,6 +108,8 @@ def _text(table: pl.DataFrame) -> str:
             return format(value, ".3g" if name in ("p_value", "p_adjusted") else ".3f")
         return "null" if value is None else str(value)
 
-    columns = [[column.name, *(cell(column.name, value) for value in column)] for column in table]
+    columns = [
+        [column.name, *(cell(column.name, value) for value in writable(column))] for column in table
+    ]
     left = [not dtype.is_numeric() for dtype in table.dtypes]
     return "\n".join(aligned(columns, left))

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 
 from .._runtime import ProgressOption, Report, reporting, thread_count
-from .._words import count
+from .._words import count, printable
 from ._input import Floats, Indices, new_rows, own_errors, training_rows
 from ._model import CorrelationModel
 from ._moments import Moments, blocks, by_block
@@ -120,7 +120,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             lines += [f"  {text}" for text in self.models_[label].equations_ or ["no equations"]]
         if total > _PRINTED_CLUSTERS:
             lines += ["", f"... and {total - _PRINTED_CLUSTERS:,} smaller clusters"]
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
     def _heading(self, label: int) -> str:
         _, size, dim, sigma, equations, *_ = self.table_.row(label)

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from .._checks import choice
+from .._words import printable
 from ..errors import InputError, InputTypeError
 from ..tables import pieces
 from ._base import members_of
@@ -105,7 +106,7 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         if not hasattr(self, "models_"):
             return repr(self)
         models = zip(self.model_classes_, self.models_, strict=True)
-        return "\n\n".join(f"Class {label}: {model}" for label, model in models)
+        return "\n\n".join(f"Class {printable(str(label))}: {model}" for label, model in models)
 
     def _split(self, rows: Floats, members: Indices) -> list[Indices]:
         if self.clusterer is None or len(members) < 2:

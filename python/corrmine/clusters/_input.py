@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from .._checks import whole
 from .._runtime import one_interrupt
 from ..errors import CorrmineError, InputError, InputTypeError, LimitError
-from ..io import as_frame
+from ..io import File, as_frame
 from ..tables import Table, require_numeric
 
 Floats = NDArray[np.float64]
@@ -73,10 +73,11 @@ def column_names(estimator: Any) -> list[str]:
 
 def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
     named = False
-    if hasattr(X, "iloc") and hasattr(X, "columns"):
-        # scikit-learn reads a pandas frame itself, and knows numbered columns for unnamed ones.
+    is_pandas = hasattr(X, "iloc") and hasattr(X, "columns")
+    if is_pandas and X.columns.is_unique and not any(isinstance(n, str | tuple) for n in X.columns):
+        # scikit-learn knows numbered columns for unnamed ones.
         _require_numbers(X.loc[:, [dtype.kind not in "biufc" for dtype in X.dtypes]])
-    elif isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike) or hasattr(X, "schema"):
+    elif is_pandas or _is_table(X):
         if named := not issparse(X):
             frame = _require_numbers(X)
             if frame.is_empty():
@@ -96,6 +97,15 @@ def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
     if not (rows.min() > -_MAX_MAGNITUDE and rows.max() < _MAX_MAGNITUDE):
         raise _not_finite(rows, column_names(estimator))
     return rows if rows.flags.forc and rows.flags.aligned else rows.copy()
+
+
+def _is_table(X: Any) -> bool:
+    return (
+        isinstance(X, pl.LazyFrame | Mapping | str | os.PathLike | File)
+        or (hasattr(X, "__arrow_c_stream__") and getattr(X, "ndim", 2) == 2)
+        or hasattr(X, "schema")
+        or (isinstance(X, np.ndarray) and X.dtype.names is not None)
+    )
 
 
 def _track_names(estimator: Any, names: list[str], reset: bool) -> None:

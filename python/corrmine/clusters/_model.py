@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._checks import positive, whole
+from .._words import printable
 from ..errors import InputError
 from ._density import Density
 from ._dimension import EXACT, Axes, choose
@@ -95,7 +96,7 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "equations_"):
             return repr(self)
         head = f"{self.n_samples_:,} rows, dimension {self.dim_}, σ = {self.sigma_:.3g}"
-        return "\n  ".join([head, *(self.equations_ or ["no equations"])])
+        return "\n  ".join([head, *map(printable, self.equations_ or ["no equations"])])
 
     def _fit_part(self, owner: Any, rows: Floats, members: Indices, table: Moments) -> Self:
         """Fit one cluster or class of the table that ``owner`` has checked."""

@@ -31,6 +31,16 @@ class BayesNet(Model):
         matrices = (side[-len(edges) :] for side in (fit.own, fit.reference))
         return [fit.own[0], *(list(compress(edges, matrix)) for matrix in matrices)]
 
+    def agrees(self, found: Fields, fresh: Fields, inside: Callable[[], Sample]) -> bool:
+        """Whether some link is gained in both, or lost in both."""
+
+        def changes(fields: Fields) -> set[tuple[frozenset[str], bool]]:
+            sides = self.both(fields, "edges")
+            own, other = ({frozenset(edge.split(" -> ")) for edge in side} for side in sides)
+            return {(link, link in own) for link in own ^ other}
+
+        return bool(changes(found) & changes(fresh)) or changes(found) == changes(fresh)
+
     def sentence(self, targets: Targets, fields: Fields) -> str:
         own, other = (", ".join(edges) or "none" for edges in self.both(fields, "edges"))
         return f"the dependencies are: {own}. In {self.others} they are: {other}."

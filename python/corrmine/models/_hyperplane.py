@@ -1,5 +1,6 @@
 """Rows on a flat of their own."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -40,6 +41,21 @@ class Hyperplane(Model):
         if rows.height > rows.width:
             equations = list(CorrelationModel(dim=self.dim).fit(rows).equations_)
         return [*super().values(fit, inside), equations]
+
+    def agrees(self, found: Fields, fresh: Fields, inside: Callable[[], Sample]) -> bool:
+        """Whether it is thin again, and no term of its equations has changed its sign."""
+
+        def signs(equations: list[str], name: str) -> list[list[str]]:
+            term = rf" ([-+]) (?:[\d.e+-]+\W)?{re.escape(name)} [-+=]"
+            return [re.findall(term, equation) for equation in equations]
+
+        return self.same_side(found, fresh, "thickness") and not any(
+            before and after and before != after
+            for name in inside().names
+            for before, after in zip(
+                *(signs(f["equations"], name) for f in (found, fresh)), strict=False
+            )
+        )
 
     def sentence(self, targets: Targets, fields: Fields) -> str:
         laws = f" The rows follow {listing(fields['equations'])}." if fields["equations"] else ""

@@ -216,6 +216,16 @@ class Model:
         }
         return {name: _defined(known[name]) for name in self.columns()}
 
+    def agrees(self, found: Fields, fresh: Fields, inside: Callable[[], Sample]) -> bool:
+        """Whether a subgroup that differs on fresh rows too does so in the same way."""
+        if found.get("z") and fresh.get("z"):
+            return bool(found["z"] * fresh["z"] > 0)
+        return not self.statistic or self.same_side(found, fresh, self.statistic)
+
+    def same_side(self, found: Fields, fresh: Fields, name: str) -> bool:
+        (a, b), (c, d) = self.both(found, name), self.both(fresh, name)
+        return None not in (a, b, c, d) and (a > b) == (c > d)
+
     def scan_columns(self) -> Columns:
         """Further columns of a scan, whose reader has not seen each pair in the whole table."""
         return {}

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._core.search import Fit
 from .._words import listing
 from ..errors import InputError, unknown
@@ -48,6 +50,17 @@ class _Coefficients(Model):
 
     def values(self, fit: Fit, inside: Callable[[], Sample]) -> list[list[float]]:
         return [fit.own, fit.reference]
+
+    def agrees(self, found: Fields, fresh: Fields, inside: Callable[[], Sample]) -> bool:
+        """Whether both changes of the coefficients move the subgroup's predictions one way."""
+        rows = inside()
+        terms = np.column_stack([np.ones(rows.rows), *list(rows.targets.values())[:-1]])
+        if chosen := self.spec(rows.names).get("coefficients"):
+            terms *= np.isin(range(terms.shape[1]), chosen)
+            terms -= 0 if 0 in chosen else terms.mean(axis=0)
+        sides = (np.array(self.both(fields, "coefficients"), float) for fields in (found, fresh))
+        first, second = (terms @ (own - other) for own, other in sides)
+        return bool(first @ second > 0)
 
     def sentence(self, targets: Targets, fields: Fields) -> str:
         *predictors, response = self.labels(targets)

@@ -74,7 +74,7 @@ def read_target(series: pl.Series, reading: Reading, positive: object = None) ->
     try:
         require_numeric(series, "target", ordered=reading != "number")
     except InputTypeError as error:
-        is_text = series.dtype in (pl.String, pl.Categorical, pl.Enum)
+        is_text = series.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
         advice = " The models for classes are rate, logistic and bayes_net."
         raise InputTypeError(f"{error}{advice * is_text}") from None
     if reading == "rank":
@@ -103,7 +103,7 @@ def _labels(series: pl.Series) -> pl.Series:
     plain = series.alias("")
     if plain.dtype.is_nested() or plain.dtype == pl.Object:
         raise InputTypeError(f"The target {series.name!r} is nested, so it has no classes.")
-    if plain.dtype in (pl.Categorical, pl.Enum):
+    if plain.dtype.base_type() in (pl.Categorical, pl.Enum):
         return plain.cast(pl.String)
     return plain.fill_nan(None) if plain.dtype.is_float() else plain
 

@@ -13,7 +13,7 @@ from .._words import count
 from ..errors import InputError
 from ..io import as_frame
 from ..models._columns import Fields
-from ..rules import mask_of
+from ..rules import mask_of, suited
 from ..subgroups import Subgroup
 from ..subgroups._settings import Settings
 from ..subgroups._subgroup import refit
@@ -52,7 +52,7 @@ class Sides:
         spec, fields = subgroup.spec, subgroup.fields
         sample = spec.read(frame, subgroup.targets)
         series = [get_column(frame, name).alias("") for name in subgroup.targets]
-        inside = mask_of(frame, subgroup.expr, "where").to_numpy()
+        inside = mask_of(suited(frame, subgroup.conditions), subgroup.expr, "where").to_numpy()
         outside = ~inside if isinstance(sample.present, slice) else sample.present & ~inside
         if frame is not subgroup.data and spec.fitted():
             [fields] = refit([subgroup], frame, Settings(), spec.threads(None))

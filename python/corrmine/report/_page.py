@@ -1,6 +1,7 @@
 """The page that every report fills in."""
 
 import base64
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from ._svg import POINTS_PER_INCH, svg_of
 
 # Text stays text in the SVG, so the browser supplies the letters that matplotlib's font lacks.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "corrmine"}
+_DRAWING = threading.RLock()
+"""matplotlib's settings and Python's warning filters are process-wide, so threads take turns."""
 _PIXELS = 100
 """The width on the page of one inch of a figure."""
 
@@ -76,7 +79,7 @@ def picture(
     projection: str | None = None,
 ) -> Picture:
     """What ``draw`` draws, as an image inside the page. pyplot's state is not touched."""
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _DRAWING, style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         layout = ConstrainedLayoutEngine()
         figure = FigureCanvasSVG(Figure(figsize=size, dpi=POINTS_PER_INCH, layout=layout)).figure

@@ -17,6 +17,7 @@ from ._conditions import (
 from ._expressions import column_code, expr_of, label_of, tree_of
 from ._masks import OwnConditions, labelled, mask_of
 from ._readable import readable
+from ._suiting import suited
 
 __all__ = [
     "Condition",
@@ -37,6 +38,7 @@ __all__ = [
     "sql_float",
     "sql_name",
     "sql_of",
+    "suited",
     "text_of",
     "tree_of",
 ]

@@ -4,6 +4,7 @@ import datetime as dt
 import math
 import operator
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -57,7 +58,9 @@ class Condition:
     order : tuple of str
         The levels of an ``enum``, lowest first.
     has_nan : bool
-        Whether the column held NaN, which SQL must then shut out by name.
+        Whether the column is of floats, whose NaN ``code`` and ``sql`` must shut out by name.
+    is_narrow : bool
+        Whether those floats have 32 bits, to which Polars rounds a threshold and SQL does not.
     """
 
     column: str
@@ -68,6 +71,7 @@ class Condition:
     zone: str | None = None
     order: tuple[str, ...] = ()
     has_nan: bool = False
+    is_narrow: bool = False
 
     @classmethod
     def on(cls, series: pl.Series, op: str, values: Sequence[Any] = ()) -> "Condition":
@@ -85,8 +89,17 @@ class Condition:
         kind = kinds.get(dtype.base_type(), "number" if dtype.is_numeric() else "text")
         order = tuple(dtype.categories) if kind == "enum" and values else ()
         unit, zone = getattr(dtype, "time_unit", None), getattr(dtype, "time_zone", None)
-        has_nan = dtype.is_float() and series.alias("").is_nan().any()
-        return cls(series.name, op, tuple(values), kind, unit, zone, order, has_nan)
+        floats = dtype.is_float(), dtype == pl.Float32
+        return cls(series.name, op, tuple(values), kind, unit, zone, order, *floats)
+
+    @property
+    def dtype(self) -> pl.DataType:
+        """A type that holds the column's values."""
+        if self.kind in ("datetime", "duration"):
+            is_span = self.kind == "duration"
+            return pl.Duration(self.unit) if is_span else pl.Datetime(self.unit, self.zone)
+        types = {"date": pl.Date, "time": pl.Time, "boolean": pl.Boolean}
+        return (types | dict.fromkeys(("text", "enum"), pl.String)).get(self.kind, pl.Float64)()
 
     def check(self) -> None:
         """Raise a ValueError unless every part is safe to write into SQL and Python source."""
@@ -136,6 +149,8 @@ class Condition:
         """The condition in standard SQL."""
         name = sql_name(self.column)
         op, values = self._on_levels()
+        if self.kind == "datetime" and values and not self.zone:
+            return self._sql_as_text(name, op)
         if self.kind == "time" and values:
             # DuckDB gives Polars' times a type of their own, which no TIME compares with.
             name = f"CAST({name} AS TIME)"
@@ -143,11 +158,34 @@ class Condition:
         if op in ("in", "not in"):
             literals = f"({literals})"
         test = f"{name} {op.upper().replace('!=', '<>')} {literals}".rstrip()
+        if values and values[0] in (math.inf, -math.inf):
+            test, op = self._sql_infinite(name, op), ">="
         if not self.has_nan or op in ("<=", "="):
             return test
-        # Engines that have NaN make it equal to itself, and greater than every number.
+        # Engines that have NaN make it equal to itself, and greater than every number. SQLite has
+        # none, and reads this one as 0.
         nan = "CAST('NaN' AS DOUBLE PRECISION)"
-        return f"({test} OR {name} = {nan})" if op == "is null" else f"{test} AND {name} <> {nan}"
+        if op == "is null":
+            return f"({test} OR ({name} = {nan} AND {name} <> 0))"
+        if op == ">=" and 0 < values[0] < math.inf:
+            return f"{test} AND {name} <> {nan}"
+        return f"{test} AND ({name} <> {nan} OR {name} = 0)"
+
+    def _sql_as_text(self, name: str, op: str) -> str:
+        """SQLite has no literal for a timestamp, and Polars takes no bare text for one. All engines
+        spell it alike but for zeros at the end, so its spellings lie between these two."""
+        whole, _, part = self._text(self.values[0]).partition(".")
+        low, high = repr(f"{whole}.{part.rstrip('0')}".rstrip(".")), repr(f"{whole}.{part:0<9}")
+        tests = {">=": f">= {low}", "<=": f"<= {high}", "=": f"BETWEEN {low} AND {high}"}
+        return f"CAST({name} AS TEXT) {tests.get(op, 'NOT ' + tests['='])}"
+
+    def _sql_infinite(self, name: str, op: str) -> str:
+        """A comparison with infinity, for which the engines share no literal."""
+        sign = "+" if self.values[0] > 0 else "-"
+        if op == {"+": "<=", "-": ">="}[sign]:
+            return f"{name} IS NOT NULL"
+        beyond = {"+": "> ", "-": "< -"}[sign] + sql_float(sys.float_info.max)
+        return f"CAST({name} AS DOUBLE PRECISION) {beyond}"
 
     def __str__(self) -> str:
         return self.text()
@@ -173,15 +211,12 @@ class Condition:
         return "in", self.order[: place + 1] if self.op == "<=" else self.order[place:]
 
     def _temporal(self) -> pl.Series:
-        dtype: Any = {"date": pl.Date, "time": pl.Time}.get(self.kind) or (
-            pl.Duration(self.unit) if self.kind == "duration" else pl.Datetime(self.unit, self.zone)
-        )
-        return pl.Series(self.values, dtype=pl.Int64).cast(dtype)
+        return pl.Series(self.values, dtype=pl.Int64).cast(self.dtype)
 
     def _literal(self) -> pl.Expr:
         value = self.values[0]
         if self.kind in _TEMPORAL:
-            return pl.lit(value, dtype=pl.Int64).cast(self._temporal().dtype)
+            return pl.lit(value, dtype=pl.Int64).cast(self.dtype)
         return pl.lit(Decimal(value) if self.kind == "decimal" else value)
 
     def _literal_code(self) -> str:
@@ -203,6 +238,11 @@ class Condition:
 
     def _in_python_range(self) -> bool:
         return self.kind == "time" or 1 <= self._temporal().dt.year().item() <= 9999
+
+    def _is_repeated(self) -> bool:
+        if not self.zone:
+            return False
+        return self._temporal().dt.replace_time_zone(self.zone, ambiguous="null").has_nulls()
 
     def _nanoseconds(self) -> int:
         return int(self.values[0] * _NANOSECONDS[self.unit or "ns"])
@@ -230,13 +270,17 @@ class Condition:
             return "'" + str(value).replace("'", "''") + "'"
         if self.kind == "duration":
             return "INTERVAL '{} {}'".format(*self._interval())
-        if self.kind == "datetime" and not self.zone and self._nanoseconds() % 1000:
-            return f"CAST('{self._text(value)}' AS TIMESTAMP(9))"
-        if self.kind in ("date", "time", "datetime"):
-            stamp = "TIMESTAMP WITH TIME ZONE" if self.zone else "TIMESTAMP"
-            return (
-                f"{stamp if self.kind == 'datetime' else self.kind.upper()} '{self._text(value)}'"
-            )
+        if self.kind == "time":
+            return f"TIME '{self._text(value)}'"
+        if self.kind == "date":
+            return f"DATE('{self._text(value)}')"
+        if self.kind == "datetime":
+            # SQLite compares a time as text, so it is written as Python writes it, and typed only
+            # where a clock shows it twice.
+            text = re.sub(r"\.\d{3}(?!\d)", r"\g<0>000", self._text(value))
+            return f"{'TIMESTAMP WITH TIME ZONE ' * self._is_repeated()}'{text}'"
+        if self.is_narrow:
+            value = pl.Series([float(value)]).cast(pl.Float32).item()
         return sql_float(value) if isinstance(value, float) else self._text(value).upper()
 
 

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..models._roles import Roles
 from ..models._sample import is_constant, ordered_values
 from ..rules import Condition, OwnCondition, OwnConditions, labelled, mask_of
-from ..tables import Floats, get_column, group, order_of, select
+from ..tables import Floats, get_column, group, order_of, select, within_calendar
 from ._identifiers import identifier
 
 Codes = NDArray[np.uint32]
@@ -140,7 +140,11 @@ def prepare(
 
 def descriptor_of(series: pl.Series, threads: int) -> Descriptor | str:
     """A column as a descriptor, or why it can be none."""
-    return _text(series, threads) if series.dtype in (pl.String, pl.Categorical) else _other(series)
+    return (
+        _text(series, threads)
+        if series.dtype.base_type() in (pl.String, pl.Categorical)
+        else _other(series)
+    )
 
 
 def _text(series: pl.Series, threads: int) -> Descriptor | str:
@@ -169,6 +173,7 @@ def _other(series: pl.Series) -> Descriptor | str:
         return Descriptor(series, (codes, np.arange(2, dtype=np.uint32)), (False, True))
     if not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Enum):
         return "nested" if dtype.is_nested() else f"of type {dtype.base_type()}"
+    series = within_calendar(series)
     values = ordered_values(series)
     if is_constant(values):
         return "empty" if math.isnan(values[0]) else "constant"

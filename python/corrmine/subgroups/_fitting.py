@@ -12,7 +12,7 @@ from .._core.search import Fit
 from ..models._columns import Fields
 from ..models._model import Model
 from ..models._sample import Mask, Sample, Targets
-from ..rules import Rule, all_of, mask_of
+from ..rules import Rule, all_of, mask_of, suited
 from ._settings import Settings
 
 Bits = NDArray[np.uint64]
@@ -36,7 +36,7 @@ def by_targets(items: Sequence[_Item]) -> Iterator[tuple[Targets, dict[int, _Ite
 
 
 def rows_of(frame: pl.DataFrame, rule: Rule) -> Mask:
-    return mask_of(frame, all_of(rule), "where").to_numpy()
+    return mask_of(suited(frame, rule), all_of(rule), "where").to_numpy()
 
 
 def fit_masks(

@@ -54,7 +54,7 @@ def run(
             for place, fields in zip(group, fresh, strict=True):
                 tests[place] = fields
 
-    verdicts = replication([subgroup.fields for subgroup in answer.subgroups], tests)
+    verdicts = replication(answer.subgroups, tests, study.frame)
     for subgroup, test, verdict in zip(subgroups, tests, verdicts, strict=True):
         opposed = verdict["p_adjusted"] < ALPHA and not verdict["replicated"]
         subgroup.fields.update({name: test[name] for name in _TEST if name in subgroup.fields})

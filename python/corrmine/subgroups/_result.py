@@ -75,7 +75,7 @@ class Result(Findings):
         frame = as_frame(data, [[s.expr for s in self], self.spec.roles.columns])
         threads = self.spec.threads(n_jobs)
         fits = refit(self, frame, self.settings, threads)
-        tests = replication([subgroup.fields for subgroup in self], fits)
+        tests = replication(self, fits, frame)
         fresh = [
             replace(subgroup, fields=subgroup.fields | fit | test)
             for subgroup, fit, test in zip(self, fits, tests, strict=True)

@@ -164,7 +164,7 @@ def _discoveries(subgroups: Sequence[Subgroup]) -> list[str]:
 def _pairable(frame: pl.DataFrame, name: str, spec: Model) -> bool:
     dtype = frame.schema[name]
     if spec.reading(last=False) == "class":
-        fits = dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
+        fits = dtype.base_type() in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
     else:
         fits = dtype.is_numeric()
     return (

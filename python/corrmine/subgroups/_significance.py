@@ -1,19 +1,31 @@
 """Tests of a fixed list of subgroups."""
 
 from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
 
 from ..measures._multiple import holm
 from ..models._columns import Fields
+from ..models._sample import Sample
+from ._fitting import rows_of
 
 ALPHA = 0.05
 
 
-def replication(found: Sequence[Fields], fresh: Sequence[Fields]) -> list[Fields]:
-    """``p_adjusted`` and ``replicated``, given each subgroup's fields in the search and on rows
-    that it has not seen."""
+def replication(found: Sequence[Any], fresh: Sequence[Fields], frame: pl.DataFrame) -> list[Fields]:
+    """``p_adjusted`` and ``replicated``, given the subgroups ``found``, and their fields on rows of
+    ``frame`` that the search has not seen."""
     adjusted = holm([fields["p_value"] for fields in fresh])
-    same = ((a.get("z") or 0) * (b.get("z") or 0) >= 0 for a, b in zip(found, fresh, strict=True))
+
+    def agrees(subgroup: Any, fields: Fields) -> bool:
+        def inside() -> Sample:
+            sample: Sample = subgroup.spec.read(frame, subgroup.targets)
+            return sample.take(rows_of(frame, subgroup.conditions)).complete()
+
+        return bool(subgroup.spec.agrees(subgroup.fields, fields, inside))
+
     return [
-        {"p_adjusted": p_value, "replicated": p_value < ALPHA and same_side}
-        for p_value, same_side in zip(adjusted, same, strict=True)
+        {"p_adjusted": p_value, "replicated": p_value < ALPHA and agrees(subgroup, fields)}
+        for p_value, subgroup, fields in zip(adjusted, found, fresh, strict=True)
     ]

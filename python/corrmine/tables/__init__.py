@@ -14,7 +14,7 @@ from ._frames import (
 from ._groups import gather, group, is_text, order_of
 from ._needed import Needed, only_needed
 from ._numbers import Floats, as_numbers, contiguous, fits_floats
-from ._series import as_series, is_instance, needs_arrow, pieces
+from ._series import as_series, far_dates, is_instance, needs_arrow, pieces, within_calendar
 
 __all__ = [
     "Floats",
@@ -24,6 +24,7 @@ __all__ = [
     "as_series",
     "col",
     "contiguous",
+    "far_dates",
     "fits_floats",
     "gather",
     "get_column",
@@ -40,4 +41,5 @@ __all__ = [
     "stray_word",
     "to_polars",
     "unique_names",
+    "within_calendar",
 ]

@@ -40,7 +40,7 @@ def group(keys: Sequence[pl.Series], threads: int) -> tuple[Groups, list[pl.Seri
 
 
 def is_text(key: pl.Series) -> bool:
-    return key.dtype in (*_HASHED, pl.Categorical)
+    return key.dtype.base_type() in (*_HASHED, pl.Categorical)
 
 
 def order_of(labels: Sequence[pl.Series]) -> NDArray[np.uint32]:
@@ -64,7 +64,7 @@ def _codes(key: pl.Series) -> Codes:
         if not (gaps := np.isnan(values)).any():
             return [values]
         return [np.add(gaps, key.is_null().to_numpy(), dtype=np.int64), np.where(gaps, 0, values)]
-    if key.dtype.is_temporal() or key.dtype in (pl.Enum, pl.Categorical, pl.Decimal):
+    if key.dtype.is_temporal() or key.dtype.base_type() in (pl.Enum, pl.Categorical, pl.Decimal):
         key = key.to_physical()
     if key.dtype.is_integer() or key.dtype in (pl.Boolean, pl.Null):
         whole = key.cast(pl.Int64, strict=False)

@@ -22,6 +22,9 @@ _ZONES_AT = {"+04:30": "Asia/Kabul", "+05:30": "Asia/Kolkata", "+05:45": "Asia/K
 _ZONES_AT |= {"+06:30": "Asia/Yangon", "+09:30": "Australia/Darwin", "+03:30": "Asia/Tehran"}
 """Polars has fixed offsets of whole hours only. These zones keep the others all year."""
 
+_DAYS = (-719_162, 2_932_897)
+"""The first days of the years 1 and 10000, counted from 1970."""
+
 Rows = TypeVar("Rows", pl.Series, Sequence[Any], NDArray[Any])
 
 
@@ -38,6 +41,30 @@ def as_series(values: Any, name: str = "") -> pl.Series:
         raise
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
         raise InputTypeError(f"Column {name!r} cannot be used: {error}") from error
+
+
+def far_dates(series: pl.Series) -> pl.Series | None:
+    """For a column with dates such as "infinity": 1 after the year 9999, -1 before 1, or else 0."""
+    unit = getattr(series.dtype, "time_unit", "")
+    if series.dtype not in (pl.Date, pl.Datetime) or unit == "ns":
+        return None
+    stored = series.alias("").to_physical()
+    per_day = {"ms": 86_400_000, "us": 86_400_000_000}.get(unit, 1)
+    sides = (stored >= _DAYS[1] * per_day).cast(pl.Int8) - (stored < _DAYS[0] * per_day).cast(
+        pl.Int8
+    )
+    return sides if (sides != 0).any() else None
+
+
+def within_calendar(series: pl.Series) -> pl.Series:
+    """``series`` with dates that no calendar shows moved to just beyond the others."""
+    if (sides := far_dates(series)) is None:
+        return series
+    stored = series.alias("").to_physical()
+    usual = stored.filter(sides == 0).to_numpy()
+    low, high = (usual.min(), usual.max()) if usual.size else (0, 0)
+    step = {"ms": 1000, "us": 1_000_000}.get(getattr(series.dtype, "time_unit", ""), 1)
+    return stored.clip(low - step, high + step).cast(series.dtype).alias(series.name)
 
 
 def is_instance(value: object, module: str, *classes: str) -> bool:

@@ -47,7 +47,8 @@ impl Local {
         // The slack keeps rows that tie with the last neighbour but for rounding.
         let reach = tree.reach(position, settings.neighbours) * (1.0 + 1e-12);
         let axes = tree.moments_within(position, reach).axes();
-        let total: f64 = axes.variances.iter().sum();
+        // Identical rows have no variance, whatever rounding makes of their mean.
+        let total: f64 = if reach > 0.0 { axes.variances.iter().sum() } else { 0.0 };
         let (mut dim, mut covered) = (0, 0.0);
         while covered < settings.alpha * total {
             covered += axes.variances[dim];
@@ -105,7 +106,9 @@ impl Neighbourhood for Flats<'_> {
 
     fn may_reach(&self, _: &Tree, position: usize, node: Node) -> bool {
         let (centre, radius) = &self.balls[node.index];
-        self.distance(position).at(centre) <= (radius + self.eps).powi(2)
+        // With an ε near zero, rounding must not hide a row at the corner of its own box.
+
+        self.distance(position).at(centre) <= (radius * (1.0 + 1e-9) + self.eps).powi(2)
     }
 
     fn narrow(&self, position: usize, tile: usize, mut among: u32) -> u32 {
