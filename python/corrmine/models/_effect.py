@@ -13,7 +13,7 @@ from ..rules import Condition
 from ..tables import Floats, get_column, is_text
 from ._columns import COUNT, NUMBER, Columns, Fields
 from ._model import ALL_ROLES, Model, Views, register
-from ._sample import Reading, Targets, read_target
+from ._sample import Reading, Sample, Targets, read_target
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,13 @@ class Effect(Model):
             Condition.on(series, "!=", [arm]) for arm in others.drop_nulls().unique().sort()
         ]
         return super().presence(frame, targets) + left_out
+
+    def signals(self, sample: Sample) -> list[Floats]:
+        """Each row's part in the effect. It shows classes that were treated whole, and sites that
+        each have an effect of their own."""
+        arm, outcome = sample.arrays
+        with np.errstate(all="ignore"):  # The check of the values names an infinite one.
+            return [(arm - arm.mean()) * (outcome - outcome.mean())]
 
     def fitted(self) -> Columns:
         number, size = NUMBER.unprinted(), COUNT.unprinted()

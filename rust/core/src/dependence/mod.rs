@@ -68,6 +68,9 @@ pub fn find(
     for (suspect, (lineup, reach, scores)) in suspects.iter().zip(measured) {
         job.check()?;
         let adds_to = |other: &Clusters| {
+            // In a table that is laid out cluster by cluster, those take in what neighbours share.
+            let together = || other.of.windows(2).filter(|two| two[0] == two[1]).count();
+            let is_crossed = suspect.order != Order::Position || 2 * together() < table.rows;
             let other = Lineup::of_clusters(other);
             reach.effect
                 > COARSER
@@ -75,7 +78,8 @@ pub fn find(
                         .reach(&scores, false, true)
                         .effect
                         .max(found.iter().map(|f| f.effect).fold(1.0, f64::max))
-                || lineup.reach(&other.within(&scores), false, false).effect > COARSER
+                || (is_crossed
+                    && lineup.reach(&other.within(&scores), false, false).effect > COARSER)
         };
         let mut others = known.into_iter().chain(found.iter().map(|found| &found.clusters));
         if reach.effect >= LEAST_EFFECT && others.all(adds_to) {

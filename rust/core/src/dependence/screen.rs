@@ -19,6 +19,8 @@ const LEAST_SHARED_IN_PLANE: f64 = 0.03;
 /// A random walk may share less, but its neighbours resemble each other by more than this. In a
 /// single target that could also be a descriptor which determines it.
 const WALK: f64 = 0.9;
+/// From this many rows, the pairs within a tie far outnumber the neighbours.
+const LARGE_TIE: usize = 8;
 /// The cells of the second column of a pair, and how many of them make a coarse one.
 const CELLS: usize = 64;
 const MERGED: usize = 8;
@@ -87,6 +89,35 @@ impl Suspect {
         };
         let variances = scores.iter().map(|scores| scores.chunks(2).map(part).collect());
         Self::judge(order, variances, runs.rows(), LEAST_SHARED)
+    }
+
+    /// As [`Self::along`], for an order with large ties: the spread within those stands for the steps.
+    /// That sees a far weaker resemblance, which in a large unit still counts.
+    fn within_ties(order: Order, runs: &Runs, scores: &[Scores]) -> Option<Self> {
+        let ties: Vec<Vec<usize>> = runs
+            .0
+            .iter()
+            .map(|run| run.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect())
+            .collect();
+        let size = runs.rows() / ties.iter().map(Vec::len).sum::<usize>();
+        let squares = |scores: &[f32]| {
+            let mean = scores.iter().sum::<f32>() / scores.len().max(1) as f32;
+            scores.iter().map(|score| f64::from(score - mean).powi(2)).sum::<f64>()
+        };
+        let part = |(pair, ties): (&[Vec<f32>], &[Vec<usize>])| {
+            let (all, sizes) = (pair.concat(), ties.concat());
+            let mut rest = &all[..];
+            let within: f64 =
+                sizes.iter().map(|&size| squares(rest.split_off(..size).unwrap_or_default())).sum();
+            [
+                within / (all.len() - sizes.len()).max(1) as f64,
+                squares(&all) / (all.len() as f64 - 1.0),
+            ]
+        };
+        let variances =
+            scores.iter().map(|scores| scores.chunks(2).zip(ties.chunks(2)).map(part).collect());
+        (size >= LARGE_TIE)
+            .then(|| Self::judge(order, variances, runs.rows() * (size - 1) / 2, LEAST_SHARED))
     }
 
     /// Within each run of one column, compares the spread in fine and coarse cells of another.
@@ -202,6 +233,32 @@ fn attributes(runs: &Runs, table: &Table, own: Option<usize>) -> (usize, usize) 
     (found, fine)
 }
 
+/// Whether some numeric column moves far less within the ties of an order than between them, as
+/// the size of a city does over the years.
+fn has_slow_column(runs: &Runs, table: &Table) -> bool {
+    /// Steps of half the usual size mean a correlation of 0.75 within a tie.
+    const SLOW: f64 = 0.5;
+    let all = runs.0.concat();
+    let is_slow = |coded: &Coded| {
+        let places = quantiles(coded);
+        let step = |a: &(u64, u32), b: &(u64, u32)| {
+            let [a, b] = [a, b].map(|entry| places[usize::from(coded.codes[entry.1 as usize])]);
+            f64::from(a.abs_diff(b))
+        };
+        let tied: Vec<f64> = all
+            .windows(2)
+            .filter(|two| two[0].0 == two[1].0)
+            .map(|two| step(&two[0], &two[1]))
+            .collect();
+        let apart: f64 = all.iter().zip(all.iter().rev()).map(|(a, b)| step(a, b)).sum();
+        tied.iter().sum::<f64>() / (tied.len() as f64) < SLOW * apart / all.len() as f64
+    };
+    table
+        .columns
+        .iter()
+        .any(|column| matches!(column.coded.kind, Kind::Ordered { .. }) && is_slow(column.coded))
+}
+
 /// Those that give units away first, then the others by the resemblance of their neighbours.
 pub fn suspects(table: &Table, signals: &[Signal], job: &Job) -> Result<Vec<Suspect>> {
     if table.rows < 2 * MANY {
@@ -254,9 +311,18 @@ pub fn suspects(table: &Table, signals: &[Signal], job: &Job) -> Result<Vec<Susp
         }
         let scores = scores_of(&runs);
         let (any, numbers) = attributes(&runs, table, Some(column));
-        let has_units = if count >= MANY { any > 0 } else { numbers > 0 };
-        let mut suspects =
-            vec![Suspect { has_units, ..Suspect::along(Order::Column(column), &runs, &scores) }];
+        let order = Order::Column(column);
+        let tied =
+            Suspect::within_ties(order, &runs, &scores).filter(|tied| tied.resemblance > 0.0);
+        let along = tied.unwrap_or_else(|| Suspect::along(order, &runs, &scores));
+        let is_label = !is_ordered(coded(column));
+        let has_units = match count >= MANY {
+            true => {
+                any > 0 || (is_label && along.resemblance > 0.0 && has_slow_column(&runs, table))
+            }
+            false => numbers > 0,
+        };
+        let mut suspects = vec![Suspect { has_units, ..along }];
         let Ok(place) = fine.binary_search(&column) else {
             suspects.retain(|_| has_units);
             return Ok(suspects);
