@@ -86,11 +86,8 @@ class Effect(Model):
         return super().presence(frame, targets) + left_out
 
     def signals(self, sample: Sample) -> list[Floats]:
-        """Each row's part in the effect. It shows classes that were treated whole, and sites that
-        each have an effect of their own."""
-        arm, outcome = sample.arrays
-        with np.errstate(all="ignore"):  # The check of the values names an infinite one.
-            return [(arm - arm.mean()) * (outcome - outcome.mean())]
+        """An effect is a difference of the outcome's means."""
+        return sample.arrays[-1:]
 
     def fitted(self) -> Columns:
         number, size = NUMBER.unprinted(), COUNT.unprinted()

@@ -41,7 +41,13 @@ impl Basis {
         let mut levels = vec![0; covariates.len()];
         for (covariate, levels) in covariates.iter_mut().zip(&mut levels) {
             if covariate.is_label {
-                let dense = Levels::of(&covariate.values, &Job::serial())?;
+                let codes: Vec<u32> = covariate.values.iter().map(|&code| code as u32).collect();
+                let bound = codes.iter().max().map_or(0, |&last| last as usize + 1);
+                // A few rows of a label with many levels are quicker to sort than to count.
+                let dense = match bound <= 4 * codes.len() {
+                    true => Levels::from_codes(codes, bound),
+                    false => Levels::of(&covariate.values, &Job::serial())?,
+                };
                 *levels = dense.distinct();
                 covariate.values = dense.dense.into_iter().map(f64::from).collect();
             } else {

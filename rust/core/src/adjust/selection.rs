@@ -55,7 +55,14 @@ impl Cells {
         }
         let (starts, means) =
             cells.into_iter().map(|(start, sum, count)| (start, sum / count)).unzip();
-        Self { of, starts, means, is_label: covariate.is_label }
+        Self { of, starts, means, is_label: false }
+    }
+
+    /// One cell for each level of a label that has few.
+    fn of_label(covariate: &Covariate) -> Option<Self> {
+        let of: Vec<u8> = covariate.values.iter().map(|&level| level as u8).collect();
+        let starts: Vec<f64> = (0..=*of.iter().max()?).map(f64::from).collect();
+        (starts.len() <= SIDE).then(|| Self { of, means: starts.clone(), starts, is_label: true })
     }
 
     fn values(&self, factor: Factor) -> Vec<f64> {
@@ -230,16 +237,13 @@ pub fn extend(
     }
     let cells = job.map(covariates.len(), |column| {
         let covariate = &covariates[column];
+        let is_paired = column < MOST_PAIRED && covariates.len() > 1;
+        if covariate.is_label {
+            return Ok((None, Cells::of_label(covariate).filter(|_| is_paired)));
+        }
         let coded = Coded::ordered(&covariate.values);
-        let is_paired = column < MOST_PAIRED
-            && covariates.len() > 1
-            && (!covariate.is_label || covariate.values.iter().all(|&level| level < SIDE as f64));
-        let side = if covariate.is_label { SIDE } else { most.isqrt().max(2) };
-        let fine = (!covariate.is_label).then(|| Cells::new(covariate, &coded, most));
-        Ok((
-            fine.filter(|cells| cells.starts.len() > 2),
-            is_paired.then(|| Cells::new(covariate, &coded, side)),
-        ))
+        let fine = Some(Cells::new(covariate, &coded, most)).filter(|cells| cells.starts.len() > 2);
+        Ok((fine, is_paired.then(|| Cells::new(covariate, &coded, most.isqrt().max(2)))))
     })?;
     // The fit must leave most rows for the estimate itself.
     let limit = (known.len() + shares.len() / CELL_ROWS).min(2 * MOST_TERMS);

@@ -141,8 +141,8 @@ impl Suspect {
             cells.extend(run.iter().map(|entry| (place(entry.1) * CELLS / 256) & mask));
             let mut counts = [0f32; CELLS];
             cells.iter().for_each(|&cell| counts[cell % CELLS] += 1.0);
-            let rows = merged(counts);
-            let fine = merged(counts.map(|count| count.min(1.0)));
+            let rows = merged(|cell| counts[cell]);
+            let fine = merged(|cell| counts[cell].min(1.0));
             for (coarse, used) in used.iter_mut().enumerate() {
                 *used = [
                     used[0] + rows[coarse],
@@ -156,9 +156,8 @@ impl Suspect {
                     let [sum, square] = sums[cell % CELLS];
                     sums[cell % CELLS] = [sum + score, square + score * score];
                 }
-                let between =
-                    merged(std::array::from_fn(|c| sums[c][0] * sums[c][0] / counts[c].max(1.0)));
-                let [totals, all] = [0, 1].map(|which| merged(sums.map(|sums| sums[which])));
+                let between = merged(|cell| sums[cell][0] * sums[cell][0] / counts[cell].max(1.0));
+                let (totals, all) = (merged(|cell| sums[cell][0]), merged(|cell| sums[cell][1]));
                 for (coarse, own) in squares.iter_mut().enumerate() {
                     let wide = totals[coarse] * totals[coarse] / rows[coarse].max(1.0);
                     *own = [own[0] + all[coarse], own[1] + between[coarse], own[2] + wide];
@@ -184,8 +183,13 @@ impl Suspect {
 }
 
 /// The sum over each coarse cell.
-fn merged(cells: [f32; CELLS]) -> [f32; CELLS / MERGED] {
-    std::array::from_fn(|coarse| cells[coarse * MERGED..][..MERGED].iter().sum())
+#[inline(always)]
+fn merged(cell: impl Fn(usize) -> f32) -> [f32; CELLS / MERGED] {
+    let mut sums = [0.0; CELLS / MERGED];
+    for fine in 0..MERGED {
+        (0..CELLS / MERGED).for_each(|coarse| sums[coarse] += cell(coarse * MERGED + fine));
+    }
+    sums
 }
 
 /// Whether a target nearly always moves one way. A table that is sorted by it has neighbours that

@@ -41,6 +41,9 @@ pub struct Clustered {
     /// The clusters with a row on each side.
     pub units: [usize; 2],
     pub stated: bool,
+    /// Whether the robust variance is more than that factor and chance account for, as when a
+    /// subgroup follows the classes within schools.
+    exceeds_model: bool,
 }
 
 impl Clustered {
@@ -91,7 +94,11 @@ impl Clustered {
         let correlation = if correlation > 0.0 { correlation.min(1.0) } else { 0.0 };
         let shared: f64 = parts.iter().map(|[a, b]| (a.share - b.share).powi(2)).sum();
         let effect = 1.0 + correlation * (shared / squared_shares - 1.0);
-        Self { robust, effect, correlation, units, stated: clusters.stated }
+        let independent: f64 = parts.iter().flatten().map(|part| part.squared_influence).sum();
+        // Three standard errors of a variance.
+        let chance = 1.0 + 3.0 * (2.0 / freedom).sqrt();
+        let exceeds_model = robust.value > effect.max(1.0) * independent * chance;
+        Self { robust, effect, correlation, units, stated: clusters.stated, exceeds_model }
     }
 
     pub fn has_too_few_units(&self) -> bool {
@@ -101,7 +108,7 @@ impl Clustered {
     /// The part of the variance that is left to the robust estimate. Clusters that were not stated
     /// take the part that they cause: none where a subgroup cuts across them, however few they are.
     fn part(&self) -> f64 {
-        if self.stated { 1.0 } else { 1.0 - self.effect.max(1.0).recip() }
+        if self.stated || self.exceeds_model { 1.0 } else { 1.0 - self.effect.max(1.0).recip() }
     }
 
     /// The degrees of freedom that the number of clusters leaves.

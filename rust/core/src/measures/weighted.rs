@@ -1,7 +1,7 @@
 //! Pearson's, Spearman's and Kendall's correlations of weighted rows, with each row's influence.
 //! For whole weights they are those of the table with its rows repeated.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use crate::inference::Estimate;
 use crate::inference::ratio::leave_one_out;
@@ -82,7 +82,7 @@ impl Below {
     }
 
     #[inline(always)]
-    fn add(&mut self, mut level: usize, weight: f64) {
+    fn add<S: Simd>(&mut self, s: S, mut level: usize, weight: f64) {
         /// Any `FAN` of these in a row are zeros up to some child, and then ones.
         const STEP: [[f64; FAN]; 2] = [[0.0; FAN], [1.0; FAN]];
         self.at[level] += weight;
@@ -90,7 +90,10 @@ impl Below {
         for tier in &mut self.tiers {
             let (node, after) =
                 (&mut tier[level / FAN], &STEP.as_flattened()[FAN - 1 - level % FAN..][..FAN]);
-            *node = std::array::from_fn(|child| node[child] + weight * after[child]);
+            for half in [0..FAN / 2, FAN / 2..FAN] {
+                let more = f64x8::from_slice(s, &after[half.clone()]) * weight;
+                (f64x8::from_slice(s, &node[half.clone()]) + more).store_slice(&mut node[half]);
+            }
             level /= FAN;
         }
     }
@@ -117,30 +120,31 @@ pub fn kendall([x, y]: [&Levels; 2], shares: &[f64]) -> Estimate {
     // For each row, its balance in y with the rows below it in x, and with those not above it.
     let mut balances = vec![0.0; shares.len()];
     let (order, level) = (x.order(), |row: u32| y.dense[row as usize] as usize);
-    dispatch!(simd::level(), _s => for ends in x.starts.windows(2) {
+    dispatch!(simd::level(), s => for ends in x.starts.windows(2) {
         let tie = &order[ends[0] as usize..ends[1] as usize];
         if let [row] = *tie {
             balances[row as usize] = 2.0 * seen.balance(level(row));
-            seen.add(level(row), shares[row as usize]);
+            seen.add(s, level(row), shares[row as usize]);
             continue;
         }
         for &row in tie {
             balances[row as usize] = seen.balance(level(row));
         }
         for &row in tie {
-            seen.add(level(row), shares[row as usize]);
+            seen.add(s, level(row), shares[row as usize]);
         }
         for &row in tie {
             balances[row as usize] += seen.balance(level(row));
         }
     });
     let (y_ranks, x_ties) = (ranks(y, shares), by_level(x, shares.iter().copied()));
-    let parts = (0..shares.len()).map(|row| {
-        let surplus = balances[row] - (2.0 * y_ranks[row] - 1.0);
-        let ties = [x_ties[x.dense[row] as usize], seen.at[y.dense[row] as usize]];
-        [surplus, 1.0 - ties[0], 1.0 - ties[1]].map(|part| part * shares[row])
-    });
-    let sums =
-        parts.clone().fold([0.0; 3], |sums, part| [0, 1, 2].map(|i| sums[i] + part[i] / 2.0));
-    leave_one_out(sums, parts)
+    let (mut parts, mut sums) = (Vec::with_capacity(shares.len()), [0.0; 3]);
+    for (row, share) in shares.iter().enumerate() {
+        let surplus = share * (balances[row] - (2.0 * y_ranks[row] - 1.0));
+        let apart_in_x = share * (1.0 - x_ties[x.dense[row] as usize]);
+        let apart_in_y = share * (1.0 - seen.at[y.dense[row] as usize]);
+        parts.push([surplus, apart_in_x, apart_in_y]);
+        sums = [sums[0] + surplus / 2.0, sums[1] + apart_in_x / 2.0, sums[2] + apart_in_y / 2.0];
+    }
+    leave_one_out(sums, parts.into_iter())
 }
