@@ -82,6 +82,20 @@ def test_confounders_steps_and_sorting_are_no_dependence(rows, model):
     assert cm.mine(data.sort("y"), targets, model, depth=1).dependence is None
 
 
+def test_columns_of_a_scan_that_order_each_other_are_no_dependence():
+    x, y = rng().normal(size=(2, 8000))
+    assert cm.scan({"x": x, "cube": x**3, "y": y, "whole": (9 * x).round()}).dependence is None
+
+
+def test_a_label_is_a_unit_where_a_column_barely_moves_within_it():
+    data = tables.grouped(rng(), 0, 100)[0]
+    data = data.select(
+        "x", "y", town=pl.col("unit").cast(str), size=10 * pl.col("u0") + pl.col("v0")
+    )
+    assert "groups='town'" in cm.mine(data, XY).dependence
+    assert cm.mine(data.drop("size"), XY).dependence is None
+
+
 def test_an_id_that_describes_nothing_still_gives_units_away():
     data = tables.grouped(rng(), 0, 200)[0].select(
         "x", "y", (pl.col("u0") > 0.5), subject_id="unit"

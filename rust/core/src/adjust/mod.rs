@@ -73,6 +73,11 @@ impl Basis {
         Ok(Self { covariates, absorbed, terms })
     }
 
+    /// Whether it has nothing but lines and levels.
+    pub fn is_linear(&self) -> bool {
+        self.terms.iter().all(|term| matches!(term[..], [(_, Factor::Power(1) | Factor::Level(_))]))
+    }
+
     /// The fit to rows with these `shares` of the weight. Rows without a share are only predicted.
     pub fn projection<'a>(&self, shares: &'a [f64], job: &Job) -> Result<Projection<'a>> {
         let labels = self.absorbed.map(|column| &self.covariates[column].values[..]);

@@ -51,12 +51,12 @@ impl Suspect {
         pairs: usize,
         least: f64,
     ) -> Self {
-        let count = variances.len();
+        let may_be_walks = variances.len() > 1 && !matches!(order, Order::Pair(..));
         let resemblance = |parts: Vec<[f64; 2]>| {
             let of = |f: fn(&[f64; 2]) -> f64| median(&mut parts.iter().map(f).collect::<Vec<_>>());
             let resemblance = of(|[near, far]| (1.0 - near / far).max(-1.0));
             let is_large = of(|[near, far]| far - near) >= least;
-            if is_large || (count > 1 && resemblance > WALK) { resemblance } else { 0.0 }
+            if is_large || (may_be_walks && resemblance > WALK) { resemblance } else { 0.0 }
         };
         let mut each: Vec<(usize, f64)> = variances.map(resemblance).enumerate().collect();
         each.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -198,7 +198,7 @@ fn is_sorted(scores: &Scores) -> bool {
     let steps = || scores.iter().flat_map(|run| run.windows(2));
     let [rises, falls] =
         [1.0, -1.0].map(|sign| steps().filter(|two| sign * (two[1] - two[0]) > 0.0).count());
-    20 * rises.min(falls) <= rises.max(falls)
+    20 * rises.min(falls) < rises.max(falls)
 }
 
 /// The columns that are constant within the ties of an order, yet no mere function of it such as a
@@ -313,7 +313,9 @@ pub fn suspects(table: &Table, signals: &[Signal], job: &Job) -> Result<Vec<Susp
         if runs.rows() < 2 * MANY {
             return Ok(Vec::new());
         }
-        let scores = scores_of(&runs);
+        let mut scores = scores_of(&runs);
+        // A target that the column puts in order, as in a scan it does itself, shows nothing.
+        scores.iter_mut().filter(|own| is_sorted(own)).flatten().for_each(|run| run.fill(0.0));
         let (any, numbers) = attributes(&runs, table, Some(column));
         let order = Order::Column(column);
         let tied =

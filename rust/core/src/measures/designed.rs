@@ -11,7 +11,14 @@ use crate::{Job, Result};
 /// The nearest that a correlation comes to ±1 in a test, for Fisher's z to be finite.
 pub(super) const ALMOST_PERFECT: f64 = 1.0 - 1e-12;
 
-/// Ranks, or standardised values, less what the covariates explain; and the freedom which that took.
+pub struct Scores {
+    pub columns: Vec<Vec<f64>>,
+    /// The degrees of freedom that the covariates took, and whether they act along lines alone.
+    pub lost: usize,
+    pub is_linear: bool,
+}
+
+/// Ranks, or standardised values, less what the covariates explain.
 /// A measure of ranks also takes the ranks of its covariates.
 pub fn scores(
     columns: [&[f64]; 2],
@@ -19,7 +26,7 @@ pub fn scores(
     design: &Design,
     shares: &[f64],
     job: &Job,
-) -> Result<(Vec<Vec<f64>>, usize)> {
+) -> Result<Scores> {
     let score = |side: usize| {
         let Some(levels) = levels else {
             let mut values = columns[side].to_vec();
@@ -33,7 +40,7 @@ pub fn scores(
     };
     let scores = <[Vec<f64>; 2]>::from(job.join(|| score(0), || score(1))).into();
     if design.covariates.is_empty() {
-        return Ok((scores, 0));
+        return Ok(Scores { columns: scores, lost: 0, is_linear: true });
     }
     let covariates = job.map(design.covariates.len(), |index| match &design.covariates[index] {
         Covariate { values, is_label: false } if levels.is_some() => Ok(Covariate {
@@ -43,7 +50,8 @@ pub fn scores(
         other => Ok(other.clone()),
     })?;
     let adjusted = Adjusted::of(scores, covariates, shares, design.linear, job)?;
-    Ok((adjusted.residuals, adjusted.lost))
+    let Adjusted { residuals, lost, basis } = adjusted;
+    Ok(Scores { columns: residuals, lost, is_linear: basis.is_linear() })
 }
 
 pub fn ranked([x, y]: [&[f64]; 2], job: &Job) -> Result<[Levels; 2]> {
@@ -75,7 +83,8 @@ pub fn estimate(
             (weighted::kendall(levels, &shares), 0)
         }
         _ => {
-            let (scores, lost) = scores(columns, levels, design, &shares, job)?;
+            let Scores { columns: scores, lost, .. } =
+                scores(columns, levels, design, &shares, job)?;
             let scores = [&scores[0][..], &scores[1]];
             job.check()?;
             let estimate = match (method, levels) {
@@ -161,7 +170,7 @@ impl Pair {
         let levels = method.is_ordinal().then(|| ranked(self.slices(), job)).transpose()?;
         let (levels, shares) =
             (levels.as_ref().map(<[Levels; 2]>::each_ref), self.design.shares(self.rows()));
-        let (scores, _) = scores(self.slices(), levels, &self.design, &shares, job)?;
+        let scores = scores(self.slices(), levels, &self.design, &shares, job)?.columns;
         Ok(measure.of(&scores[0], &scores[1], job)?.0)
     }
 }

@@ -43,6 +43,8 @@ struct Fitted {
     /// The targets at the mean of the covariates.
     adjusted: Vec<Vec<f64>>,
     basis: Option<Basis>,
+    /// Whether the covariates act along lines alone in the whole table.
+    is_linear: bool,
     /// For a logistic model, the covariates' part of each row's log-odds.
     offsets: Option<Vec<f64>>,
     shares: Vec<f64>,
@@ -67,6 +69,7 @@ pub fn build(spec: &Spec, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> 
     }
     let shares = design.shares(sample.rows());
     let (mut adjusted, mut basis, mut offsets) = (sample.targets.to_vec(), None, None);
+    let mut is_linear = true;
     if !design.covariates.is_empty() {
         let is_ordinal = match spec {
             Spec::Correlation(class) => class.method.is_ordinal(),
@@ -76,9 +79,11 @@ pub fn build(spec: &Spec, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> 
         if is_ordinal {
             let columns = [&adjusted[0][..], &adjusted[1]];
             let levels = designed::ranked(columns, job)?;
-            adjusted = designed::scores(columns, Some(levels.each_ref()), design, &shares, job)?.0;
+            let scores = designed::scores(columns, Some(levels.each_ref()), design, &shares, job)?;
+            (adjusted, is_linear) = (scores.columns, scores.is_linear);
         } else {
             let (fit, scales) = Adjusted::under(design, adjusted, &shares, job)?;
+            is_linear = fit.basis.is_linear();
             (adjusted, basis) = (fit.residuals, Some(fit.basis));
             for (column, (mean, spread)) in adjusted.iter_mut().zip(scales) {
                 column.iter_mut().for_each(|value| *value = mean + *value * spread);
@@ -106,6 +111,7 @@ pub fn build(spec: &Spec, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> 
         sample,
         adjusted,
         basis,
+        is_linear,
         offsets,
         shares,
         inference,
@@ -113,6 +119,13 @@ pub fn build(spec: &Spec, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> 
 }
 
 impl Fitted {
+    /// Bends that most of the table had would have shown in the whole, and are not looked for again.
+    fn design_of(&self, rows: &Cover) -> Design {
+        let design = self.sample.design.take(&rows.rows());
+        let is_known = self.is_linear && 4 * rows.size() >= 3 * rows.table_rows();
+        Design { linear: design.linear || is_known, ..design }
+    }
+
     /// The least-squares or logistic fit of the last target on `rows`.
     fn line(&self, rows: &Cover, job: &Job) -> Result<Option<Linear>> {
         let (columns, shares) =
@@ -124,9 +137,7 @@ impl Fitted {
                 &shares,
                 job,
             ),
-            _ => {
-                Linear::least_squares(columns, &self.sample.design.take(&rows.rows()), &shares, job)
-            }
+            _ => Linear::least_squares(columns, &self.design_of(rows), &shares, job),
         }
     }
 
@@ -279,7 +290,7 @@ impl Estimator for Fitted {
         Ok(match self.form {
             Form::Correlation(method) => {
                 let (columns, design) =
-                    (rows.gather_each(&self.sample.targets), self.sample.design.take(&rows.rows()));
+                    (rows.gather_each(&self.sample.targets), self.design_of(rows));
                 vec![designed::estimate(method, [&columns[0], &columns[1]], None, &design, job)?.0]
             }
             Form::Mean { .. } => {
