@@ -100,6 +100,20 @@ def test_no_row_of_a_plain_table_is_taken_for_a_total(seed):
     assert (table.height, notes) == (len(rows), "")
 
 
+def test_subtotals_and_an_average_go_with_their_total():
+    block = [[f"s{n}", n + 1, 2 * n] for n in range(9)]
+    nested = [*block, ["Nord", 45, 72], *block, ["Süd", 45, 72], ["Alle", 90, 144]]
+    for rows in (nested, [*block, *block, ["Mittel", 5, 8], ["Σ", 90, 144]]):
+        table, notes = read(text([HEADER, *rows]))
+        assert table.rows() == list(map(tuple, block * 2))
+        assert all(repr(row[0]) in notes for row in rows if row not in block)
+
+
+@pytest.mark.parametrize("first", [["n.d.", "n.d."], ["<LOD", "ND"]])
+def test_a_first_row_of_missing_values_is_no_row_of_units(first):
+    assert read(text([["a", "b"], first, *([n, n % 4] for n in range(20))]))[0].height == 21
+
+
 def test_a_total_at_the_top_and_the_option_that_keeps_it():
     content = text([["area", "n"], ["World", 150], *([f"c{n}", 10] for n in range(15))])
     assert read(content)[0]["n"].to_list() == [10] * 15

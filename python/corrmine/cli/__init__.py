@@ -3,9 +3,7 @@
 import atexit
 import gc
 import io
-import os
 import sys
-import threading
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,12 +30,6 @@ def main(args: Sequence[str] | None = None) -> None:
         build(commands)(args, prog_name="corrmine")
     except KeyboardInterrupt:
         sys.exit(130)
-    except SystemExit as stop:
-        # Python would wait for a workbook that is still loading.
-        loading = (t.name.startswith("corrmine-workbook") for t in threading.enumerate())
-        if stop.code == 130 and any(loading):
-            os._exit(130)
-        raise
     except Exception:
         traceback.print_exc()
         print("This is a fault in corrmine, not in your input.", file=sys.stderr)

@@ -197,11 +197,8 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 def _find_separator(text: Iterator[str]) -> str:
     """The separator that gives the longest run of rows of one width; at a tie, the rarer one."""
-    lines, size = [], 0
-    for line in islice(filter(str.strip, text), SAMPLE_ROWS):
-        lines.append(line)
-        if (size := size + len(line)) > HEAD // 8 and len(lines) >= 20:
-            break
+    lines = list(islice(filter(str.strip, text), SAMPLE_ROWS))
+    lines = lines[:20] if sum(map(len, lines)) > HEAD // 2 else lines
     if re.fullmatch(r"[^\W\d][^,;|\t\n]*(\n-?\d+(,\d+)?)+\n?", "".join(lines)):
         return ";"  # One column, perhaps with decimal commas.
 

@@ -112,9 +112,7 @@ def _spelled(book: Any, sheet: Any, options: Options) -> tuple[Columns, str]:
 def _declared(columns: Columns, source: Source, sheet: Any) -> Columns:
     """``columns`` with the times of an ods file, and a merged cell's value in all of its cells."""
     merges, times = merges_and_times(source, sheet.name)
-    if not (merges or times):
-        return columns
-    cells = {place: text.to_list() for place, text in columns.items()}
+    cells = {place: text.to_list() for place, text in columns.items() if merges or times}
     for (row, place), time in times.items():
         cells.setdefault(place, [None] * sheet.height)[row] = time
     for top, left, bottom, right in merges:
@@ -124,4 +122,4 @@ def _declared(columns: Columns, source: Source, sheet: Any) -> Columns:
             rows = min(bottom + 1, sheet.height) - top
             for place in (p for p in cells if left <= p <= (left if alone else right)):
                 cells[place][top : top + rows] = [cells[left][top]] * rows
-    return {place: pl.Series(str(place), cells[place], pl.String) for place in sorted(cells)}
+    return {p: pl.Series(str(p), cells[p], pl.String) for p in sorted(cells)} or columns

@@ -16,6 +16,7 @@ _VALUE = re.compile(
     r"(?i)[-+−($€£¥ ]*[.,]?\d[-+\d.,:/'’\s%)$€£¥etz]*|[-+]?inf(inity)?|-?PT\d[\d.HMS]+"
 )
 _PERIOD = re.compile(r"(19|20)\d\d([-/ ]?[QMW]?\d\d?(-\d\d)?)?")
+_ABSENT = re.compile(r"(?i)(n[./]?[ad]\.?|unknown|not \w+|< ?lo[dq])$")
 
 Row = Sequence[str]
 
@@ -122,7 +123,9 @@ class Layout:
             row = rows[index]
             own = [c for c in self.typed if c < len(row) and self.is_word(row[c])]
             recurs = any(row[c] == other[c] for other in later for c in own if c < len(other))
-            return bool(self.typed) and not self.values(row) and not recurs
+            return bool(self.typed) and not (
+                self.values(row) or recurs or any(map(_ABSENT.match, row))
+            )
 
         extra = list(takewhile(is_heading, below[: min(3, len(below) - 2)]))
         second = rows[extra[0]] if extra else []

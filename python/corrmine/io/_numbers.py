@@ -97,5 +97,7 @@ def is_list(text: pl.Series) -> bool:
     if not text.str.contains(r"^[1-9]\d?(,[1-9]\d?)?$").all():
         return False
     pairs = [tuple(map(int, cell.split(","))) for cell in text.drop_nulls().unique() if "," in cell]
-    varied = len(pairs) > 2 and all(len(set(side)) > 1 for side in zip(*pairs, strict=True))
+    # Halves are decimals, and so are heights such as 1,6 and 1,8.
+    firsts = {a for a, _ in pairs} | set(text.cast(int, strict=False).drop_nulls())
+    varied = len({b for _, b in pairs}) > 1 and len(firsts) > 1
     return varied and all(a < b < 20 for a, b in pairs)

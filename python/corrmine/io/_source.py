@@ -43,7 +43,6 @@ class Source:
 
     def __init__(self, path: Any, options: Options) -> None:
         self._encoding, self._notes = options.encoding, options.notes
-        self.content: Path | bytes
         # Of a text: its first lines, and whether they show UTF-8 that Polars can take as it is.
         self.head, self.is_plain = "", False
         if isinstance(path, str | os.PathLike):
@@ -53,7 +52,7 @@ class Source:
         else:
             raise InputTypeError(f"Expected a path or an open file; got {type(path).__name__}.")
         try:
-            self.content = self._open(path)
+            self.content: Path | bytes = self._open(path)
             self._unpack()
         except FileNotFoundError:
             raise InputError(f"There is no file {self.name}.{_nearest(Path(path))}") from None
@@ -73,10 +72,8 @@ class Source:
             # A pipe, or an open file under a name such as /dev/stdin, can be read only once.
             real = Path(os.path.realpath(file))
             return real if real.is_file() and real.parent != Path("/dev/fd") else file.read_bytes()
-        data = path.read()
-        if isinstance(data, str):
-            self._encoding = "utf-8"
-            return data.encode()
+        if isinstance(data := path.read(), str):
+            self._encoding, data = "utf-8", data.encode()
         return bytes(data)
 
     def _unpack(self) -> None:
@@ -124,15 +121,14 @@ class Source:
     @cached_property
     def format(self) -> str:
         """The format, which the content tells: an extension is too often wrong or absent."""
-        start = self.read(8)
         for magic, name in _MAGIC.items():
-            if re.match(magic, start):
+            if re.match(magic, self.read(8)):
                 return name
         size = HEAD
         while len(head := self.read(size)) == size and len(head.splitlines()) <= 40:
             size *= 4
         head = head[: head.rfind(b"\n") + 1] or head if len(head) == size else head
-        encoding = self._detect(head)
+        encoding = self._encoding or _detect(head)
         self.head = head.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
         self.is_plain = encoding in _ENCODINGS[:3] and re.search("[\r\ufffd]", self.head) is None
         text = self.head.lstrip()
@@ -149,20 +145,11 @@ class Source:
             )
         return "text"
 
-    def _detect(self, data: bytes) -> str:
-        import chardet
-
-        if self._encoding:
-            return self._encoding
-        # Left to choose among all encodings, any detector misreads short labels.
-        data += b"\n" * (data[-1:] >= b"\xc0")  # Or it takes a last é for the start of UTF-8.
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-        return codecs.lookup(found["encoding"] or "utf-8").name
-
     def text(self) -> str:
         """The content as text, with ``\\n`` for every kind of line end."""
         data = self.read()
-        encoding, advice = self._detect(data), "name its encoding with encoding= (--encoding)."
+        encoding = self._encoding or _detect(data)
+        advice = "name its encoding with encoding= (--encoding)."
         try:
             text = data.decode(encoding).removeprefix("\ufeff")
         except UnicodeDecodeError as error:
@@ -177,9 +164,15 @@ class Source:
         return re.sub("\r\r?\n|\r", "\n", text) if "\r" in text else text
 
 
+def _detect(data: bytes) -> str:
+    import chardet
+
+    # Left to choose among all encodings, any detector misreads short labels.
+    data += b"\n" * (data[-1:] >= b"\xc0")  # Or it takes a last é for the start of UTF-8.
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return codecs.lookup(found["encoding"] or "utf-8").name
+
+
 def _nearest(path: Path) -> str:
-    try:
-        near = get_close_matches(path.name, os.listdir(path.parent), n=1, cutoff=0.8)
-    except OSError:
-        return ""
+    near = get_close_matches(path.name, [file.name for file in path.parent.glob("*")], 1, 0.8)
     return f" Did you mean {near[0]!r}?" if near else ""

@@ -102,7 +102,7 @@ def _footer(cells: pl.DataFrame, layout: Layout) -> int:
 
 
 def _totals(table: pl.DataFrame) -> list[int]:
-    """The rows that add up others, whatever their label, and any few rows under a last total.
+    """The rows that add up others, whatever their label, and any few rows beside a last total.
 
     A total is the largest value of a column. Small counts can add up by chance, so the sum must
     hold in half of the row's columns, or else dwarf its parts. Rounding may shift it by 0.1%.
@@ -111,15 +111,30 @@ def _totals(table: pl.DataFrame) -> list[int]:
     # A total outweighs its parts, so the sum of a column's first rows soon rules out most.
     starts = [(column, column.head(2000).sum()) for column in columns if column.count()]
     peaks = [(c, (c.arg_min() if s < 0 else c.arg_max()) or 0, s) for c, s in starts]
-    for row in sorted({row for c, row, start in peaks if abs(start) < 3 * abs(c[row])}):
-        last = table.height - row <= 4
+    for row in sorted({row for c, row, start in peaks if abs(start) < 4 * abs(c[row])}):
         present = [c.cast(pl.Float64) for c in columns if c[row] is not None]
-        for after in (0, table.height)[not last :]:
-            sizes = [_excess(c[row], c[:row].append(c.slice(row + 1, after))) for c in present]
+        # The parts are all other rows, or those above the summaries that end the table.
+        ends = range(row, max(row - 4, 0), -1) if table.height - row <= 4 else ()
+        for rows in ([row], *(list(range(end, table.height)) for end in ends)):
+            parts = [c[: rows[0]].append(c[rows[-1] + 1 :]) for c in present]
+            sizes = [_excess(c[row], part) for c, part in zip(present, parts, strict=True)]
             adding = sum(size > 1 for size in sizes)
             if max(sizes) > 3 or (adding > 1 and 2 * adding >= len(sizes)):
-                return [row] if after else list(range(row, table.height))
+                return rows
+        # With subtotals, the other rows add up to twice the total.
+        for column in (c for c in present if _excess(2 * c[row], c[:row]) > 2):
+            if len(subtotals := _subtotals(column[:row])) > 1 and subtotals[-1] >= row - 2:
+                return [*subtotals, row]
     return []
+
+
+def _subtotals(column: pl.Series) -> list[int]:
+    rows, running, count = [], 0.0, 0
+    for row, value in enumerate(column.fill_null(0)):
+        if count > 2 and value and abs(running / value - 1) < 1e-9:
+            rows.append(row)
+        running, count = (0, 0) if rows[-1:] == [row] else (running + value, count + 1)
+    return rows
 
 
 def _excess(total: float, parts: pl.Series) -> float:
