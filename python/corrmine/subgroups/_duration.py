@@ -7,10 +7,11 @@ from ._pairs import Pairs
 from ._study import Study
 from ._workers import Workers
 
-# The default search of one statistic, as measured on noise with one core of a Zen 5.
-_NANOS_PER_CELL = 5.0
-_NANOS_PER_ROW = 200.0
-_NANOS_PER_DESCRIPTOR = 1e5
+# The default search of one statistic, as measured on noise with one core of a Zen 5. Columns that
+# move each other's means take several times as long.
+_NANOS_PER_CELL = 15.0
+_NANOS_PER_ROW = 500.0
+_NANOS_PER_DESCRIPTOR = 1.3e5
 
 
 def refuse_hours(study: Study, pairs: Pairs, screened: bool, max_hours: float) -> None:

@@ -162,13 +162,10 @@ def _discoveries(subgroups: Sequence[Subgroup]) -> list[str]:
 
 
 def _pairable(frame: pl.DataFrame, name: str, spec: Model) -> bool:
-    dtype = frame.schema[name]
+    column = get_column(frame, name)
+    dtype = column.dtype
     if spec.reading(last=False) == "class":
         fits = dtype.base_type() in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
     else:
         fits = dtype.is_numeric()
-    return (
-        fits
-        and frame.height > 0
-        and not is_constant(spec.read_column(get_column(frame, name), True))
-    )
+    return fits and frame.height > 0 and not is_constant(spec.read_column(column, True))
