@@ -89,6 +89,15 @@ def test_a_shift_passes_the_screen():
     assert any(s.kind in ("shift", "range") and s.p_adjusted < 0.05 for s in found)
 
 
+def test_pairs_with_too_few_rows_take_no_places():
+    data, rng = columns(600, 30), np.random.default_rng(1)
+    some = rng.permutation(600) < 35
+    data |= {name: np.where(some, data[name], np.nan) for name in list(data)[3:]}
+    found = cm.scan(data)
+    assert was_screened(found)
+    assert {s.targets for s in found} == {("c0", "c1"), ("c0", "c2"), ("c1", "c2")}
+
+
 def test_noise_gives_few_claims_or_discoveries():
     tables = [cm.scan(columns(300, 12, seed), top=3).table for seed in range(30)]
     assert sum((table["q_value"] < 0.05).any() for table in tables) <= 4

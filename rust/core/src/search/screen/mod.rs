@@ -10,7 +10,7 @@ mod tally;
 #[cfg(test)]
 mod twin;
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*};
 use gram::{Block, Grams, PANEL, Panel, ZEROS};
 use grid::{Axis, Grid};
 use rand::SeedableRng;
@@ -46,7 +46,7 @@ pub struct Pairs<'a> {
 }
 
 /// What the screen saw of one pair.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Screened {
     /// The z² of its best subgroup, less twice the logarithm of the number of such subgroups.
     pub promise: f32,
@@ -110,7 +110,9 @@ impl Pairs<'_> {
         })?;
         let grams = |block: usize| Grams::new(blocks[block].0.map(|p| &panels[p]), blocks[block].1);
         let one_cell = Grid::new(&[], rows, 0);
-        let whole = job.map(blocks.len(), |block| Ok(correlations(grams(block), &one_cell)))?;
+        let whole = job.map(blocks.len(), |block| {
+            Ok(correlations(grams(block), &one_cell, 2 * self.min_size))
+        })?;
 
         let crossed = self.crossed_rows(rows, count);
         // About 40 rows a cell at the least, as the centring takes three. An even number of cells
@@ -166,6 +168,9 @@ impl Pairs<'_> {
             screened.extend((i + 1..self.columns.len()).map(|j| {
                 let block = diagonal + j / PANEL - i / PANEL;
                 let (tally, at) = (&tallies[block], |block: &Block| block[i % PANEL].0[j % PANEL]);
+                if at(&whole[block]).is_nan() {
+                    return Screened { promise: f32::NEG_INFINITY, ..Screened::default() };
+                }
                 // Each condition of a box shows by itself too, with about a third of the box's z².
                 let compound = (at(&tally.best) + at(&tally.second)).max(at(&tally.crossed));
                 Screened {
@@ -209,14 +214,17 @@ impl Pairs<'_> {
     }
 }
 
-/// The correlations in a grid of one cell.
-fn correlations(mut grams: Grams, grid: &Grid) -> Block {
+/// The correlations in a grid of one cell. A pair with fewer than `least` rows has NaN.
+fn correlations(mut grams: Grams, grid: &Grid, least: usize) -> Block {
+    let least = least as f32 - grid.runs.iter().map(|run| run.lost).sum::<f32>();
     let mut block = [ZEROS; PANEL];
     dispatch!(simd::level(), s => {
         grams.sum(s, grid);
         for (line, out) in block[..grams.lines].iter_mut().enumerate() {
             for half in grams.halves(line) {
-                out.set(half, tally::correlation(s, grams.get(s, 0, line, half)).0);
+                let sums @ [.., freedom] = grams.get(s, 0, line, half);
+                let r = tally::correlation(s, sums).0;
+                out.set(half, freedom.simd_ge(least).select(r, r * f32::NAN));
             }
         }
     });
