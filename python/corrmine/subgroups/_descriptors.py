@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..models._roles import Roles
 from ..models._sample import is_constant, ordered_values
 from ..rules import Condition, OwnCondition, OwnConditions, labelled, mask_of
-from ..tables import Floats, get_column, group, order_of, select, within_calendar
+from ..tables import Floats, get_column, levels, order_of, select, within_calendar
 from ._identifiers import identifier
 
 Codes = NDArray[np.uint32]
@@ -52,10 +52,10 @@ class Descriptor:
 
     def condition(self, term: Term, rounded: bool) -> Condition | OwnCondition:
         """``rounded`` says that the core has chosen a threshold for its few digits."""
-        _, op, levels, threshold, outside = term
+        _, op, named, threshold, outside = term
         if self.own:
-            if levels:
-                return replace(self.own, holds=self.labels[levels[0]] == (op == "in"))
+            if named:
+                return replace(self.own, holds=self.labels[named[0]] == (op == "in"))
             known = OwnCondition(f"({self.own.label}) is null", self.own.test.is_null())
             return replace(known, holds=op == "is null")
         if threshold is not None:
@@ -63,9 +63,9 @@ class Descriptor:
                 plain = float(str(np.float32(threshold)))
                 threshold = plain if _is_short(plain) else threshold
             return replace(self._comparison, op=op, values=(self._threshold(threshold, outside),))
-        if len(levels) == 1:
+        if len(named) == 1:
             op = "=" if op == "in" else "!="
-        return Condition.on(self.series, op, [self.labels[level] for level in levels])
+        return Condition.on(self.series, op, [self.labels[level] for level in named])
 
     @cached_property
     def _comparison(self) -> Condition:
@@ -150,12 +150,11 @@ def descriptor_of(series: pl.Series, threads: int) -> Descriptor | str:
 def _text(series: pl.Series, threads: int) -> Descriptor | str:
     plain = series.alias("")
     present = plain.drop_nulls() if plain.has_nulls() else plain
-    groups, [labels] = group([present], threads)
+    codes, labels, largest = levels(present, threads)
     if labels.len() + plain.has_nulls() < 2:
         return "constant" if present.len() else "empty"
-    if labels.len() > max(20, present.len() / 2) and groups.largest() < 20:
+    if labels.len() > max(20, present.len() / 2) and largest() < 20:
         return "free text"
-    codes = groups.numbers()
     if plain.has_nulls():
         known, codes = codes, np.full(plain.len(), _NULL, np.uint32)
         codes[plain.is_not_null().to_numpy()] = known

@@ -11,7 +11,7 @@ from ._frames import (
     to_polars,
     unique_names,
 )
-from ._groups import gather, group, is_text, order_of
+from ._groups import gather, group, is_text, levels, order_of
 from ._needed import Needed, only_needed
 from ._numbers import Floats, as_numbers, contiguous, fits_floats
 from ._series import as_series, far_dates, is_instance, needs_arrow, pieces, within_calendar
@@ -32,6 +32,7 @@ __all__ = [
     "is_instance",
     "is_text",
     "known_name",
+    "levels",
     "needs_arrow",
     "only_needed",
     "order_of",

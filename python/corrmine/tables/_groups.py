@@ -4,7 +4,7 @@ Text is numbered by its Polars hash, which for a few labels or for distinct ones
 half the time of a cast to Categorical.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,23 @@ def group(keys: Sequence[pl.Series], threads: int) -> tuple[Groups, list[pl.Seri
             return groups, labels
         seed += 1
         codes += [_hashes(key, seed) for key in clashing]
+
+
+def levels(key: pl.Series, threads: int) -> tuple[NDArray[np.uint32], pl.Series, Callable[[], int]]:
+    """Text without nulls as each row's level, the levels' labels, and a count of the commonest."""
+    dtype = key.dtype
+    if isinstance(dtype, pl.Categorical) and key.len():
+        codes = key.to_physical().cast(pl.UInt32).to_numpy()
+        # Polars' codes serve, unless the categories are shared with far longer columns.
+        if (span := int(codes.max()) + 1) <= len(codes):
+            used = np.zeros(span, bool)
+            used[codes] = True
+            labels = dtype.categories.to_series().head(span).filter(used)
+            if not used.all():
+                codes = (used.cumsum(dtype=np.uint32) - np.uint32(1)).take(codes)
+            return codes, labels, lambda: int(np.bincount(codes).max())
+    groups, [labels] = group([key], threads)
+    return groups.numbers(), labels, groups.largest
 
 
 def is_text(key: pl.Series) -> bool:

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::Estimate;
 use super::tails::normal_quantile;
+use crate::data::Design;
 use crate::rank::Levels;
 
 /// One number for each row, on a scale of about 1.
@@ -33,6 +34,8 @@ pub struct Estimand {
     /// astray. That suits a mean. Of a rate, a slope or a correlation, a side's influence is spread
     /// wider *because* it differs.
     pub free_noise: bool,
+    /// What each row counts for, beside its sampling weight.
+    pub weights: Option<Scores>,
 }
 
 /// Sums over rows of `1, u, v, u², v², u v, u⁴, v⁴`.
@@ -47,14 +50,26 @@ pub fn powers([u, v]: &[Scores; 2], row: usize) -> Powers {
 impl Estimand {
     pub fn mean(scores: Scores) -> Self {
         let columns = [scores.clone(), scores];
-        Self { statistic: Statistic::Mean, columns, ranges: Vec::new(), free_noise: true }
+        Self {
+            statistic: Statistic::Mean,
+            columns,
+            ranges: Vec::new(),
+            free_noise: true,
+            weights: None,
+        }
     }
 
     /// A statistic of the first two targets. The range of a response does not excuse a slope.
     pub fn of_pair(statistic: Statistic, columns: &[Scores; 2]) -> Self {
         let count = if statistic == Statistic::Slope { 1 } else { 2 };
         let ranges = columns.iter().cloned().enumerate().take(count).collect();
-        Self { statistic, columns: columns.clone(), ranges, free_noise: false }
+        let weights = (statistic == Statistic::Slope).then(|| mallows_weights(&columns[0]));
+        Self { statistic, columns: columns.clone(), ranges, free_noise: false, weights }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, row: usize, design: &Design) -> f64 {
+        design.weight(row) * self.weights.as_ref().map_or(1.0, |weights| weights[row].into())
     }
 
     /// The same for some of the rows.
@@ -63,6 +78,7 @@ impl Estimand {
         Self {
             statistic: self.statistic,
             free_noise: self.free_noise,
+            weights: self.weights.as_ref().map(gather),
             columns: self.columns.each_ref().map(gather),
             ranges: self.ranges.iter().map(|(target, all)| (*target, gather(all))).collect(),
         }
@@ -80,20 +96,9 @@ pub struct Linearised {
     means: [f64; 2],
     /// Of `u`, `u v`, `u²` and `v²`, measured from the means.
     coefficients: [f64; 4],
-    leverage: f64,
 }
 
 impl Linearised {
-    /// For a slope, Mallows' weight: a row counts as if its predictor were at most two standard
-    /// deviations out, so that a few such rows do not place a threshold. For the others, 1.
-    #[inline(always)]
-    pub fn weight(&self, [u, _]: &[Scores; 2], row: usize) -> f64 {
-        if self.leverage == 0.0 {
-            return 1.0;
-        }
-        (self.leverage * (f64::from(u[row]) - self.means[0]).powi(2)).max(1.0).recip()
-    }
-
     #[inline(always)]
     pub fn influence(&self, [u, v]: &[Scores; 2], row: usize) -> f64 {
         let (u, v) = (f64::from(u[row]) - self.means[0], f64::from(v[row]) - self.means[1]);
@@ -132,8 +137,7 @@ impl Statistic {
             }
             _ => return None,
         };
-        let leverage = if self == Self::Slope { 0.25 / su } else { 0.0 };
-        Some(Linearised { value, tested, normal_variance, means, coefficients, leverage })
+        Some(Linearised { value, tested, normal_variance, means, coefficients })
     }
 
     /// The statistic of the weighted `rows` of `features`.
@@ -162,6 +166,18 @@ impl Statistic {
             least_variance: form.normal_variance / (size - 3.0),
         })
     }
+}
+
+/// Mallows' weights: a row counts as if its predictor were at most two standard deviations out. One
+/// line has the same slope under them, and a few such rows neither make nor hide a difference.
+fn mallows_weights(predictor: &[f32]) -> Scores {
+    let mean = |term: &dyn Fn(f64) -> f64| {
+        predictor.iter().map(|&u| term(u.into())).sum::<f64>() / predictor.len() as f64
+    };
+    let centre = mean(&|u| u);
+    let reach = 4.0 * mean(&|u| (u - centre).powi(2));
+    let weight = |&u: &f32| (reach / (f64::from(u) - centre).powi(2)).min(1.0) as f32;
+    Arc::new(predictor.iter().map(weight).collect())
 }
 
 /// About `cos(order π Φ(-score))`, by Chebyshev's recurrence from a cheap sigmoid.

@@ -8,6 +8,7 @@ use super::multiplicity::{self, ALPHA};
 use super::rules::{self, Inflation, Judged, Scope, Wanted};
 use super::{Settings, Strategy, tautology};
 use crate::data::{Cover, Description, Sample, Table, Test};
+use crate::inference::tails::z_of_ln_two_sided;
 use crate::inference::{Estimand, Statistic};
 use crate::models::{Closeness, Fit, Model, Score, Variety};
 use crate::{Job, Result};
@@ -188,8 +189,10 @@ impl Search<'_> {
             }
             // A claim must show in the numbers that are reported, on the whole table.
             let shows = |fit: &Fit| {
-                let opposite = statistics.len() == 1 && fit.z * judged.sign < 0.0;
-                fit.p_value < ALPHA && !opposite
+                // Where other claims or a shift mask over half of it, a reader would not see it.
+                let least = z_of_ln_two_sided(judged.ln_p) / 2.0;
+                let masked = statistics.len() == 1 && fit.z * judged.sign < least;
+                fit.p_value < ALPHA && !masked
             };
             let needs_to = judged.is_significant() && !judged.reversal;
             Ok(fits[&judged.rule].as_ref().is_some_and(|fit| !needs_to || shows(fit)))
@@ -218,6 +221,12 @@ impl Search<'_> {
                 let finding = Finding::selected(rule, cover, fit, kind, [ln_p, ln_tries]);
                 answer.findings.push(Finding { reversal, ..finding });
             }
+        }
+        if answer.findings.is_empty() && settings.top > 0 && settings.searches == 1.0 {
+            // No proposal could be judged, as beside one wild value. The plain best are untested.
+            let plain = self.listed(&Settings { depth: 1, ..settings.clone() }, excluded)?.findings;
+            let untested = |finding| Finding { p_adjusted: 1.0, evidence: 0.0, ..finding };
+            answer.findings.extend(plain.into_iter().take(MOST_RUNNERS_UP).map(untested));
         }
         if finer {
             self.add_finer(&mut answer, &[excluded, &movers].concat())?;

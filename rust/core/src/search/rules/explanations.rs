@@ -35,7 +35,7 @@ pub fn examine(
     let rows = sides.map(Cover::rows);
     let statistic = estimand.statistic;
     let features = statistic.features(&estimand.columns);
-    let plain = contrast(statistic, &features, &rows, sides, design)?;
+    let plain = contrast(estimand, &features, &rows, sides, design)?;
 
     // Each explanation that applies, with the difference that it leaves, if any is defined.
     let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
@@ -43,7 +43,7 @@ pub fn examine(
         if let Some(weights) = overlap_weights(scores, &rows) {
             let [a, b] = [0, 1].map(|side| {
                 statistic.estimate(&features, &rows[side], |row| {
-                    design.weight(row) * weights[side][bucket(scores[row])]
+                    estimand.weight(row, design) * weights[side][bucket(scores[row])]
                 })
             });
             let contrast = a.zip(b).map(|(a, b)| Contrast::of([&a, &b], sides, 0.0, design));
@@ -53,7 +53,7 @@ pub fn examine(
     if held.moved {
         left.push((
             Kind::Shift,
-            contrast(statistic, &statistic.features(&held.columns), &rows, sides, design),
+            contrast(estimand, &statistic.features(&held.columns), &rows, sides, design),
         ));
     }
 
@@ -62,7 +62,10 @@ pub fn examine(
         let tests = left.iter().filter(|(kind, _)| (*kind == Kind::Shift) == shift);
         tests.map(|(_, left)| share(left, &plain).max(0.0)).fold(1.0, f64::min)
     };
-    let explained = least(true) * least(false) < LEAST_SHARE;
+    let is_shift = |(kind, left): &(Kind, Option<Contrast>)| left.filter(|_| *kind == Kind::Shift);
+    let explained = least(true) * least(false) < LEAST_SHARE
+        || (statistic == Statistic::Correlation
+            && left.iter().filter_map(is_shift).any(|held| is_identity(&plain, &held)));
     let tail = |contrast: Contrast| match statistic == Statistic::Mean && !estimand.free_noise {
         true => contrast.with_pooled_noise(sides).ln_tail(),
         false => contrast.ln_tail(),
@@ -91,15 +94,16 @@ pub fn examine(
 }
 
 fn contrast(
-    statistic: Statistic,
+    estimand: &Estimand,
     features: &[Scores; 2],
     rows: &[Vec<u32>; 2],
     sides: [&Cover; 2],
     design: &Design,
 ) -> Option<Contrast> {
     let totals = rows.each_ref().map(|rows| design.total_weight(rows));
-    let [a, b] =
-        rows.each_ref().map(|rows| statistic.estimate(features, rows, |row| design.weight(row)));
+    let [a, b] = rows.each_ref().map(|rows| {
+        estimand.statistic.estimate(features, rows, |row| estimand.weight(row, design))
+    });
     let (a, b) = (a?, b?);
     let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
     let whole = whole / (totals[0] + totals[1]).powi(2);
@@ -113,8 +117,20 @@ fn share(left: &Option<Contrast>, plain: &Contrast) -> f64 {
     left.map_or(0.0, |left| (left.difference() / plain.difference()).min(gap(&left) / gap(plain)))
 }
 
+/// Whether one side is nearly a line only because the rule pins down a third term of an identity, as
+/// with age, experience and years of schooling. Holding that term takes most of the other side's
+/// scatter too.
+fn is_identity(plain: &Contrast, held: &Contrast) -> bool {
+    /// The share of variance off the line, at a correlation of 0.98.
+    const TIGHT: f64 = 0.04;
+    let scatter = |contrast: &Contrast, side: usize| 1.0 - contrast.values[side].powi(2);
+    let loose = usize::from(scatter(plain, 1) > scatter(plain, 0));
+    scatter(plain, 1 - loose) < TIGHT && scatter(held, loose) < scatter(plain, loose) / 2.0
+}
+
 /// Whether `held`, which has a further descriptor held fixed, accounts for the `plain` difference.
-/// It does where the subgroup is only an unusual mixture, say of two species.
+/// It does where the subgroup is only an unusual mixture, say of two species: where little is left,
+/// or less than half and no more than chance gives once in a hundred times.
 pub fn is_mixture(
     estimand: &Estimand,
     held: &Held,
@@ -123,8 +139,11 @@ pub fn is_mixture(
     design: &Design,
 ) -> bool {
     let (statistic, rows) = (estimand.statistic, sides.map(Cover::rows));
-    let left = contrast(statistic, &statistic.features(&held.columns), &rows, sides, design);
-    share(&left, plain) < LEAST_SHARE
+    let left = contrast(estimand, &statistic.features(&held.columns), &rows, sides, design);
+    // Whether it is left is a matter of these rows, so their dependence does not enter.
+    let is_clear =
+        |left: Contrast| left.difference().powi(2) > 6.6 * left.variances.iter().sum::<f64>();
+    share(&left, plain) < if left.is_some_and(is_clear) { LEAST_SHARE } else { 0.5 }
 }
 
 const BUCKETS: usize = 512;

@@ -152,16 +152,16 @@ impl Held {
         Ok(true)
     }
 
-    /// With the columns of `rule` held: each alone, in the rule's own cells, and in the cells of
+    /// With the columns of `rule` held too: each alone, in the rule's own cells, and in the cells of
     /// the `boxes` that name one of them.
-    pub fn for_rule(
-        estimand: &Estimand,
+    pub fn and_rule(
+        self,
         rule: &Description,
         boxes: &[Description],
         scope: &Scope,
         job: &Job,
     ) -> Result<Self> {
-        let (mut held, columns) = (Self::new(estimand), rule.columns());
+        let (mut held, columns) = (self, rule.columns());
         if !held.applies() {
             return Ok(held);
         }

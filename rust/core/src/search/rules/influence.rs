@@ -24,10 +24,10 @@ impl Influence {
     pub fn of(estimand: &Estimand, columns: &[Scores; 2], scope: &Scope) -> Option<Self> {
         let Estimand { statistic, free_noise, .. } = *estimand;
         let (features, rows, design) = (statistic.features(columns), &scope.rows, scope.design);
-        let weighted = |row: usize| times(powers(&features, row), design.weight(row));
+        let weight = |row: usize| estimand.weight(row, design);
+        let weighted = |row: usize| times(powers(&features, row), weight(row));
         let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, weighted(row as usize)));
         let form = statistic.linearise(&sums)?;
-        let weight = |row: usize| design.weight(row) * form.weight(&features, row);
         let value = |row: usize| (weight(row) * form.influence(&features, row)) as f32;
         let values = (0..features[0].len()).map(value);
         Self { values: values.collect(), free_noise }.standardised(rows)

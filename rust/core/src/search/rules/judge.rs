@@ -121,7 +121,12 @@ impl Subject {
 
     /// The scores with the columns of `rule` held fixed.
     pub fn held(&self, rule: &Description, scope: &Scope, job: &Job) -> Result<Held> {
-        Held::for_rule(&self.estimand, rule, self.boxes.as_deref().unwrap_or_default(), scope, job)
+        Held::new(&self.estimand).and_rule(
+            rule,
+            self.boxes.as_deref().unwrap_or_default(),
+            scope,
+            job,
+        )
     }
 
     /// Fits `rule` with its own columns held fixed, as far as it is free, and tests it.
@@ -165,10 +170,12 @@ impl Subject {
                 verdict;
             if freedom != Freedom::Thresholds && ln_p + scope.price(&rule) / 2.0 < 0.0 {
                 for column in self.confounders(&rule, &inside, scope, job)? {
-                    let mut held = held.clone();
-                    if held.hold_mover(column, scope, job)?
-                        && is_mixture(&self.estimand, &held, &plain, sides, scope.design)
-                    {
+                    let mut held = Held::new(&self.estimand);
+                    if !held.hold_mover(column, scope, job)? {
+                        continue;
+                    }
+                    let held = held.and_rule(&rule, &[], scope, job)?;
+                    if is_mixture(&self.estimand, &held, &plain, sides, scope.design) {
                         (ln_p, explained, named) = (0.0, true, None);
                         break;
                     }
