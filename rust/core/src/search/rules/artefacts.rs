@@ -26,7 +26,7 @@ pub struct Cut {
 }
 
 /// For each of `movers` its strongest condition, one that reverses the sign if there is such.
-/// Those come first, and then the strongest.
+/// Those come first, groups before numbers as they tell a paradox more plainly; then the strongest.
 pub fn cuts(subject: &Subject, movers: &[usize], scope: &Scope, job: &Job) -> Result<Vec<Cut>> {
     let statistic = subject.estimand.statistic;
     let (features, test) = (statistic.features(&subject.estimand.columns), scope.score_test(false));
@@ -72,7 +72,9 @@ pub fn cuts(subject: &Subject, movers: &[usize], scope: &Scope, job: &Job) -> Re
         },
     )?;
     let mut cuts: Vec<Cut> = best.into_iter().flatten().collect();
-    cuts.sort_by(|a, b| b.reversed.cmp(&a.reversed).then(b.squared.total_cmp(&a.squared)));
+    let has_levels = |cut: &Cut| !scope.coded(cut.rule.columns()[0]).levels().is_empty();
+    let tier = |cut: &Cut| (cut.reversed, cut.reversed && has_levels(cut));
+    cuts.sort_by(|a, b| tier(b).cmp(&tier(a)).then(b.squared.total_cmp(&a.squared)));
     Ok(cuts)
 }
 
@@ -102,7 +104,8 @@ pub fn judge(
         return Ok(None);
     };
     let plain = verdict.plain;
-    let reversal = cut.reversed && is_paradox(subject, &held, plain.values[0], ln_tries, scope);
+    let reversal =
+        cut.reversed && is_paradox(subject, &held, &rule, plain.values[0], ln_tries, scope);
     let Some(kind) = verdict.kind.filter(|_| verdict.explained || reversal) else {
         return Ok(None);
     };
@@ -120,14 +123,28 @@ pub fn judge(
     Ok(Some(judged))
 }
 
-/// Whether the estimand has the sign of `own` with the column held fixed, beyond chance.
-fn is_paradox(subject: &Subject, held: &Held, own: f64, ln_tries: f64, scope: &Scope) -> bool {
-    let statistic = subject.estimand.statistic;
-    let sums =
-        scope.rows.iter().fold([0.0; 8], |sums, &row| plus(sums, powers(&held.columns, row as _)));
-    matches!(statistic, Statistic::Slope | Statistic::Correlation)
-        && statistic.linearise(&sums).is_some_and(|within| {
-            let z = within.tested * (sums[0] / within.normal_variance).sqrt();
-            z * own > 0.0 && ln_two_sided(z) + ln_tries < ALPHA.ln()
-        })
+/// Whether the estimand has the sign of `own` with the rule's column held fixed, beyond chance, and
+/// clearly the other sign without. Neither may be next to nothing.
+fn is_paradox(
+    subject: &Subject,
+    held: &Held,
+    rule: &Description,
+    own: f64,
+    ln_tries: f64,
+    scope: &Scope,
+) -> bool {
+    /// A weaker correlation is none to a reader, whatever its sign.
+    const LEAST: f64 = 0.1;
+    let inflation = scope.inflation.at(rule.columns()[0], 0.0);
+    let z = |columns| {
+        let sums =
+            scope.rows.iter().fold([0.0; 8], |sums, &row| plus(sums, powers(columns, row as _)));
+        let r = Statistic::Correlation.linearise(&sums).filter(|r| r.value.abs() >= LEAST);
+        r.map_or(0.0, |r| own.signum() * r.tested * (sums[0] / inflation).sqrt())
+    };
+    let (whole, within) = (z(&subject.estimand.columns), z(&held.columns));
+    matches!(subject.estimand.statistic, Statistic::Slope | Statistic::Correlation)
+        && whole < -CLEAR.sqrt()
+        && within > 0.0
+        && ln_two_sided(within) + ln_tries < ALPHA.ln()
 }

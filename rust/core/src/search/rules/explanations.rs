@@ -66,9 +66,19 @@ pub fn examine(
     let explained = least(true) * least(false) < LEAST_SHARE
         || (statistic == Statistic::Correlation
             && left.iter().filter_map(is_shift).any(|held| is_identity(&plain, &held)));
-    let tail = |contrast: Contrast| match statistic == Statistic::Mean && !estimand.free_noise {
-        true => contrast.with_pooled_noise(sides).ln_tail(),
-        false => contrast.ln_tail(),
+    let smaller = rows[0].len().min(rows[1].len()) as f64;
+    let tail = |mut contrast: Contrast| {
+        // In a few rows the normal tail is too light. These make z² the likelihood ratio, under
+        // normal theory, of a correlation and of a slope.
+        let (gap, z) = (contrast.difference(), contrast.difference() / contrast.error);
+        let share = match statistic {
+            Statistic::Mean if estimand.free_noise => 1.0,
+            Statistic::Mean => return contrast.with_pooled_noise(sides).ln_tail(),
+            Statistic::Slope => (z * z / smaller).ln_1p() / (z * z / smaller),
+            _ => gap.sinh().powi(2).ln_1p() / (gap * gap),
+        };
+        contrast.error /= share.sqrt();
+        contrast.ln_tail()
     };
     let largest = |shift: bool| {
         let tests = left.iter().filter(|(kind, _)| (*kind == Kind::Shift) == shift);
