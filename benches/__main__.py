@@ -12,6 +12,7 @@ import time
 from .page import refresh
 
 COMMANDS = [
+    "search.rival",
     "search.speed",
     "search.real",
     "search.scaling",
@@ -35,6 +36,7 @@ COMMANDS = [
     "design.error_rates",
     "design.forest",
     "search.false_alarms",
+    "models.claims 5000 20",
     "models.error_rates bound 2000 20",
     "models.error_rates power 5000 10",
 ]

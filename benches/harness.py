@@ -4,19 +4,19 @@ import time
 from collections.abc import Callable, Sequence
 
 
-def best_time(work: Callable[[], object], budget: float = 1.0, most: int = 1000) -> float:
+def best_time(work: Callable[[], object], budget=1.0, most=1000, clock=time.perf_counter) -> float:
     """The least seconds that ``work`` takes in as many runs as fit ``budget``; at least one."""
     times: list[float] = []
     while len(times) < most and sum(times) < budget:
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
-def best_in_turns(*works: Callable[[], object], rounds: int = 8) -> list[float]:
+def best_in_turns(*works: Callable[[], object], rounds=8, clock=time.perf_counter) -> list[float]:
     """The least seconds of each. They take turns, so that a slow spell of the machine hits all."""
-    turns = [[best_time(work, most=1) for work in works] for _ in range(rounds)]
+    turns = [[best_time(work, most=1, clock=clock) for work in works] for _ in range(rounds)]
     return [min(times) for times in zip(*turns, strict=True)]
 
 

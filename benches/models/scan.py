@@ -8,14 +8,13 @@ import time
 from functools import partial
 from itertools import combinations
 
-import lightgbm
 import numpy as np
 import polars as pl
-from scipy import special, stats
 from threadpoolctl import threadpool_limits
 
 import corrmine as cm
 from benches.harness import print_table
+from benches.search.rival import influence, tree
 
 SUBGROUPS = {
     "one condition": lambda a, b: a > 0.6,
@@ -45,20 +44,9 @@ def is_found(result):
     return any(claim.targets == ("c0", "c1") for claim in result.claims)
 
 
-def tree(values, pair):
-    """One tree on each row's influence on the pair's rank correlation."""
-    rows = len(values)
-    u, v = np.empty((2, rows))
-    u[np.argsort(values[:, pair[0]])] = v[np.argsort(values[:, pair[1]])] = special.ndtri(
-        (np.arange(rows) + 0.5) / rows
-    )
-    influence = u * v - np.mean(u * v) / 2 * (u * u + v * v)
-    gain = influence.var() * stats.chi2.isf(0.05 / (100 * values.shape[1]), 1)
-    settings = {"objective": "l2", "num_threads": 1, "verbose": -1, "force_col_wise": True}
-    settings |= {"num_leaves": 16, "min_data_in_leaf": 40, "min_gain_to_split": gain}
-    settings |= {"learning_rate": 1, "bin_construct_sample_cnt": 20_000}
-    others = np.ascontiguousarray(np.delete(values, pair, axis=1))
-    return seconds(lambda: lightgbm.train(settings, lightgbm.Dataset(others, influence), 1))[0]
+def tree_seconds(values, pair):
+    own = influence(*values[:, pair].T)
+    return seconds(partial(tree, np.ascontiguousarray(np.delete(values, pair, axis=1)), own))[0]
 
 
 def race(rows, width, rho, factors):
@@ -67,7 +55,9 @@ def race(rows, width, rho, factors):
     runs = [seconds(partial(cm.scan, frame, n_jobs=1)) for _ in range(2)]
     assert is_found(runs[0][1])
     pairs, values = list(combinations(range(width), 2)), frame.to_numpy(order="c")
-    rival = len(pairs) * float(np.median([tree(values, p) for p in pairs[:: len(pairs) // 15]]))
+    rival = len(pairs) * float(
+        np.median([tree_seconds(values, p) for p in pairs[:: len(pairs) // 15]])
+    )
     ours = min(run[0] for run in runs)
     return [width, rows, "3 factors" if factors else "independent", ours, rival, rival / ours]
 

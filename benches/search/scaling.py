@@ -12,7 +12,8 @@ if __name__ == "__main__":
     rows = []
     for model in sys.argv[1:] or MODELS:
         runs = [
-            min(measure(n, model, a, b) for _ in range(3 if n < 10**6 else 1)) for n, a, b in SHAPES
+            min(measure(n, model, "reference", a, b) for _ in range(3 if n < 10**6 else 1))
+            for n, a, b in SHAPES
         ]
         for (size, numeric, nominal), run, base in zip(
             SHAPES, runs, [None, *runs[:2], runs[0]], strict=True

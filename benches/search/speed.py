@@ -1,12 +1,10 @@
 """The whole ``cm.mine`` call beside its peers: ``python -m benches.search.speed``."""
 
-from functools import partial
-
 import polars as pl
 
 import corrmine as cm
 
-from ..harness import best_in_turns, best_time, print_table
+from ..harness import best_time, print_table
 from .run_peer import run_peer
 from .tables import REFERENCE, TARGETS, reference
 
@@ -38,18 +36,6 @@ def against_peers():
     )
 
 
-def threads_and_defaults():
-    frame, rows = pl.DataFrame(reference(100_000)), []
-    for model in MODELS:
-        search = partial(cm.mine, frame, TARGETS, model)
-        one, two = best_in_turns(*(partial(search, n_jobs=n, **REFERENCE) for n in (1, 2)))
-        default, plain = best_in_turns(search, partial(search, diverse=False, permutations=0))
-        housing = seconds(cm.datasets.housing(), model, ("lotsize", "price"))
-        rows.append([model, one / two, 1000 * default, default / plain, 1000 * housing])
-    header = ["Model", "Two threads against one", "Defaults, ms", "Defaults against plain"]
-    print_table([*header, "Housing with shuffles, ms"], rows)
-
-
 def exhaustive():
     frame, rows = pl.DataFrame(reference(10_000)), []
     options = REFERENCE | {"strategy": "exhaustive"}
@@ -67,5 +53,4 @@ def exhaustive():
 
 if __name__ == "__main__":
     against_peers()
-    threads_and_defaults()
     exhaustive()
