@@ -11,7 +11,7 @@ from benches.harness import print_table
 
 
 def cases():
-    """Name, maker, planted change, the options that state the design, and a column to hide."""
+    """Name, maker, planted change and the options that state the design."""
     for units in (10, 30, 100, 1000):
         yield f"{units:,} groups", partial(tables.grouped, units=units), 0.7, {"groups": "unit"}
     for name, memory in (("AR(1), 0.5", 0.5), ("AR(1), 0.95", 0.95), ("Random walks", 1)):
@@ -38,7 +38,7 @@ def rates(maker, change, count, options, hidden):
     return false, found
 
 
-def main(count="200", *words):
+def main(count="100", *words):
     lines = []
     for name, maker, change, options in cases():
         if words and not any(word in name for word in words):

@@ -176,6 +176,13 @@ def test_a_confounded_treatment_has_one_effect_until_it_has_two(kind):
     assert is_found(*tables.treated(rng(), 1.2, kind), **options)
 
 
+def test_a_row_against_all_odds_does_not_derail_the_propensities():
+    data = tables.treated(rng(62), 0, "poor overlap")[0]
+    half = cm.evaluate(data, XY, pl.col("z1") > 0, "effect", adjust=tables.COVARIATES)
+    # The true odds are over 19 either way in a third of the rows.
+    assert half.n_unmatched / half.size == pytest.approx(0.33, abs=0.05)
+
+
 def test_rows_without_a_counterpart_have_no_effect():
     data = tables.treated(rng(), 0, "randomised")[0].with_columns(pl.col("x") & (pl.col("z0") < 1))
     options = {"model": "effect", "adjust": tables.COVARIATES}

@@ -165,7 +165,9 @@ impl Suspect {
             }
         }
         let freedoms = used.map(|[rows, fine, coarse]| [rows - fine, rows - coarse]);
-        let is_known = |[near, far]: &[f32; 2]| *near >= 2.0 && near < far;
+        // Columns that nearly repeat each other span no plane: a run of one stays in a cell or two.
+        let is_plane = used.iter().map(|used| used[2]).sum::<f32>() >= 3.0 * runs.0.len() as f32;
+        let is_known = |[near, far]: &[f32; 2]| is_plane && *near >= 2.0 && near < far;
         let pairs = freedoms
             .iter()
             .filter(|f| is_known(f))

@@ -11,7 +11,7 @@ use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::Deserialize;
 
-use super::kernels::linear::{chance, linearised};
+use super::kernels::linear::{chance, linearised, start};
 use super::slope::Slope;
 use super::{Fit, Model, Score, Traits, Variety};
 use crate::adjust::Adjusted;
@@ -86,20 +86,20 @@ fn propensities(
     folds: &[usize],
     job: &Job,
 ) -> Result<Vec<f64>> {
-    let overall = sum_pairs(arm, shares, |arm, share| arm * share);
-    let mut logits = vec![(overall / (1.0 - overall)).ln(); arm.len()];
+    let (overall, least) = start(arm, shares);
+    let mut logits = vec![overall; arm.len()];
     for linear in [true, false] {
-        let (working, weights) = linearised(arm, &logits, shares);
+        let (working, weights) = linearised(arm, &logits, shares, least);
         let design = Design { linear, ..design.clone() };
         let basis = Adjusted::under(&design, vec![working], &weights, job)?.0.basis;
         for _ in 0..NEWTON_STEPS {
-            let (working, weights) = linearised(arm, &logits, shares);
+            let (working, weights) = linearised(arm, &logits, shares, least);
             logits.clone_from(&working);
             basis.projection(&weights, job)?.take_from(&mut logits);
             logits.iter_mut().zip(working).for_each(|(residual, z)| *residual = z - *residual);
         }
     }
-    let (working, weights) = linearised(arm, &logits, shares);
+    let (working, weights) = linearised(arm, &logits, shares, least);
     Ok(cross_fit(&working, design, &weights, folds, job)?.into_iter().map(chance).collect())
 }
 

@@ -6,11 +6,11 @@ use crate::adjust::{Adjusted, Basis, standardise};
 use crate::data::{Design, shares_of};
 use crate::inference::Estimate;
 use crate::models::regression::invert;
+use crate::simd::sum_pairs;
 use crate::{Error, Job, Result};
 
 /// Newton's steps shrink within ten or so, unless the predictors separate the classes.
 const MOST_STEPS: usize = 50;
-const MOST_LOGIT: f64 = 12.0;
 
 /// A fit of the last column on the others, all standardised, with the intercept first.
 pub struct Linear {
@@ -50,15 +50,24 @@ pub fn chance(logit: f64) -> f64 {
 }
 
 /// The response and the shares whose least-squares fit is Newton's step from these `logits`.
-pub fn linearised(y: &[f64], logits: &[f64], shares: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let row = |((y, logit), share): ((&f64, &f64), &f64)| {
-        // Rows of one class alone would run off to infinity.
-        let logit = logit.clamp(-MOST_LOGIT, MOST_LOGIT);
+///
+/// No row's variance counts as less than `least`. That leaves the solution as it is, and keeps one
+/// row against all odds from throwing a step far off.
+pub fn linearised(y: &[f64], logits: &[f64], shares: &[f64], least: f64) -> (Vec<f64>, Vec<f64>) {
+    let row = |((y, &logit), share): ((&f64, &f64), &f64)| {
         let p = chance(logit);
-        (logit + (y - p) / (p * (1.0 - p)), p * (1.0 - p) * share)
+        let variance = (p * (1.0 - p)).max(least);
+        (logit + (y - p) / variance, variance * share)
     };
     let (working, weights) = y.iter().zip(logits).zip(shares).map(row).unzip();
     (working, shares_of(weights))
+}
+
+/// The log-odds of all rows together, and a `least` for [`linearised`]: that of a row whose odds
+/// are some 50 to 200 times off those.
+pub fn start(y: &[f64], shares: &[f64]) -> (f64, f64) {
+    let rate = sum_pairs(y, shares, |y, share| y * share);
+    ((rate / (1.0 - rate)).ln(), rate * (1.0 - rate) / 50.0)
 }
 
 impl Linear {
@@ -148,9 +157,10 @@ pub fn offsets(columns: &[Vec<f64>], basis: &Basis, shares: &[f64], job: &Job) -
     let (y, rows) = (&columns[columns.len() - 1], shares.len());
     let mut predictors = columns[..columns.len() - 1].to_vec();
     predictors.iter_mut().for_each(|column| _ = standardise(column, shares));
-    let (mut logits, mut offsets) = (vec![0.0; rows], Vec::new());
-    for _ in 0..MOST_STEPS / 4 {
-        let (working, weights) = linearised(y, &logits, shares);
+    let (overall, least) = start(y, shares);
+    let (mut logits, mut offsets) = (vec![overall; rows], Vec::new());
+    for _ in 0..MOST_STEPS / 2 {
+        let (working, weights) = linearised(y, &logits, shares, least);
         let projection = basis.projection(&weights, job)?;
         let mut left = [&predictors[..], std::slice::from_ref(&working)].concat();
         left.iter_mut().for_each(|column| projection.take_from(column));
