@@ -56,7 +56,7 @@ PAST = {
     "nodes": (lambda: leading(11, "bayes_net", levels(100, 12, 2)), "10 targets"),
     "levels": (lambda: leading(2, "bayes_net", levels(2000, 3, 51)), "50 levels"),
     "combinations": (lambda: leading(4, "bayes_net", levels(21_000, 5, 50)), "20,?000 distinct"),
-    "scanned columns": (lambda: cm.scan(table(5, 1001)), "1,000 columns"),
+    "scanned columns": (lambda: cm.scan(table(5, 5001)), "5,000 columns"),
     "described clusters": (lambda: cm.describe(table(1001), range(1001)), "1,000"),
     "rows for mic": (lambda: pair(cm.corr, 200_001, "mic"), "200,?000 rows"),
     "rows for hsic": (lambda: pair(cm.corr, 200_001, "hsic"), "200,?000 rows"),
