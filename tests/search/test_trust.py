@@ -105,13 +105,13 @@ def test_the_p_value_is_that_of_a_jackknife_by_brute_force(model, rows, decimals
 
 @models
 def test_a_planted_quarter_of_400_rows_is_significant(model):
-    frames = [table(seed, 400, planted) for seed in range(10)]
-    results = [cm.mine(frame, TARGETS, model, permutations=99) for frame in frames]
+    frames = [table(seed, 400, planted) for seed in range(100)]
+    results = [cm.mine(frame, TARGETS, model) for frame in frames]
     hits = [
         any(jaccard(f, s, quarter(f)) >= 0.5 for s in r.significant)
         for f, r in zip(frames, results, strict=True)
     ]
-    assert sum(hits) >= 8
+    assert sum(hits) >= 80
 
 
 @pytest.mark.parametrize("model", ["spearman", "kendall"])

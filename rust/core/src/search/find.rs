@@ -189,8 +189,10 @@ impl Search<'_> {
             }
             // A claim must show in the numbers that are reported, on the whole table.
             let shows = |fit: &Fit| {
-                // Where other claims or a shift mask over half of it, a reader would not see it.
-                let least = z_of_ln_two_sided(judged.ln_p) / 2.0;
+                // Where other claims or a shift mask over half of it, a reader would not see it,
+                // unless the rest would stand out by itself.
+                let enough = z_of_ln_two_sided(ALPHA.ln() - judged.ln_tries);
+                let least = enough.min(z_of_ln_two_sided(judged.ln_p) / 2.0);
                 let masked = statistics.len() == 1 && fit.z * judged.sign < least;
                 fit.p_value < ALPHA && !masked
             };

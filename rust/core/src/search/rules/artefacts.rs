@@ -72,10 +72,15 @@ pub fn cuts(subject: &Subject, movers: &[usize], scope: &Scope, job: &Job) -> Re
         },
     )?;
     let mut cuts: Vec<Cut> = best.into_iter().flatten().collect();
-    let has_levels = |cut: &Cut| !scope.coded(cut.rule.columns()[0]).levels().is_empty();
-    let tier = |cut: &Cut| (cut.reversed, cut.reversed && has_levels(cut));
+    let tier = |cut: &Cut| (cut.reversed, cut.reversed && has_groups(scope, &cut.rule));
     cuts.sort_by(|a, b| tier(b).cmp(&tier(a)).then(b.squared.total_cmp(&a.squared)));
     Ok(cuts)
+}
+
+/// Whether the column of `rule` has levels, or so few numbers that they stand for such.
+fn has_groups(scope: &Scope, rule: &Description) -> bool {
+    let coded = scope.coded(rule.columns()[0]);
+    !coded.levels().is_empty() || coded.counts.iter().filter(|&&rows| rows > 0).count() <= 20
 }
 
 /// A sign is clear from two standard errors on.
@@ -104,8 +109,12 @@ pub fn judge(
         return Ok(None);
     };
     let plain = verdict.plain;
-    let reversal =
-        cut.reversed && is_paradox(subject, &held, &rule, plain.values[0], ln_tries, scope);
+    // Groups can agree with each other and not with the whole. A number that does so is mostly one
+    // that the targets add up to, so its subgroup must differ as well.
+    let counts = has_groups(scope, &rule) || plain.ln_tail() + ln_tries < ALPHA.ln();
+    let reversal = cut.reversed
+        && counts
+        && is_paradox(subject, &held, &rule, plain.values[0], ln_tries, scope);
     let Some(kind) = verdict.kind.filter(|_| verdict.explained || reversal) else {
         return Ok(None);
     };
