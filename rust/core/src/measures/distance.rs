@@ -8,7 +8,6 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 use super::limits::Kernel;
 use super::sweep::{LEAF, Sweep};
 use super::{CHUNK, Side, joint};
-use crate::rank::map_parts;
 use crate::{Job, Result, simd};
 
 /// What one column contributes alone. Distances are `a_ij = |x_i - x_j|`.
@@ -91,7 +90,7 @@ pub fn distance(x: &Side, y: &Side, job: &Job) -> Result<f64> {
         points.push(Point { position, ..Point::default() });
     }
     let parts =
-        map_parts(job, points.chunks_mut(CHUNK).zip(cells.chunks(CHUNK)), |(points, cells)| {
+        job.map_parts(points.chunks_mut(CHUNK).zip(cells.chunks(CHUNK)), |(points, cells)| {
             let mut sum = 0.0;
             for (point, cell) in points.iter_mut().zip(cells) {
                 let ([x, from_x], [y, from_y]) =

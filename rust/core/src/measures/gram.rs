@@ -3,7 +3,6 @@
 use fearless_simd::{dispatch, prelude::*};
 
 use super::pearson::{Spread, from_sums};
-use crate::rank::map_parts;
 use crate::{Job, Result, simd};
 
 /// Rows in a block.
@@ -74,7 +73,7 @@ pub fn correlations(
     let spreads = (0..width).map(|i| Spread { n, sum: sums[i], squares: out[i * width + i] });
     let centred: Vec<_> =
         spreads.map(|s| if s.is_sound() { s.centred() } else { f64::NAN }).collect();
-    map_parts(job, out.chunks_exact_mut(width).enumerate(), |(i, line)| {
+    job.map_parts(out.chunks_exact_mut(width).enumerate(), |(i, line)| {
         let own = (sums[i], centred[i]);
         dispatch!(simd::level(), _ => {
             for ((value, &sum), &centred) in line[i..].iter_mut().zip(&sums[i..]).zip(&centred[i..]) {

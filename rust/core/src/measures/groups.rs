@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::keys::first_rows;
 use super::pearson::{Spread, from_sums};
 use super::{CHUNK, Column, Measure, Method, check_lengths, keep_complete};
-use crate::rank::{Levels, map_parts};
+use crate::rank::Levels;
 use crate::{Job, Result};
 
 /// Small groups are gathered into tasks of about this many nanoseconds.
@@ -73,7 +73,7 @@ pub fn by_group(
     }
 
     job.plan(tasks.len() as u64);
-    map_parts(job, tasks.into_iter(), |(mut start, groups, values, counts)| {
+    job.map_parts(tasks.into_iter(), |(mut start, groups, values, counts)| {
         for ((&size, value), count) in sizes[groups].iter().zip(values).zip(counts) {
             let job = &measure.job_for_part(size as usize, job);
             let [x, y] = floats(start..start + size as usize, job)?;
@@ -126,11 +126,12 @@ fn summed_pearson(columns: [Column; 2], groups: &Levels, job: &Job) -> Result<Va
         unsound.push(!spreads.iter().all(Spread::is_sound));
     }
     if unsound.contains(&true) {
-        let rows = map_parts(job, dense.chunks(CHUNK).enumerate(), |(chunk, part)| {
-            let rows = part.iter().zip((chunk * CHUNK) as u32..);
-            Ok(rows.filter(|row| unsound[*row.0 as usize]).map(|row| row.1).collect::<Vec<_>>())
-        })?
-        .concat();
+        let rows = job
+            .map_parts(dense.chunks(CHUNK).enumerate(), |(chunk, part)| {
+                let rows = part.iter().zip((chunk * CHUNK) as u32..);
+                Ok(rows.filter(|row| unsound[*row.0 as usize]).map(|row| row.1).collect::<Vec<_>>())
+            })?
+            .concat();
         let codes = rows.iter().map(|&row| dense[row as usize]).collect();
         let again = Levels::from_codes(codes, unsound.len());
         job.check()?;

@@ -1,7 +1,7 @@
 //! Two ranked columns seen together.
 
 use super::CHUNK;
-use crate::rank::{Levels, map_parts, take_next};
+use crate::rank::{Levels, take_next};
 use crate::{Job, Result};
 
 /// The contingency table, with one row for each level of x, if it is small beside the data.
@@ -12,7 +12,7 @@ pub fn table(x: &Levels, y: &Levels, job: &Job) -> Result<Option<Vec<u32>>> {
         return Ok(None);
     }
     let chunk = CHUNK.max(8 * size);
-    let parts = map_parts(job, x.dense.chunks(chunk).zip(y.dense.chunks(chunk)), |(a, b)| {
+    let parts = job.map_parts(x.dense.chunks(chunk).zip(y.dense.chunks(chunk)), |(a, b)| {
         let mut counts = vec![0u32; size];
         a.iter().zip(b).for_each(|(&a, &b)| counts[a as usize * width + b as usize] += 1);
         Ok(counts)
@@ -30,7 +30,7 @@ pub fn sequence(x: &Levels, y: &Levels, job: &Job) -> Result<Vec<u32>> {
     sequence.resize(x.rows(), 0);
     // Where x has few ties, sorting each tie is cheaper than dealing all rows out in order of y.
     if x.rows() - x.distinct() <= x.rows() / 16 {
-        map_parts(job, sequence.chunks_mut(CHUNK).zip(x.order().chunks(CHUNK)), |(out, rows)| {
+        job.map_parts(sequence.chunks_mut(CHUNK).zip(x.order().chunks(CHUNK)), |(out, rows)| {
             out.iter_mut().zip(rows).for_each(|(out, &row)| *out = y.dense[row as usize]);
             Ok(())
         })?;

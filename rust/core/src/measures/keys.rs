@@ -1,7 +1,7 @@
 //! From columns of keys to numbered groups of rows.
 
 use super::{CHUNK, check_lengths};
-use crate::rank::{Levels, map_parts};
+use crate::rank::Levels;
 use crate::runtime::reserve;
 use crate::{Error, Job, Result};
 
@@ -29,7 +29,7 @@ impl Key<'_> {
             Self::Whole(values) => values,
         };
         let widen = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
-        let ranges = map_parts(job, values.chunks(CHUNK), |part| {
+        let ranges = job.map_parts(values.chunks(CHUNK), |part| {
             Ok(part.iter().map(|&value| (value, value)).fold((part[0], part[0]), widen))
         })?;
         let (low, high) = ranges.into_iter().reduce(widen).unwrap_or_default();
@@ -109,7 +109,7 @@ fn fill<T: Clone + Default + Send>(
     job: &Job,
 ) -> Result<Vec<T>> {
     let mut values = vec![T::default(); rows];
-    map_parts(job, values.chunks_mut(CHUNK).enumerate(), |(chunk, part)| {
+    job.map_parts(values.chunks_mut(CHUNK).enumerate(), |(chunk, part)| {
         part.iter_mut().zip(chunk * CHUNK..).for_each(|(slot, row)| *slot = value(row));
         Ok(())
     })?;

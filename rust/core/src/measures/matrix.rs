@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 
 use super::pearson::pivot;
 use super::{Column, Measure, Method, Side, check_lengths, gram, has_nan, keep_complete, wide};
-use crate::rank::{Levels, map_parts};
+use crate::rank::Levels;
 use crate::runtime::reserve;
 use crate::{Error, Job, Result, simd};
 
@@ -98,7 +98,7 @@ pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job)
     };
     let first = |i: usize| if measure.is_symmetric() { i } else { 0 };
     job.plan((0..width).map(|i| (width - first(i)) as u64).sum());
-    map_parts(job, out.chunks_exact_mut(width).enumerate(), |(i, line)| {
+    job.map_parts(out.chunks_exact_mut(width).enumerate(), |(i, line)| {
         for (j, value) in line.iter_mut().enumerate().skip(first(i)) {
             if !has_products || value.is_nan() {
                 job.check()?;

@@ -11,7 +11,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::limits::Kernel;
 use super::{Measure, joint};
-use crate::rank::{Levels, map_parts};
+use crate::rank::Levels;
 use crate::runtime::reserve;
 use crate::{Job, Result};
 
@@ -28,7 +28,7 @@ pub fn rdc(x: &Levels, y: &Levels, settings: &Measure, job: &Job) -> Result<f64>
         return Ok(f64::NAN);
     }
     let cells = joint::cells(x, y, job)?;
-    let parts = map_parts(job, cells.chunks(CHUNK), |cells| {
+    let parts = job.map_parts(cells.chunks(CHUNK), |cells| {
         let gather = |basis: &[Vec<f64>], entry: &dyn Fn(&[f64], &joint::Cell) -> f64| {
             let column = |vector: &Vec<f64>| cells.iter().map(|cell| entry(vector, cell)).collect();
             basis.iter().map(column).collect::<Vec<Vec<f64>>>()
@@ -86,7 +86,7 @@ fn basis(levels: &Levels, waves: &[(f64, f64)], job: &Job) -> Result<Basis> {
     let mut feature = vec![0.0; roots.len()];
     for &(frequency, phase) in waves {
         let parts = feature.chunks_mut(CHUNK).zip(roots.chunks(CHUNK)).enumerate();
-        map_parts(job, parts, |(chunk, (feature, roots))| {
+        job.map_parts(parts, |(chunk, (feature, roots))| {
             for ((out, root), level) in feature.iter_mut().zip(roots).zip((chunk * CHUNK) as u32..)
             {
                 let share = (levels.centred_rank(level) as f64 + n + 1.0) / (2.0 * n);

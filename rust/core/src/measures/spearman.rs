@@ -1,7 +1,7 @@
 //! Spearman's rho: Pearson's r of the midranks, in whole numbers up to the last division.
 
 use super::{CHUNK, joint, tie_sum};
-use crate::rank::{Levels, map_parts};
+use crate::rank::Levels;
 use crate::{Job, Result};
 
 pub fn spearman(x: &Levels, y: &Levels, job: &Job) -> Result<f64> {
@@ -19,7 +19,7 @@ pub fn spearman(x: &Levels, y: &Levels, job: &Job) -> Result<f64> {
             let product =
                 |(a, b): (&u32, &u32)| i128::from(x.centred_rank(*a) * y.centred_rank(*b));
             let sum = |(a, b): (&[u32], &[u32])| Ok(a.iter().zip(b).map(product).sum::<i128>());
-            map_parts(job, chunks, sum)?.iter().sum()
+            job.map_parts(chunks, sum)?.iter().sum()
         }
     };
     let cubic = |t: u128| t * t * t - t;

@@ -6,7 +6,6 @@
 use fearless_simd::{dispatch, prelude::*};
 
 use super::pearson::Spread;
-use crate::rank::map_parts;
 use crate::runtime::reserve;
 use crate::{Job, Result, simd};
 
@@ -65,7 +64,7 @@ pub fn correlations(
     let pairs = (0..panels).flat_map(|i| (i..panels).map(move |j| (i, j)));
     let tasks: Vec<_> = pairs.map(|(i, j)| ([i, j], take(i, j), take(j, i))).collect();
     job.plan(tasks.len() as u64);
-    map_parts(job, tasks.into_iter(), |(panels, mut upper, mut lower)| {
+    job.map_parts(tasks.into_iter(), |(panels, mut upper, mut lower)| {
         let [left, right] =
             panels.map(|panel| strips.chunks(PANEL / STRIP).nth(panel).unwrap_or_default());
         let diagonal = lower.is_empty();

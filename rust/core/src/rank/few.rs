@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use fearless_simd::dispatch;
 
-use super::{Levels, map_parts};
+use super::Levels;
 use crate::{Job, Result, simd};
 
 const LONGEST_PROBE: usize = 64;
@@ -15,7 +15,7 @@ pub fn rank(values: &[f64], job: &Job) -> Result<Option<Levels>> {
     let size = (values.len() / 8).next_power_of_two().clamp(256, 1 << 16);
     let mut dense = vec![0; values.len()];
     let parts = values.chunks(chunk).zip(dense.chunks_mut(chunk));
-    let tables = map_parts(job, parts, |(values, slots)| Ok(Table::of(values, slots, size)))?;
+    let tables = job.map_parts(parts, |(values, slots)| Ok(Table::of(values, slots, size)))?;
     let Some(mut tables) = tables.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
 
     let seen: Vec<f64> =
@@ -29,7 +29,7 @@ pub fn rank(values: &[f64], job: &Job) -> Result<Option<Levels>> {
         }
     }
     (1..starts.len()).for_each(|level| starts[level] += starts[level - 1]);
-    map_parts(job, dense.chunks_mut(chunk).zip(&tables), |(slots, table)| {
+    job.map_parts(dense.chunks_mut(chunk).zip(&tables), |(slots, table)| {
         let levels = &table.numbers[..];
         slots.iter_mut().for_each(|slot| *slot = levels[*slot as usize]);
         Ok(())

@@ -9,8 +9,6 @@ mod short;
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-
 use crate::runtime::reserve;
 use crate::{Job, Result};
 
@@ -119,20 +117,6 @@ impl Levels {
 pub(crate) fn take_next(cursor: &mut u32) -> usize {
     *cursor += 1;
     *cursor as usize - 1
-}
-
-/// As [`Job::map`], for tasks that each own something, such as a part of an output.
-pub(crate) fn map_parts<P: Send, T: Send>(
-    job: &Job,
-    parts: impl Iterator<Item = P>,
-    task: impl Fn(P) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let checked = |part| job.check().and_then(|()| task(part));
-    if job.is_parallel() {
-        parts.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(checked).collect()
-    } else {
-        parts.map(checked).collect()
-    }
 }
 
 /// `count` rows of `rows`, spread by the golden ratio so that no period in the data hides from them.

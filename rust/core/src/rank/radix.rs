@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::dispatch;
 
-use super::{Levels, key_of, map_parts, take_next};
+use super::{Levels, key_of, take_next};
 use crate::{Job, Result, simd};
 
 /// Rows that are sorted, or dealt into buckets, in one piece.
@@ -104,7 +104,7 @@ pub fn rank(values: &[f64], sorted_sample: &[f64], job: &Job) -> Result<Levels> 
         let size = pieces(bucket).map(<[Item]>::len).sum();
         Some((bucket, order_left.split_off_mut(..size)?, opens_left.split_off_mut(..size)?))
     });
-    map_parts(job, buckets, |(bucket, order, opens)| {
+    job.map_parts(buckets, |(bucket, order, opens)| {
         let mut items = Vec::with_capacity(order.len());
         pieces(bucket).for_each(|piece| items.extend_from_slice(piece));
         sort_bucket(items, bits, values, order, opens, job)
@@ -207,7 +207,7 @@ fn number_levels(order: Vec<u32>, opens: &[bool], job: &Job) -> Result<Levels> {
     // Each row is written once; the atomics only let threads share the array.
     let dense: Vec<AtomicU32> = order.iter().map(|_| AtomicU32::new(0)).collect();
     let parts = order.chunks(CHUNK).zip(opens.chunks(CHUNK)).zip(firsts);
-    map_parts(job, parts, |((rows, opens), mut levels)| {
+    job.map_parts(parts, |((rows, opens), mut levels)| {
         let dense = &dense[..];
         for (&row, &open) in rows.iter().zip(opens) {
             levels += u32::from(open);

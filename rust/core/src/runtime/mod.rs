@@ -21,6 +21,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Idle pools that are kept for later calls.
 const MOST_IDLE_POOLS: usize = 8;
 
+/// Work reaches rayon with its type erased. Compiling rayon again for each closure would take a
+/// third of the build.
+type Work<'a> = Box<dyn FnOnce() + Send + 'a>;
+
 #[derive(Default)]
 struct Signals {
     cancelled: AtomicBool,
@@ -29,8 +33,6 @@ struct Signals {
 }
 
 /// What a running computation may use, and how it hears of a stop.
-///
-/// Call rayon directly only where [`Job::is_parallel`] is true.
 #[derive(Clone)]
 pub struct Job {
     threads: usize,
@@ -62,26 +64,27 @@ impl Job {
         mut poll: impl FnMut(u64, u64) -> bool,
     ) -> Result<T> {
         let job = &Self { threads: threads.max(1), reports: true, signals: Arc::default() };
-        let signals = &job.signals;
-        let (sender, receiver) = channel();
-        pool(job.threads)?.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(job.guarded(work))));
-            loop {
-                match receiver.recv_timeout(POLL_INTERVAL) {
-                    Ok(result) => return job.check().and(result),
-                    Err(RecvTimeoutError::Disconnected) => {
-                        return Err(Error::Internal("a worker thread vanished".into()));
-                    }
-                    Err(RecvTimeoutError::Timeout) => {
-                        let (done, total) =
-                            (signals.done.load(Relaxed), signals.total.load(Relaxed));
-                        if job.check().is_ok() && !poll(done, total) {
-                            signals.cancelled.store(true, Relaxed);
-                        }
-                    }
+        let mut result = Err(Error::Cancelled);
+        job.watch(Box::new(|| result = job.guarded(work)), &mut poll)?;
+        job.check().and(result)
+    }
+
+    fn watch(&self, work: Work, poll: &mut dyn FnMut(u64, u64) -> bool) -> Result<()> {
+        let Signals { cancelled, done, total } = &*self.signals;
+        // The channel closes when the work ends.
+        let (running, ended) = channel::<()>();
+        pool(self.threads)?.in_place_scope(|scope| {
+            scope.spawn(move |_| {
+                work();
+                drop(running);
+            });
+            while ended.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if self.check().is_ok() && !poll(done.load(Relaxed), total.load(Relaxed)) {
+                    cancelled.store(true, Relaxed);
                 }
             }
-        })
+        });
+        Ok(())
     }
 
     fn guarded<T>(&self, work: impl FnOnce(&Job) -> Result<T>) -> Result<T> {
@@ -136,11 +139,33 @@ impl Job {
         count: usize,
         task: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let checked = |index| self.check().and_then(|()| task(index));
+        let results: Vec<Mutex<Option<Result<T>>>> = (0..count).map(|_| Mutex::new(None)).collect();
+        self.each(count, &|index| {
+            let result = self.check().and_then(|()| task(index));
+            results[index].lock().is_ok_and(|mut slot| slot.insert(result).is_ok())
+        });
+        results.into_iter().filter_map(|slot| slot.into_inner().ok()?).collect()
+    }
+
+    /// As [`Job::map`], for tasks that each own something, such as a part of an output.
+    pub fn map_parts<P: Send, T: Send>(
+        &self,
+        parts: impl Iterator<Item = P>,
+        task: impl Fn(P) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let parts: Vec<_> = parts.map(|part| Mutex::new(Some(part))).collect();
+        self.map(parts.len(), |index| {
+            let part = parts[index].lock().ok().and_then(|mut part| part.take());
+            task(part.expect("each part is taken once"))
+        })
+    }
+
+    /// Runs the tasks until one returns false.
+    fn each(&self, count: usize, task: &(dyn Fn(usize) -> bool + Sync)) -> bool {
         if self.is_parallel() && count > 1 {
-            (0..count).into_par_iter().with_max_len(1).map(checked).collect()
+            (0..count).into_par_iter().with_max_len(1).all(task)
         } else {
-            (0..count).map(checked).collect()
+            (0..count).all(task)
         }
     }
 
@@ -150,7 +175,17 @@ impl Job {
         first: impl FnOnce() -> A + Send,
         second: impl FnOnce() -> B + Send,
     ) -> (A, B) {
-        if self.is_parallel() { rayon::join(first, second) } else { (first(), second()) }
+        let (mut a, mut b) = (None, None);
+        self.both(Box::new(|| a = Some(first())), Box::new(|| b = Some(second())));
+        a.zip(b).expect("both have run")
+    }
+
+    fn both(&self, first: Work, second: Work) {
+        if self.is_parallel() {
+            rayon::join(first, second)
+        } else {
+            (first(), second())
+        };
     }
 }
 
