@@ -20,6 +20,7 @@ COMMANDS = [
     "models.peers",
     "models.times 100000",
     "models.scan",
+    "models.rolling",
     "measures.pairs",
     "measures.tables",
     "measures.limits",
@@ -37,6 +38,7 @@ COMMANDS = [
     "design.forest",
     "search.false_alarms",
     "models.claims 5000 20",
+    "models.drivers",
     "models.error_rates bound 2000 20",
     "models.error_rates power 5000 10",
 ]

@@ -26,7 +26,7 @@ _PARTS = {
     "errors": "CorrmineError InputError InputTypeError LimitError",
     "io": "read",
     "measures": "compare corr corr_by corr_matrix corr_test",
-    "subgroups": "Result Subgroup describe evaluate load mine scan",
+    "subgroups": "Profile Result Subgroup describe evaluate load mine profile scan",
 }
 _HOMES = {name: part for part, names in _PARTS.items() for name in names.split()}
 _MODULES = ("datasets", "expr", "models", "plots", "report")

@@ -211,3 +211,20 @@ def test_mistakes_are_named(found):
     ]:
         with pytest.raises(cm.CorrmineError, match=message):
             call()
+
+
+def test_ratings_are_discs_with_the_area_of_their_share():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({name: rng.integers(1, 6, 5000) for name in ("x", "y", "g")})
+    [ax] = cm.evaluate(table, ("x", "y"), "g = 1").plot(view="values").axes
+    counts = table.filter(g=1).group_by("x", "y").len().sort("x", "y")["len"].to_numpy()
+    own, rest = ax.collections
+    np.testing.assert_allclose(own.get_sizes() / own.get_sizes().sum(), counts / counts.sum())
+    assert not set(own.get_offsets()[:, 0]) & set(rest.get_offsets()[:, 0])
+
+
+def test_only_a_skewed_target_gets_a_logarithmic_axis():
+    rng = np.random.default_rng(0)
+    table = {"income": rng.lognormal(8, 0.8, 900), "years": rng.uniform(1, 80, 900)}
+    [ax] = cm.evaluate(table | {"g": np.arange(900)}, [*table], "g < 99").plot(view="values").axes
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "linear")

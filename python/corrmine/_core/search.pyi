@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 from ..measures._design import Design
 from ..subgroups._screen import Columns
 from ..subgroups._settings import Resolved
+from ..subgroups._windows import Windows
 
 __all__ = [
     "Descriptors",
     "Fit",
     "Model",
+    "Profiler",
     "count_estimands",
+    "drivers",
     "order",
     "screen",
     "screen_nanos",
@@ -28,6 +31,14 @@ _Found = tuple[list[_Term], _Bits, Fit, str | None, float, float, int | None, bo
 
 def order(findings: Sequence[tuple[str, bool, float, float]], top: int) -> list[int]: ...
 def count_estimands(model: Model, threads: int) -> int: ...
+def drivers(
+    descriptors: Descriptors,
+    model: Model,
+    excluded: Sequence[int],
+    settings: Resolved,
+    terms: Sequence[tuple[int, _Bits, _Bits, float]],
+    threads: int,
+) -> list[tuple[int, str | None, float, int | None]] | None: ...
 def screen(
     descriptors: Descriptors, columns: Columns, threads: int, progress: _Report
 ) -> NDArray[np.float32]: ...
@@ -75,6 +86,15 @@ class Model:
         design: Design | None = None,
     ) -> Model: ...
     def fit(self, covers: Sequence[_Bits], threads: int) -> list[Fit]: ...
+
+@final
+class Profiler:
+    def __new__(
+        cls, spec: str, targets: Sequence[_Floats], design: Design, seed: int, threads: int
+    ) -> Profiler: ...
+    def curve(
+        self, windows: Windows, band: bool, threads: int, progress: _Report
+    ) -> tuple[_Floats, _Floats, _Floats]: ...
 
 @final
 class Descriptors:

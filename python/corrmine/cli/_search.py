@@ -7,7 +7,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from ..errors import InputError
-from ..models._model import MODELS
+from ..models._model import MODELS, Model
 from ..subgroups import Result, _display, mine
 from ._shared import (
     DESIGN,
@@ -38,24 +38,36 @@ def _taking(setting: str) -> list[str]:
 
 
 _WITH_CLASS = " or ".join(_taking("positive"))
+PositiveOption = Annotated[str | None, _model("VALUE", f"The class, for {_WITH_CLASS}.")]
+TreatedOption = Annotated[str | None, _model("VALUE", "The treated arm, for effect.")]
+ControlOption = Annotated[str | None, _model("VALUE", "The control arm, for effect.")]
+IndependentOption = Annotated[
+    bool, option(None, "Do not look for dependence between rows.", "--independent", panel=DESIGN)
+]
+
+
+def with_settings(model: str, **settings: Any) -> Model | str:
+    """The model of this name, with those of its settings that were given."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name in given:
+        if model not in _taking(name):
+            raise InputError(f"--{name} goes with --model {' or '.join(_taking(name))}.")
+    return replace(MODELS[model], **given) if given else model
 
 
 def _options(
     *,
     n_jobs: JobsOption = None,
     model: Annotated[str, _model("NAME", f"One of {', '.join(MODELS)}.")],
-    positive: Annotated[str | None, _model("VALUE", f"The class, for {_WITH_CLASS}.")] = None,
-    treated: Annotated[str | None, _model("VALUE", "The treated arm, for effect.")] = None,
-    control: Annotated[str | None, _model("VALUE", "The control arm, for effect.")] = None,
+    positive: PositiveOption = None,
+    treated: TreatedOption = None,
+    control: ControlOption = None,
     reference: Annotated[str | None, _model("rest|all", "The rows to compare with.")],
     groups: GroupsOption,
     time: TimeOption,
     adjust: AdjustOption,
     weights: WeightsOption,
-    independent: Annotated[
-        bool,
-        option(None, "Do not look for dependence between rows.", "--independent", panel=DESIGN),
-    ],
+    independent: IndependentOption,
     descriptors: Annotated[Names, _search("NAME...", "Use only these columns in conditions.")],
     exclude: Annotated[Names, _search("NAME...", "Keep these columns out of conditions.")] = None,
     depth: Annotated[int, _search("N", "The most conditions in a description.")],
@@ -104,11 +116,7 @@ def run(search: Callable[..., Result], data: Data, columns: Names, **options: An
     """Run ``mine`` or ``scan`` with the command line's options, and put out the result."""
     output, report, save = map(options.pop, ("output", "report", "save"))
     settings = {name: options.pop(name) for name in ("positive", "treated", "control")}
-    if given := {name: value for name, value in settings.items() if value is not None}:
-        for name in given:
-            if options["model"] not in _taking(name):
-                raise InputError(f"--{name} goes with --model {' or '.join(_taking(name))}.")
-        options["model"] = replace(MODELS[options["model"]], **given)
+    options["model"] = with_settings(options["model"], **settings)
     if options["permutations"].removeprefix("-").isdecimal():
         options["permutations"] = int(options["permutations"])
     options["descriptors"] = options["descriptors"] or None

@@ -167,6 +167,11 @@ class Model:
             spec, sample.arrays, seed=seed, threads=threads, function=function, design=sample.design
         )
 
+    def profiler(self, sample: Sample, seed: int, threads: int) -> core.Profiler:
+        """What estimates its statistic on any part of these complete rows."""
+        spec = json.dumps(self.spec(sample.names))
+        return core.Profiler(spec, sample.arrays, sample.design, seed, threads)
+
     # Fitted values
 
     def fitted(self) -> Columns:

@@ -95,6 +95,16 @@ def label(ax: Axes, x: str = "", y: str = "") -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+def titled(ax: Axes, title: str, whole: bool) -> None:
+    """Put a title over the ``whole`` figure, or over ``ax`` alone."""
+    if whole:
+        figure = ax.figure.figure
+        width = int(9.5 * figure.get_figwidth())
+        figure.suptitle(fitted(title, width, 2), fontweight="bold", **PLAIN)
+    else:
+        ax.set_title(fitted(title, 46, 2), **PLAIN)
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], width: int = 52) -> None:
     """A legend under the axes, where it hides no point."""
     drop = 34 + 12 * ax.get_xlabel().count("\n") if ax.get_xlabel() else 20 * ax.axison
@@ -133,12 +143,13 @@ def dots(count: int) -> dict[str, Any]:
 
 
 def is_skewed(values: Floats) -> bool:
-    """Whether ``values`` are positive and spread over so many powers of ten that a plain axis
-    would squeeze most of them together."""
+    """Whether ``values`` are positive, and so skewed that a plain axis would squeeze most of them
+    together."""
     if not len(values) or values.min() <= 0:
         return False
-    middle, high = np.quantile(values[sample(len(values))], [0.5, 0.99])
-    return bool(high > 20 * middle)
+    low, middle, high = np.quantile(values[sample(len(values))], [0.01, 0.5, 0.99])
+    # Half of the values lie in the lowest quarter of the axis, and the ends are a power apart.
+    return bool(high - low > 4 * (middle - low) and high > 10 * low)
 
 
 def bulk(values: Floats) -> tuple[float, float] | None:
@@ -152,10 +163,8 @@ def bulk(values: Floats) -> tuple[float, float] | None:
     return max(low - reach, values.min()), min(high + reach, values.max())
 
 
-def jittered(values: Floats, seed: int) -> Floats:
-    """``values``, spread a little if they take so few levels that points would hide each other."""
+def step_of(values: Floats, most: int = FEW_LEVELS) -> float:
+    """The least gap between ``values`` if they take at most ``most`` levels, each about four times
+    or more; else 0."""
     levels = np.unique(values)
-    if not 2 <= len(levels) <= min(FEW_LEVELS, len(values) / 4):
-        return values
-    reach = 0.15 * np.diff(levels).min()
-    return np.asarray(values + np.random.default_rng(seed).uniform(-reach, reach, len(values)))
+    return np.diff(levels).min() if 2 <= len(levels) <= min(most, len(values) / 4) else 0.0

@@ -17,12 +17,12 @@ from ._canvas import (
     OWN,
     PLAIN,
     described,
-    fitted,
     label,
     legend,
     message,
     panels,
     shortened,
+    titled,
 )
 
 MAX_FINDINGS = 200
@@ -62,10 +62,7 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     title = _display.subject(result)
     total = len(shown_in(result))
     title += f": the first {len(shown)} of {total:,}" if len(shown) < total else ""
-    if ax is None:
-        figure.suptitle(fitted(title, int(10 * size[0]), 2), fontweight="bold", **PLAIN)
-    else:
-        axes.set_title(fitted(title, 46, 2), **PLAIN)
+    titled(axes, title, whole=ax is None)
     return figure
 
 

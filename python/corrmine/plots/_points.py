@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
+from ._axes import adjust, logarithmic
 from ._canvas import (
     FEW_LEVELS,
     MOST_POINTS,
@@ -16,50 +17,58 @@ from ._canvas import (
     bulk,
     dots,
     is_skewed,
-    jittered,
     label,
     legend,
     sample,
     shortened,
+    step_of,
 )
 from ._sides import Sides
 
 Points = tuple[Floats, Floats]
 
 _TREND_ROWS = 50_000
+_MOST_STRIPES = 30
+"""Dots are spread along an axis with so few values. With more, the stripes would touch anyway."""
+_GRID_POINTS = 190
+"""About the shorter side of a panel, in points."""
 
 
 def values(ax: Axes, sides: Sides, straight: bool = False, ordinal: bool = False) -> None:
     """The two targets as they are."""
     groups = [_finite(*side.columns) for side in (sides.own, sides.rest)]
-    drawn = scatter(ax, groups)
+    drawn, is_grid = _cloud(ax, groups)
     lines = _trends(ax, [_finite(*side.columns) for side in sides.compared], straight)
     if sides.dtypes[0].is_numeric():
-        ax.locator_params(axis="x", nbins=5)
+        ax.locator_params(axis="x", nbins=7 if is_grid else 5, integer=sides.dtypes[0].is_integer())
     names = []
     for target, axis in enumerate((ax.xaxis, ax.yaxis)):
         names.append(sides.scale(axis, target))
         # Far values decide a fit to the values themselves, and must show. To ranks they do not.
-        if not ordinal:
+        if is_grid or not ordinal:
             continue
         if sides.dtypes[target].is_numeric() and is_skewed(drawn[target]):
-            ax.set(**{f"{'xy'[target]}scale": "log"})
-            ax.set(**{f"{'xy'[target]}lim": (drawn[target].min() / 1.5, drawn[target].max() * 1.5)})
+            logarithmic(axis, drawn[target])
+            names[-1] += " (log scale)"
         elif ends := bulk(drawn[target]):
-            ax.set(**{f"{'xy'[target]}lim": ends})
+            adjust(axis, lim=ends)
             names[-1] += " (far values cut off)"
     label(ax, *names)
-    explain(ax, sides, lines)
+    explain(ax, sides, lines, grid=is_grid)
 
 
 def ranks(ax: Axes, sides: Sides, straight: bool = False) -> None:
     """Their midranks within each side, which is what the rank correlations see."""
     own, other = (_ranked(*side.columns) for side in sides.compared)
-    scatter(ax, [own, other])
+    is_grid = _is_grid([side.columns for side in sides.compared])
+    if is_grid:
+        _discs(ax, [own, other], 0, 12)
+    else:
+        scatter(ax, [own, other])
     lines = _trends(ax, [own, other], straight)
     ax.set(xlim=(-3, 103), ylim=(-3, 103))
     label(ax, *(f"percentile of {shortened(name, 50)} in its side" for name in sides.names))
-    explain(ax, sides, lines)
+    explain(ax, sides, lines, grid=is_grid)
 
 
 def flat(ax: Axes, sides: Sides) -> None:
@@ -76,13 +85,44 @@ def flat(ax: Axes, sides: Sides) -> None:
     explain(ax, sides)
 
 
+def _cloud(ax: Axes, groups: Sequence[Points]) -> tuple[Points, bool]:
+    """Draw dots, or discs where both targets have few levels, as ratings do. Return the points, and
+    whether they lie on such a grid."""
+    if not _is_grid(groups):
+        return scatter(ax, groups), False
+    x, y = np.concatenate(list(map(_some, groups))).T
+    across, up = (np.ptp(column) / step_of(column) + 1 for column in (x, y))
+    _discs(ax, groups, 0.22 * step_of(x), min(max(2 * across, 1.2 * up), 2 * FEW_LEVELS))
+    ax.margins(0.6 / across + 0.02, 0.6 / up + 0.02)
+    return (x, y), True
+
+
+def _is_grid(groups: Sequence[Sequence[Floats]]) -> bool:
+    x, y = np.concatenate([_some(_finite(*points)) for points in groups]).T
+    return bool(step_of(x) and step_of(y))
+
+
+def _discs(ax: Axes, groups: Sequence[Points], apart: float, fit: float) -> None:
+    """For each pair of values a disc, with the area of its share of its side. The sides stand
+    ``apart``, and ``fit`` of the largest would fill the panel."""
+    cells = [np.unique(x + 1j * y, return_counts=True) for x, y in groups]
+    shares = [counts / counts.sum() for _, counts in cells]
+    scale = (1.15 * _GRID_POINTS / fit) ** 2 / max(share.max(initial=0) for share in shares)
+    for (places, _), share, colour, side in zip(cells, shares, (OWN, OTHER), (-1, 1), strict=True):
+        x = places.real + side * apart
+        ax.scatter(x, places.imag, scale * share, color=colour, alpha=0.5, linewidths=0)
+
+
 def scatter(ax: Axes, groups: Sequence[Points], jitter: bool = True) -> Points:
     """Draw a sample of the subgroup's points over a sample of the others', and return them."""
     shown = list(map(_some, groups))
     x, y = np.concatenate(shown).T
+    own, rng = len(shown[0]), np.random.default_rng(0)
     if jitter:
-        x, y = jittered(x, 0), jittered(y, 1)
-    own = len(shown[0])
+        # Along x the sides stand beside each other, so that neither hides the other.
+        beside = np.where(np.arange(len(x)) < own, -0.18, 0.18)
+        x = x + step_of(x, _MOST_STRIPES) * (beside + rng.uniform(-0.15, 0.15, len(x)))
+        y = y + step_of(y, _MOST_STRIPES) * rng.uniform(-0.3, 0.3, len(y))
     faded = dots(len(x))
     ax.scatter(x[own:], y[own:], color=OTHER, **faded | {"alpha": 0.7 * faded["alpha"]})
     ax.scatter(x[:own], y[:own], color=OWN, **dots(own))
@@ -95,14 +135,18 @@ def trace(ax: Axes, points: Points, colour: str) -> None:
     ax.plot(*points, color=colour, linewidth=2, path_effects=edge, zorder=3 + (colour == OWN))
 
 
-def explain(ax: Axes, sides: Sides, lines: str = "", *, sampled: bool = True) -> None:
+def explain(
+    ax: Axes, sides: Sides, lines: str = "", *, sampled: bool = True, grid: bool = False
+) -> None:
     """The legend: each side, what the lines are, and whether the points are a sample."""
     handles = [
         Line2D([], [], color=c, marker="o", ms=4, ls="-" if lines else "") for c in (OWN, OTHER)
     ]
     entries = list(zip(handles, sides.captions, strict=True))
     notes = [f"Lines: {lines}."] if lines else []
-    if sampled and max(len(s.columns[0]) for s in sides.compared) > MOST_POINTS:
+    if grid:
+        notes.append("A disc's area is its share of its side.")
+    elif sampled and max(len(s.columns[0]) for s in sides.compared) > MOST_POINTS:
         notes.append(f"At most {MOST_POINTS:,} dots a side.")
     legend(ax, entries + [(Line2D([], [], linestyle=""), " ".join(notes))] * bool(notes))
 

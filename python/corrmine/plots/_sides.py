@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from matplotlib import dates
 from matplotlib.axis import Axis
 
 from .._words import count
@@ -18,10 +17,8 @@ from ..subgroups import Subgroup
 from ..subgroups._settings import Settings
 from ..subgroups._subgroup import refit
 from ..tables import Table, get_column
-from ._canvas import OTHER, OWN, PLAIN, Floats, shortened
-
-_MOST_LEVELS = 12
-_CALENDAR = np.array(["0001-01-03", "9999-12-30"], "datetime64[D]").astype(float)
+from ._axes import mark, positions
+from ._canvas import OTHER, OWN, Floats
 
 
 class Side(NamedTuple):
@@ -36,6 +33,7 @@ class Sides:
     """The targets' values in the subgroup and in the rest."""
 
     subgroup: Subgroup
+    frame: pl.DataFrame
     fields: Fields
     """The subgroup's fitted values on these rows."""
     dtypes: list[Any]
@@ -58,7 +56,7 @@ class Sides:
             [fields] = refit([subgroup], frame, Settings(), spec.threads(None))
         # The search may hold ranks or shifted values, and the axes need the real ones.
         changed = spec.reading(last=False) in ("rank", "metric")
-        arrays = list(map(_positions, series)) if changed else sample.arrays
+        arrays = list(map(positions, series)) if changed else sample.arrays
 
         def side(mask: Any, colour: str, name: str) -> Side:
             rows = np.flatnonzero(mask)
@@ -67,7 +65,7 @@ class Sides:
 
         dtypes = [column.dtype for column in series]
         own, rest = side(inside, OWN, "Subgroup"), side(outside, OTHER, "Rest")
-        return cls(subgroup, fields, dtypes, own, rest)
+        return cls(subgroup, frame, fields, dtypes, own, rest)
 
     @property
     def names(self) -> list[str]:
@@ -98,30 +96,4 @@ class Sides:
 
     def scale(self, axis: Axis, target: int) -> str:
         """Mark ``axis`` in the target's own terms, and return its label."""
-        dtype, name = self.dtypes[target], self.names[target]
-        if dtype in (pl.Date, pl.Datetime):
-            # The margin around a placeholder such as 9999-12-31 would leave the calendar.
-            limits = np.clip(axis.get_view_interval(), *_CALENDAR)
-            axis.axes.set(**{"xlim" if axis is axis.axes.xaxis else "ylim": limits})
-            zone = getattr(dtype, "time_zone", None)
-            locator = dates.AutoDateLocator(tz=zone, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-            axis.set_major_locator(locator)
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=zone))  # type: ignore[no-untyped-call]
-        elif dtype in (pl.Boolean, pl.Enum):
-            levels = list(dtype.categories) if dtype == pl.Enum else ["false", "true"]
-            places = range(0, len(levels), 1 + len(levels) // _MOST_LEVELS)
-            axis.set_ticks(places, [shortened(levels[place], 12) for place in places], **PLAIN)
-        return name + {pl.Time: " (hours)", pl.Duration: " (seconds)"}.get(dtype.base_type(), "")
-
-
-def _positions(series: pl.Series) -> Floats:
-    """Where each value goes on an axis; matplotlib counts dates in days."""
-    if series.dtype == pl.Datetime:
-        series = series.dt.epoch("us") / 86_400e6
-    elif series.dtype == pl.Duration:
-        series = series.dt.total_seconds(fractional=True)
-    elif series.dtype == pl.Time:
-        series = series.to_physical() / 3600e9
-    elif series.dtype in (pl.Date, pl.Enum):
-        series = series.to_physical()
-    return series.cast(pl.Float64).to_numpy()
+        return mark(axis, self.dtypes[target], self.names[target])

@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from ..errors import InputTypeError, unknown
 from ..subgroups import Subgroup
 from ..tables import Table
-from . import _effects, _fits, _points, _summaries
+from . import _effects, _fits, _points, _profile, _summaries
 from ._canvas import PANEL, PLAIN, described, message, panels
 from ._sides import Sides
 
 _VIEWS: dict[str, Callable[..., None]] = {
+    "along": _profile.along,
     "values": _points.values,
     "ranks": _points.ranks,
     "flat": _points.flat,
@@ -28,12 +29,13 @@ _VIEWS: dict[str, Callable[..., None]] = {
 
 
 def views(subgroup: Subgroup) -> tuple[str, ...]:
-    """The names of the pictures that :func:`subgroup` draws for this subgroup's model."""
+    """The names of the pictures that :func:`subgroup` draws for this subgroup."""
     if not isinstance(subgroup, Subgroup):
         raise InputTypeError(
             f"Expected one Subgroup, such as result[0]; got {type(subgroup).__name__}."
         )
-    return tuple(subgroup.spec.views(len(subgroup.targets)))
+    along = ["along"] if _profile.followed(subgroup) else []
+    return (*along, *subgroup.spec.views(len(subgroup.targets)))
 
 
 def subgroup(
@@ -86,4 +88,4 @@ def draw(ax: Axes, sides: Sides, view: str) -> None:
     elif not len(sides.rest.columns[0]):
         message(ax, "Every row of this table is in the subgroup.")
     else:
-        _VIEWS[view](ax, sides, **sides.subgroup.spec.views(len(sides.names))[view])
+        _VIEWS[view](ax, sides, **sides.subgroup.spec.views(len(sides.names)).get(view, {}))

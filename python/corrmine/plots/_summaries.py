@@ -6,6 +6,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
 from .._core.search import wilson
+from ._axes import logarithmic
 from ._canvas import PLAIN, bulk, fitted, is_skewed, label, shortened
 from ._points import explain
 from ._sides import Sides
@@ -22,7 +23,7 @@ def distribution(ax: Axes, sides: Sides) -> None:
     cut = None if skewed else bulk(pooled)
     low, high = cut or ((pooled.min(), pooled.max()) if len(pooled) else (0, 1))
     if skewed:
-        ax.set_xscale("log")
+        logarithmic(ax.xaxis, pooled)
         edges = np.geomspace(low, high, count + 1)
     elif high - low <= 2 * count and np.array_equal(pooled, pooled.round()):
         edges = np.arange(np.floor(low) - 0.5, np.ceil(high) + 1)

@@ -49,6 +49,16 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Section:
+    heading: str
+    lead: str = ""
+    items: Sequence[tuple[str, str]] = ()
+    """Each is a name in bold, and the rest of its sentence."""
+    pictures: Sequence[Picture] = ()
+    remark: str = ""
+
+
+@dataclass(frozen=True)
 class Page:
     title: str
     verdict: str
@@ -60,6 +70,11 @@ class Page:
     asides: Sequence[Finding] = ()
     """Findings that get one sentence, after the others."""
     asides_lead: str = ""
+    cautions: Sequence[str] = ()
+    """They stand beside the verdict."""
+    sections: Sequence[Section] = ()
+    """They stand before the findings."""
+    findings_heading: str = ""
 
     def write(self, path: Path) -> None:
         pages = jinja2.Environment(

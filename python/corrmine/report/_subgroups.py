@@ -6,31 +6,38 @@ from .._words import listing
 from .._writing import Path, check_writable
 from ..io import as_frame
 from ..models._columns import P_VALUE, SCORE
-from ..plots import _matrices, _overview, _subgroup
+from ..plots import _drivers, _matrices, _overview, _subgroup
 from ..plots._sides import Sides
 from ..rules import text_of
 from ..subgroups import Result, Subgroup, _display
+from ..subgroups._driver_table import Drivers, is_driver
 from ..subgroups._findings import shown_in
 from ..subgroups._subgroup import is_explained, stands_out
 from ..tables import Table
-from ._page import Finding, Page, Picture, picture
+from . import _answer
+from ._page import Finding, Page, Picture, Section, picture
 
+_MOST_VIEWS = 2
+_FEWEST_COLUMNS, _MOST_COLUMNS = 10, 25
 _GLOSSARY = {
     "p_adjusted": "At most how often a search like this one would find so strong a subgroup in a "
     "table with nothing to find. Below 0.05, a finding stands out from chance.",
+    "Driver": "A column that the relation depends on, beyond chance and beyond what the other "
+    "drivers account for.",
     "Claim": "A finding that stands out from chance, and that neither a narrower range of a target "
     "nor a shift of the targets' means explains.",
-    "Score": "The strength of the evidence. It grows with the "
-    "difference and with the number of rows.",
+    "Score": "The strength of the evidence. It grows with the difference and with the number of "
+    "rows.",
     "What a finding means": "It describes these rows, and shows no cause. A search picks the "
     "largest differences, so expect smaller ones in fresh data.",
 }
 
 
 def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int = 20) -> None:
-    """Write each claim with a plain sentence, its plots, and its Polars and SQL filter.
+    """Write the answer in a few sentences with any cautions, then the drivers, then the findings.
 
-    Range and shift findings get a sentence, and those that do not stand out a count.
+    Each claim has a plain sentence, its plots, and its Polars and SQL filter. Range and shift
+    findings get a sentence, and those that do not stand out a count.
 
     Parameters
     ----------
@@ -62,12 +69,39 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
             f"The findings' plots and legends show a table of {frame.height:,} rows that was "
             "supplied for this report. All other numbers are from the search."
         )
-    title, verdict = _display.subject(result), _display.verdict(result)
-    glossary = _GLOSSARY if shown else {}
-    pictures, lead = _summary(result, len(shown)), _display.EXPLAINED.rstrip(":")
+    # The plain list claims nothing, so its report stays a list.
+    drivers = result.lazy_drivers.get() if result.has_kinds else None
+    cautions = _answer.cautions(result)
     Page(
-        title, verdict, findings, pictures, notes, glossary, asides=asides, asides_lead=lead
+        _display.subject(result),
+        _answer.answer(result, drivers),
+        findings,
+        _summary(result, len(shown) if len(findings) > 1 else 0),
+        [note for note in notes if note not in cautions],
+        _GLOSSARY if shown or drivers else {},
+        asides=asides,
+        asides_lead="Differences with a plain cause",
+        cautions=cautions,
+        sections=[_drivers_section(result, drivers)] if drivers else [],
+        findings_heading="Where it differs" if len(findings) > 1 else "",
     ).write(path)
+
+
+def _drivers_section(result: Result, drivers: Drivers) -> Section:
+    count = sum(map(is_driver, drivers.columns))
+    records = drivers.columns[: min(max(count + 3, _FEWEST_COLUMNS), _MOST_COLUMNS)]
+    draw = partial(_drivers.draw, result=result, records=records)
+    plot = picture(draw, "The range along each column", _drivers.size_for(len(records), 5))
+    lead = (
+        f"{count:,} of the {len(drivers.columns):,} columns tested {'matter' + 's' * (count == 1)}:"
+    )
+    return Section(
+        "What it depends on",
+        lead if count else "No column makes a difference that chance could not give.",
+        _answer.driver_lines(result, drivers)[:_MOST_COLUMNS],
+        [plot],
+        _answer.other_columns(drivers),
+    )
 
 
 def _summary(result: Result, count: int) -> list[Picture]:
@@ -75,7 +109,7 @@ def _summary(result: Result, count: int) -> list[Picture]:
         return []
     numbers = [str(number + 1) for number in range(count)]
     draw = partial(_overview.draw, result=result, names=numbers)
-    pictures = [picture(draw, "All findings, by their numbers", (4.8, 1.4 + 0.24 * count))]
+    pictures = [picture(draw, "All findings, by their numbers", (4.8, 1.6 + 0.24 * count))]
     if result.n_pairs is not None:
         alt = "The pairs of columns that the findings concern"
         pictures.append(picture(lambda ax: _matrices.scan(result, ax=ax), alt, (4.6, 3.9)))
@@ -88,7 +122,7 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
         sides = Sides.of(subgroup, frame)
         pictures = [
             picture(partial(_subgroup.draw, sides=sides, view=view), f"Finding {number}: {view}")
-            for view in _subgroup.views(subgroup)
+            for view in _subgroup.views(subgroup)[:_MOST_VIEWS]
         ]
     fields, strong = subgroup.fields, stands_out(subgroup)
     facts = [
@@ -108,7 +142,7 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
         pair + text_of(subgroup.conditions, brief=True),
         subgroup.sentence,
         facts,
-        "stands out from chance" if strong else "could be chance",
+        "could be chance" if not strong else "" if result.has_kinds else "stands out from chance",
         strong,
         pictures,
         "" if subgroup.sql else own + ("." if subgroup.code else " or in Python source."),

@@ -45,7 +45,7 @@ def fit_masks(
     """The fields of each mask's rows, among those of ``sample`` that have every target."""
     complete = sample.complete()
     built = model.build(complete, settings.seed, settings.least_rows(complete.rows), threads)
-    covers = [_pack(mask[sample.present]) for mask in masks]
+    covers = [pack(mask[sample.present]) for mask in masks]
     return list(map(partial(fields_of, model, complete), covers, built.fit(covers, threads)))
 
 
@@ -57,6 +57,6 @@ def unpack(cover: Bits, rows: int) -> Mask:
     return np.unpackbits(cover.astype("<u8").view(np.uint8), count=rows, bitorder="little") > 0
 
 
-def _pack(mask: Mask) -> Bits:
+def pack(mask: Mask) -> Bits:
     packed = np.packbits(mask, bitorder="little")
     return np.pad(packed, (0, -len(packed) % 8)).view("<u8").astype(np.uint64)

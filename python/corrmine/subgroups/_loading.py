@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 from pydantic import BaseModel, Field, ValidationError
@@ -16,8 +16,9 @@ from ..models._model import Model
 from ..models._option import model_of, saved_model
 from ..models._roles import Roles
 from ..rules import Condition, OwnCondition, OwnConditions, UnsavedCondition, expr_of, labelled
+from ._driver_table import Drivers
 from ._findings import Findings
-from ._kinds import Cause
+from ._kinds import Cause, Kind
 from ._settings import Settings
 from ._storage import FORMAT, SUMMARY, VERSION
 from ._subgroup import Subgroup
@@ -61,6 +62,22 @@ class _Subgroup(BaseModel):
         return Subgroup(rule, self.targets, self.fields, model, self.presence, cause=self.cause)
 
 
+class _Driver(BaseModel):
+    column: str
+    kind: Kind | Literal["proxy"] | None
+    low: float | None
+    high: float | None
+    p_adjusted: float
+    low_where: str | None
+    high_where: str | None
+    proxy_for: str | None
+
+
+class _Drivers(BaseModel):
+    columns: list[_Driver]
+    overall: float | None
+
+
 class _Document(BaseModel):
     model: _Model
     settings: dict[str, Any]
@@ -77,6 +94,7 @@ class _Document(BaseModel):
     design: Roles = Roles()
     dependence: str | None = None
     subgroups: list[_Subgroup]
+    drivers: _Drivers | None = None
 
 
 def read(
@@ -84,7 +102,7 @@ def read(
     path: Path,
     conditions: OwnConditions,
     function: Callable[[Any, Any], float] | None,
-) -> _Result:
+) -> tuple[_Result, Drivers | None]:
     document, own = _document(path), dict(labelled(conditions))
     for test in own.values():
         if not isinstance(test, pl.Expr):
@@ -110,7 +128,7 @@ def read(
         raise InputError(f"{os.fspath(path)!r} is damaged: {_cause(error)}.") from error
     if given is not None and not (not isinstance(function, str) and given.name == model.name):
         raise InputError(f"model= takes back a function; this result's model is {model.name}.")
-    return result
+    return result, None if saved.drivers is None else Drivers(**saved.drivers.model_dump())
 
 
 def _pair(limits: Any) -> Any:

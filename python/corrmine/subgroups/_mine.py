@@ -10,6 +10,7 @@ from ..rules import OwnConditions
 from ..tables import Table, select
 from . import _holdout
 from ._descriptors import Choice
+from ._drivers import with_drivers
 from ._result import Result
 from ._settings import Settings
 from ._study import Study
@@ -139,7 +140,11 @@ def mine(
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
     settings.check_fit(spec)
-    study = Study.of(frame, spec.read(frame, names), spec, settings, choice, names, n_jobs)
-    study = study.checked(names)
+
+    def prepare(settings: Settings) -> Study:
+        sample = spec.read(frame, names)
+        return Study.of(frame, sample, spec, settings, choice, names, n_jobs).checked(names)
+
+    study = prepare(settings)
     answer = (_holdout.run if holdout else Study.run)(study, [names], progress)
-    return study.result(answer, study.search.rows(names))
+    return with_drivers(study.result(answer, study.search.rows(names)), prepare)

@@ -1,19 +1,22 @@
 """What a search returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from .._checks import choice
 from .._runtime import one_interrupt
 from .._words import printable
 from .._writing import Path
+from ..errors import InputError
 from ..io import as_frame
 from ..models._columns import FLAG, as_table
 from ..rules import OwnConditions
 from ..tables import Table
-from . import _display, _storage
+from . import _display, _driver_table, _storage
+from ._driver_table import LazyDrivers
 from ._findings import Findings, columns_in
 from ._significance import replication
 from ._subgroup import refit, scan_fields
@@ -53,6 +56,33 @@ class Result(Findings):
         Whether the table has a ``kind``. The plain list has none, nor has a file of release 0.1.0.
     """
 
+    lazy_drivers: LazyDrivers = field(default_factory=LazyDrivers, compare=False)
+
+    @property
+    def drivers(self) -> pl.DataFrame:
+        """Which columns the relation depends on: a row for each descriptor, strongest first.
+
+        A driver has a ``p_adjusted`` below 0.05, and the ``kind`` ``"relation"`` or ``"trend"``.
+        Any other is a ``"proxy"`` for a driver, a ``"range"``, a ``"shift"``, or null. ``low``
+        and ``high`` are the least and the greatest estimate along the column. The table is made on
+        first use, and is the same for every slice of a result.
+
+        Examples
+        --------
+        >>> import corrmine as cm
+        >>> found = cm.mine(cm.datasets.housing(), ("stories", "price"))
+        >>> found.drivers.row(0)[:2]
+        ('fullbase', 'relation')
+        """
+        if found := self.lazy_drivers.get():
+            return as_table(found.columns, _driver_table.COLUMNS)
+        if self.n_pairs is not None:
+            raise InputError("Drivers belong to one set of targets: pass a scan's pair to mine.")
+        raise InputError(
+            "This result has no drivers. They need a model with influence values, which "
+            "bayes_net, hyperplane and functions lack, and files of release 0.1.0 hold none."
+        )
+
     @one_interrupt()
     def validate(self, data: Table, *, n_jobs: int | None = None) -> pl.DataFrame:
         """The same descriptions, tested on fresh rows.
@@ -85,11 +115,13 @@ class Result(Findings):
             fresh = scan_fields(fresh, self.spec.read(frame, names), threads)
         return as_table([s.fields for s in fresh], columns_in(self) | {"replicated": FLAG})
 
-    def plot(self, *, top: int = 20, ax: "Axes | None" = None) -> "Figure":
-        """Draw all findings with their intervals; see :func:`corrmine.plots.overview`."""
+    def plot(self, *, view: str = "findings", top: int = 20, ax: "Axes | None" = None) -> "Figure":
+        """Draw the ``"findings"`` with their intervals, or the ``"drivers"`` with their ranges; see
+        :func:`corrmine.plots.overview` and :func:`corrmine.plots.drivers`."""
         from .. import plots
 
-        return plots.overview(self, top=top, ax=ax)
+        draw = {"findings": plots.overview, "drivers": plots.drivers}
+        return draw[choice("view", view, tuple(draw))](self, top=top, ax=ax)
 
     def to_html(self, path: Path, data: Table = None, *, top: int = 20) -> None:
         """Write a report as one offline file; see :func:`corrmine.report.subgroups_report`."""
@@ -99,7 +131,7 @@ class Result(Findings):
 
     def save(self, path: Path) -> None:
         """Write the result as JSON, for :func:`corrmine.load`. The table's rows are not saved."""
-        _storage.write(self, path)
+        _storage.write(self, self.lazy_drivers, path)
 
     def __repr__(self) -> str:
         return "\n".join(
@@ -143,4 +175,5 @@ def load(
     """
     from ._loading import read  # It loads pydantic.
 
-    return read(Result, path, conditions, model)
+    result, drivers = read(Result, path, conditions, model)
+    return replace(result, lazy_drivers=LazyDrivers(drivers))

@@ -14,8 +14,9 @@ import numpy as np
 import polars as pl
 
 from .._core import __version__
-from .._writing import Path, write_text
+from .._writing import Path, check_writable, write_text
 from ..rules import Condition, OwnCondition, UnsavedCondition, tree_of
+from ._driver_table import LazyDrivers
 from ._findings import Findings, columns_in
 
 FORMAT = "corrmine-result"
@@ -27,7 +28,8 @@ SUMMARY = (
 """The attributes of a result that are saved as they are."""
 
 
-def write(result: Findings, path: Path) -> None:
+def write(result: Findings, drivers: LazyDrivers, path: Path) -> None:
+    check_writable(path)
     model = result.spec
     document = {
         "format": FORMAT,
@@ -49,6 +51,7 @@ def write(result: Findings, path: Path) -> None:
             }
             for subgroup in result
         ],
+        "drivers": (found := drivers.get()) and found._asdict(),
     }
     text = json.dumps(_strict(document), allow_nan=False, ensure_ascii=False, indent=1)
     write_text(path, text + "\n")

@@ -8,6 +8,7 @@ mod groups;
 mod huge_pages;
 mod measures;
 mod models;
+mod profile;
 mod screen;
 mod search;
 

@@ -94,6 +94,10 @@ fn callback(function: Py<PyAny>) -> Callback {
     })
 }
 
+pub fn read_spec(json: &str) -> PyResult<Spec> {
+    serde_json::from_str(json).map_err(|error| to_python(Error::Internal(error.to_string())))
+}
+
 #[pymethods]
 impl Model {
     /// `spec` is a `Spec` in JSON.
@@ -108,8 +112,7 @@ impl Model {
         function: Option<Py<PyAny>>,
         design: Option<Design>,
     ) -> PyResult<Self> {
-        let mut spec: Spec = serde_json::from_str(spec)
-            .map_err(|error| to_python(Error::Internal(error.to_string())))?;
+        let mut spec = read_spec(spec)?;
         if let Spec::Function(class) = &mut spec {
             class.score = function.map(callback);
         }

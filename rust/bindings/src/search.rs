@@ -15,6 +15,7 @@ use crate::models::{self, Fit, Model};
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Descriptors>()?;
     module.add_function(wrap_pyfunction!(order, module)?)?;
+    crate::profile::register(module)?;
     crate::screen::register(module)?;
     models::register(module)
 }
@@ -34,7 +35,7 @@ fn order(findings: Vec<(String, bool, f64, f64)>, top: usize) -> Vec<usize> {
 
 /// The attributes of Python's `Settings`.
 #[derive(FromPyObject)]
-struct Options {
+pub struct Options {
     strategy: String,
     top: usize,
     depth: usize,
@@ -114,15 +115,20 @@ type Found<'py> = (
     bool,
 );
 
-fn found(py: Python<'_>, finding: search::Finding, terms: Vec<Term>) -> Found<'_> {
-    let search::Finding { cover, fit, kind, p_adjusted, evidence, reversal, .. } = finding;
-    let (kind, about) = match kind {
+/// The name of a kind, and the target whose range differs.
+pub fn named(kind: Option<Kind>) -> (Option<&'static str>, Option<usize>) {
+    match kind {
         None => (None, None),
         Some(Kind::Relation) => (Some("relation"), None),
         Some(Kind::Trend) => (Some("trend"), None),
         Some(Kind::Range(target)) => (Some("range"), Some(target)),
         Some(Kind::Shift) => (Some("shift"), None),
-    };
+    }
+}
+
+fn found(py: Python<'_>, finding: search::Finding, terms: Vec<Term>) -> Found<'_> {
+    let search::Finding { cover, fit, kind, p_adjusted, evidence, reversal, .. } = finding;
+    let (kind, about) = named(kind);
     let (words, fit) = (PyArray1::from_slice(py, cover.words()), Fit::of(fit, cover.size()));
     (terms, words, fit, kind, p_adjusted, evidence, about, reversal)
 }
@@ -145,7 +151,7 @@ fn term(table: &Table, Condition { column, test }: &Condition) -> Term {
 
 impl Descriptors {
     /// An estimate of the memory that it takes to refine one parent.
-    fn parent_bytes(&self) -> f64 {
+    pub fn parent_bytes(&self) -> f64 {
         (self.rows * (90 + 2 * self.coded.len().min(32))) as f64
     }
 

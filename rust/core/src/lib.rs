@@ -8,6 +8,7 @@ pub mod error;
 pub mod inference;
 pub mod measures;
 pub mod models;
+pub mod profile;
 pub mod rank;
 pub mod runtime;
 pub mod search;

@@ -15,7 +15,7 @@ use super::kernels::linear::{chance, linearised, start};
 use super::slope::Slope;
 use super::{Fit, Model, Score, Traits, Variety};
 use crate::adjust::Adjusted;
-use crate::data::{Cover, Design, Parent, Sample, Split, shares_of};
+use crate::data::{Cover, Design, Parent, Sample, Split, shares_of, take};
 use crate::inference::{Estimand, Estimate, Estimator, Inference};
 use crate::simd::sum_pairs;
 use crate::{Error, Job, Result};
@@ -35,7 +35,7 @@ const FEWEST_IN_ARM: usize = 5;
 #[derive(Clone, Deserialize)]
 pub struct Effect {}
 
-struct Fitted {
+pub(crate) struct Fitted {
     /// The slope of the outcome on the arm, less what covariates predict of each (Robinson 1988).
     /// It has the same aim as the scores, and serves the search.
     slope: Box<dyn Model>,
@@ -54,7 +54,7 @@ fn folds(sample: &Sample) -> Vec<usize> {
     let mut folds: Vec<usize> =
         (0..clusters.map_or(sample.rows(), |c| c.count)).map(|i| i % FOLDS).collect();
     folds.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(sample.seed));
-    clusters.map(|clusters| crate::data::take(&folds, &clusters.of)).unwrap_or(folds)
+    clusters.map(|clusters| take(&folds, &clusters.of)).unwrap_or(folds)
 }
 
 /// Predictions of `target` for every row, from the rows of other folds that have a weight.
@@ -105,6 +105,10 @@ fn propensities(
 
 impl Effect {
     pub(super) fn build(&self, sample: &Sample, job: &Job) -> Result<Box<dyn Model>> {
+        Ok(Box::new(self.fitted(sample, job)?))
+    }
+
+    pub(crate) fn fitted(&self, sample: &Sample, job: &Job) -> Result<Fitted> {
         let (design, rows) = (&sample.design, sample.rows());
         let (arm, outcome) = (&sample.targets[0], &sample.targets[1]);
         let arms = [1.0, 0.0].map(|own| Cover::from_fn(rows, |row| arm[row] == own));
@@ -158,14 +162,14 @@ impl Effect {
         let counted = (!design.covariates.is_empty()).then(|| weights[0].clone().into());
         let inference =
             Inference::new(&Design { weights: counted.or(plain.weights.clone()), ..plain });
-        Ok(Box::new(Fitted {
+        Ok(Fitted {
             slope: Slope {}.build(&searched, job)?,
             arms,
             matched,
             scores,
             weights,
             inference,
-        }))
+        })
     }
 }
 
@@ -182,6 +186,20 @@ impl Fitted {
                 Estimate { value: f64::NAN, ..mean }
             }
         })
+    }
+
+    /// The effect in `rows` with these further weights, if they have enough of both arms.
+    pub(crate) fn effect_in(&self, rows: &[u32], tapers: &[f64]) -> Option<Estimate> {
+        let means = [0, 1].map(|arm| {
+            let counts = |row: &usize| self.arms[arm].contains(*row) && self.matched.contains(*row);
+            let size = rows.iter().map(|&row| row as usize).filter(counts).count();
+            let weights = take(&self.weights[arm], rows).into_iter().zip(tapers);
+            let shares = shares_of(weights.map(|(weight, taper)| weight * taper).collect());
+            (size >= FEWEST_IN_ARM)
+                .then(|| Estimate::weighted_mean(take(&self.scores[arm], rows), &shares))
+        });
+        let [treated, control] = means;
+        Some(effect(&[treated?, control?]))
     }
 
     fn has_both_arms(&self, rows: &Cover) -> bool {

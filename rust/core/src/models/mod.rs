@@ -9,7 +9,7 @@ mod designed;
 pub mod effect;
 pub mod function;
 pub mod hyperplane;
-mod kernels;
+pub(crate) mod kernels;
 pub mod logistic;
 pub mod mean;
 pub mod regression;

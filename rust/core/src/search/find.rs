@@ -68,6 +68,22 @@ pub fn find(
     })
 }
 
+/// A verdict on each descriptor, given the `terms` of the claims. A model without estimands has none.
+pub fn drivers(
+    table: &Table,
+    question: &Question,
+    settings: &Settings,
+    terms: &[rules::Term],
+    job: &Job,
+) -> Result<Option<Vec<rules::Driver>>> {
+    let search = Search { table, question, settings, job };
+    let (columns, estimands) = (search.columns(), question.model.estimands(job)?);
+    if estimands.is_empty() {
+        return Ok(None);
+    }
+    rules::drivers(&search.scope(&columns, &estimands)?, estimands, terms, job).map(Some)
+}
+
 impl<'a> Question<'a> {
     fn task(&self) -> Task<'a> {
         Task { model: self.model, excluded: self.excluded }
@@ -147,19 +163,20 @@ impl Search<'_> {
         Ok(Answer { findings, evaluated: outcome.evaluated, evidence, equal_rows: 0 })
     }
 
-    fn fitted(&self, estimands: Vec<Estimand>) -> Result<Answer> {
-        let Self { table, settings, job, question: &Question { model, sample, excluded }, .. } =
-            *self;
-        let columns: Vec<usize> =
-            (0..table.columns.len()).filter(|c| !excluded.contains(c)).collect();
+    fn columns(&self) -> Vec<usize> {
+        (0..self.table.columns.len()).filter(|c| !self.question.excluded.contains(c)).collect()
+    }
+
+    fn scope<'a>(&'a self, columns: &'a [usize], estimands: &[Estimand]) -> Result<Scope<'a>> {
+        let Self { table, settings, job, question: &Question { model, sample, .. }, .. } = *self;
         let active = tautology::other_rows(sample);
         let finer = model.traits().finer_than_estimands;
-        let scope = Scope {
+        Ok(Scope {
             table,
-            columns: &columns,
+            columns,
             settings: settings.clone(),
             design: &sample.design,
-            inflation: Inflation::of(&estimands, table, &sample.design, job)?.into(),
+            inflation: Inflation::of(estimands, table, &sample.design, job)?.into(),
             ln_searches: (self.settings.searches
                 * (estimands.len() * (1 + usize::from(finer))) as f64)
                 .ln(),
@@ -167,7 +184,13 @@ impl Search<'_> {
             rows: active.rows().into(),
             active,
             evaluated: Default::default(),
-        };
+        })
+    }
+
+    fn fitted(&self, estimands: Vec<Estimand>) -> Result<Answer> {
+        let Self { table, settings, job, question: &Question { model, excluded, .. }, .. } = *self;
+        let (columns, finer) = (self.columns(), model.traits().finer_than_estimands);
+        let scope = self.scope(&columns, &estimands)?;
         // Fitting cannot steer by these limits, and an exact search can.
         let mut given: Vec<Description> = Vec::new();
         let mut answer = Answer { equal_rows: table.rows - scope.rows.len(), ..Answer::default() };

@@ -13,7 +13,8 @@ pub mod screen;
 mod settings;
 mod tautology;
 
-pub use find::{Answer, Question, find};
+pub use find::{Answer, Question, drivers, find};
 pub use findings::{Finding, Kind, Standing, order};
 pub use problem::{Problem, shuffled_maxima};
+pub use rules::{Driver, Term};
 pub use settings::{Direction, Settings, Strategy};

@@ -103,7 +103,7 @@ pub fn examine(
     })
 }
 
-fn contrast(
+pub fn contrast(
     estimand: &Estimand,
     features: &[Scores; 2],
     rows: &[Vec<u32>; 2],

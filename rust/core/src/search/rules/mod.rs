@@ -7,8 +7,10 @@
 //! | `fitter`, `pairs`, `thresholds` | Growing a rule, its starts, and its final thresholds |
 //! | `held`, `explanations`, `artefacts` | Telling a change of relation from a shift or a range |
 //! | `judge`, `peeling` | One rule's verdict, and the rounds of the search |
+//! | `drivers` | The same verdicts for whole columns |
 
 mod artefacts;
+mod drivers;
 mod explanations;
 mod fitter;
 mod held;
@@ -24,6 +26,7 @@ mod thresholds;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub use drivers::{Driver, Term, drivers};
 use held::Held;
 pub use inflation::Inflation;
 use influence::ScoreTest;

@@ -1,0 +1,273 @@
+"""The relation along one column."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._checks import whole
+from .._runtime import ProgressOption, one_interrupt, reporting
+from .._words import aligned, count, printable
+from .._writing import Path
+from ..errors import InputError, InputTypeError
+from ..io import as_frame
+from ..models._columns import COUNT, figure
+from ..models._model import Model
+from ..models._option import DEFAULT_MODEL, ModelOption, model_of
+from ..models._roles import Roles
+from ..models._sample import Targets, ordered_values
+from ..rules import Condition
+from ..tables import Table, gather, get_column, group, is_text, order_of, select, within_calendar
+from . import _dependence
+from ._settings import Settings
+from ._windows import FEW_VALUES, Axis, Windows, overall, usual_size
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Shape = Literal["levels", "smooth", "rolling"]
+_PRINTED_ROWS = 15
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Profile:
+    """A model's estimate along one column.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        A row for each level or window: ``at``, ``size``, the estimate under the model's own name
+        for it, such as ``corr``, and the ends of its 95% interval, ``ci_low`` and ``ci_high``.
+        What is undefined is null.
+    targets : tuple of str
+    by : str
+    shape : {"levels", "smooth", "rolling"}
+    method : str
+        How the rows were taken, in words.
+    overall : float or None
+        The estimate on all these rows together.
+    n_rows, n_dropped : int
+        The rows that count, and the others.
+    dependence : str or None
+        What was found of dependence between the rows. The intervals allow for it.
+    """
+
+    table: pl.DataFrame
+    targets: Targets
+    by: str
+    spec: Model
+    shape: Shape
+    method: str
+    overall: float | None
+    n_rows: int
+    n_dropped: int
+    dependence: str | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.spec.title(self.targets)}, by {self.by}"
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Figure":
+        """Draw the curve with its band; see :func:`corrmine.plots.profile`."""
+        from .. import plots
+
+        return plots.profile(self, ax=ax)
+
+    def to_html(self, path: Path) -> None:
+        """Write the plot and its remarks as one offline file."""
+        from ..report import profile_report
+
+        profile_report(self, path)
+
+    def __repr__(self) -> str:
+        return "\n".join([profile_text(self), "", *map(printable, profile_remarks(self))])
+
+
+def profile_text(profile: Profile) -> str:
+    """Its title, and a table of all levels, or of evenly spaced windows."""
+    table, model = profile.table, profile.spec
+    most = 50 if profile.shape == "levels" else _PRINTED_ROWS
+    rows = table[np.unique(np.linspace(0, table.height - 1, most).round().astype(int))]
+    at = rows["at"]
+    labels = [figure(v) if at.dtype.is_float() else str(v) for v in at.drop_nulls()]
+    number = model.columns()[model.statistic]
+    columns = [
+        [printable(profile.by), *map(printable, labels), *["null"] * at.null_count()],
+        ["size", *map(COUNT.text, rows["size"])],
+        *([name, *map(number.text, rows[name])] for name in table.columns[2:]),
+    ]
+    lines = aligned(columns, [True, False, False, False, False])
+    more = [f"These are {rows.height} of {table.height:,} rows."] * (rows.height < table.height)
+    return "\n".join([printable(profile.title), "", *lines, *more])
+
+
+def profile_remarks(profile: Profile) -> list[str]:
+    value = "undefined" if profile.overall is None else profile.spec.amount(profile.overall)
+    lines = [f"{profile.method} In all {profile.n_rows:,} rows it is {value}."]
+    if profile.n_dropped:
+        own = f", or no {profile.by}" * (profile.shape != "levels")
+        lines.append(
+            f"Left out {count(profile.n_dropped, 'row')} with {profile.spec.left_out}{own}."
+        )
+    return lines + list(filter(None, [profile.dependence]))
+
+
+@one_interrupt()
+def profile(
+    data: Table,
+    targets: Any,
+    by: Any,
+    model: ModelOption = DEFAULT_MODEL,
+    *,
+    window: int | str | timedelta | None = None,
+    center: bool = False,
+    points: int | None = None,
+    groups: Any = None,
+    time: Any = None,
+    adjust: Any = None,
+    weights: Any = None,
+    independent: bool = False,
+    seed: int = Settings.seed,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+) -> Profile:
+    """Estimate the relation along one column, with 95% intervals.
+
+    Labels, and numbers with few values, get one estimate a level. Other numbers get a smooth curve,
+    and dates a rolling estimate in windows around them.
+
+    Parameters
+    ----------
+    data, targets, groups, time, adjust, weights, independent, seed, n_jobs, progress
+        As for :func:`mine`.
+    by : name
+    model : str or model
+        Any that compares one number: a method of :func:`corr`, ``"slope"``, ``"mean"``, ``"rate"``
+        or ``"effect"``. Of the measures, Pearson's, Spearman's and Kendall's have intervals.
+    window : int, str or timedelta, optional
+        Roll a window of this many rows, or of a duration such as ``"90d"``, to every value of
+        ``by``. As in pandas and Polars, it ends there. Rows of one value stay together.
+    center : bool
+        Put that window around each value instead.
+    points : int, optional
+        The most windows to estimate.
+
+    Returns
+    -------
+    Profile
+
+    Examples
+    --------
+    >>> import corrmine as cm
+    >>> curve = cm.profile(cm.datasets.wages(), ("education", "wage"), by="age")
+    >>> curve.table.columns
+    ['at', 'size', 'corr', 'ci_low', 'ci_high']
+    """
+    given = dict(locals())
+    spec = model_of(model, None)
+    if not spec.statistic:
+        raise InputError(f"The {spec.name} model has no single number, so it has no profile.")
+    points = None if points is None else whole("points", points, 1)
+    seed = whole("seed", seed, 0, 2**64 - 1)
+    frame = as_frame(data, [targets, by, Roles.needed(given)])
+    names, chosen = tuple(select(frame, targets, "targets")), select(frame, by, "by")
+    if len(chosen) != 1:
+        raise InputError(f"by takes one column; got {list(chosen)}.")
+    roles, [by] = Roles.among(given, frame), chosen
+    spec.under(roles).check_targets(names)
+    if by in names:
+        raise InputError(f"by={by!r} is a target. Holding it fixed leaves no relation to measure.")
+    series, threads = get_column(frame, by), spec.threads(n_jobs)
+    # Within one unit there are no others to compare, and a profile holds its own column fixed.
+    units = () if roles.groups == (by,) else roles.groups
+    spec = spec.under(
+        replace(roles, groups=units, adjust=tuple(n for n in roles.adjust if n != by))
+    )
+    sample = spec.read(frame, names, threads)
+    spec.check_values(sample.complete())
+    rule = (Condition.on(series, "is not null"),)
+    sample, dependence = _dependence.along([rule], frame, sample, spec, threads)
+    if not isinstance(sample.present, slice):
+        series = series.alias("").filter(sample.present).alias(by)
+    sample = sample.complete()
+    at, windows, shape, method = _layout(series, spec, window, center, points, threads)
+
+    profiler, rows = spec.profiler(sample, seed, threads), len(windows.order)
+    with reporting(progress, "Estimating") as report:
+        curve = profiler.curve(windows, True, threads, report)
+    numbers = zip((spec.statistic, "ci_low", "ci_high"), curve, strict=True)
+    table = pl.DataFrame(
+        [
+            gather(series.alias(""), at).alias("at"),
+            pl.Series("size", windows.stops - windows.starts).cast(pl.Int64),
+            *(pl.Series(name, values, nan_to_null=True) for name, values in numbers),
+        ]
+    )
+    known = overall(profiler, windows.order, threads)
+    return Profile(
+        table, names, by, spec, shape, method, known, rows, frame.height - rows, dependence
+    )
+
+
+def _layout(
+    series: pl.Series, model: Model, window: Any, center: bool, points: int | None, threads: int
+) -> tuple[NDArray[np.uint32], Windows, Shape, str]:
+    """A row with each window's value of ``series``, the windows, their shape, and a sentence."""
+    name, dtype = series.name, series.dtype
+    if dtype.is_nested() or dtype == pl.Object:
+        raise InputTypeError(f"Column {name!r} is nested, so it has neither levels nor an order.")
+    is_ordered = dtype.is_numeric() or dtype.is_temporal()
+    if window is not None and not is_ordered:
+        raise InputError(f"A window needs numbers or dates, and {name!r} holds labels.")
+    axis = _ordered(series) if is_ordered else _labelled(series, threads)
+    if axis.count < 2:
+        raise InputError(f"Column {name!r} has fewer than two values in the rows that count.")
+    if window is None and (not is_ordered or axis.count <= FEW_VALUES):
+        axis = _labelled(series, threads) if is_ordered else axis
+        return axis.order[axis.bounds[:-1]], axis.levels(), "levels", "One estimate a level."
+
+    shape: Shape = "rolling" if window is not None or dtype.is_temporal() else "smooth"
+    if window is None:
+        size = usual_size(len(axis.order))
+        levels = axis.spread(size, points)
+        windows = axis.around(levels, size, shape == "smooth" and "weights" in model.honours)
+        how = f"Windows of about {size:,} rows around each value"
+        how += ", the nearer ones counting more" * (windows.taper is not None)
+    else:
+        if isinstance(window, str | timedelta):
+            if dtype not in (pl.Date, pl.Datetime):
+                raise InputError(f"{name!r} holds no dates, so window must be a number of rows.")
+            levels, windows = np.arange(axis.count), axis.of_time(dtype, window, center)
+        else:
+            levels, windows = axis.of_rows(whole("window", window, 2), center)
+            window = count(window, "row")
+        how = f"Windows of {window} {'around' if center else 'up to'} each value"
+        if points and points < len(levels):
+            kept = np.linspace(len(levels) - 1, 0, points).round().astype(int)[::-1]
+            levels = levels[kept]
+            windows = windows._replace(starts=windows.starts[kept], stops=windows.stops[kept])
+    return axis.order[axis.bounds[levels]], windows, shape, f"{how}."
+
+
+def _ordered(series: pl.Series) -> Axis:
+    """The rows that have a value. Times keep their whole numbers, which floats would round."""
+    plain = within_calendar(series.alias(""))
+    if plain.dtype.is_temporal():
+        keys = plain.to_physical().fill_null(0).to_numpy()
+        known = plain.is_not_null().to_numpy() if plain.has_nulls() else np.ones(1, bool)
+    else:
+        keys = ordered_values(series)
+        known = ~np.isnan(keys)
+    return Axis.of(keys, None if known.all() else np.flatnonzero(known).astype(np.uint32))
+
+
+def _labelled(series: pl.Series, threads: int) -> Axis:
+    """All rows by their labels, with null last."""
+    plain = series.alias("")
+    found, labels = group([plain.fill_nan(None) if plain.dtype.is_float() else plain], threads)
+    numbers = found.numbers()
+    return Axis.of(np.argsort(order_of(labels))[numbers] if is_text(series) else numbers)
