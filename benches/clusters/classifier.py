@@ -44,8 +44,8 @@ PROBLEMS = {
 def main():
     classifiers = {
         "Default": cm.CorrelationClassifier(),
-        "Distance": cm.CorrelationClassifier(posterior="distance"),
-        "Clustered": cm.CorrelationClassifier(clusterer=cm.CorrelationClustering()),
+        "Distance": cm.CorrelationClassifier(posterior="distance", clusterer=None),
+        "One model a class": cm.CorrelationClassifier(clusterer=None),
         "QDA": QuadraticDiscriminantAnalysis(tol=1e-12),
         "5 neighbours": KNeighborsClassifier(),
         "SVM": SVC(),

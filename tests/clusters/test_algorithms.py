@@ -97,3 +97,13 @@ def test_predict_calls_far_rows_noise():
     found = cm.COPAC().fit(X[:2000])
     assert adjusted_rand_score(y[2000:], found.predict(X[2000:])) > 0.95
     assert (found.predict(X[y == -1]) == -1).mean() > 0.98
+
+
+@pytest.mark.parametrize("kind", [cm.FourC, cm.COPAC, cm.ERiC])
+def test_identical_rows_share_a_cluster(kind):
+    assert kind().fit(np.repeat([[0.1, 0.1, 0.1], [1, 2, 3]], 300, axis=0)).n_clusters_ <= 2
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        points = rng.permutation(np.repeat(np.arange(30), rng.integers(1, 40, 30)))
+        labels = kind().fit_predict((rng.random((30, 3)).round(2))[points])
+        assert len(set(zip(points, labels, strict=True))) == 30

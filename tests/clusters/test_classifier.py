@@ -57,10 +57,17 @@ def test_several_models_for_one_class():
     X, y = two_lines_a_class()
     classifier = cm.CorrelationClassifier(clusterer=cm.CorrelationClustering())
     assert cross_val_score(classifier, X, y).mean() > 0.95
-    assert cross_val_score(cm.CorrelationClassifier(), X, y).mean() < 0.9
+    assert cross_val_score(cm.CorrelationClassifier(), X, y).mean() > 0.95
+    assert cross_val_score(cm.CorrelationClassifier(clusterer=None), X, y).mean() < 0.9
     classifier.fit(X, y)
     lines = [model.dim_ == 1 for model in classifier.models_]
     assert classifier.model_classes_[lines].tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("problem", ["line inside a plane", "iris", "breast cancer"])
+def test_the_default_keeps_one_model_a_class_where_more_do_not_help(problem):
+    classifier = cm.CorrelationClassifier().fit(*PROBLEMS[problem]())
+    assert classifier.model_classes_.tolist() == classifier.classes_.tolist()
 
 
 def test_classes_without_equations_are_still_told_apart():

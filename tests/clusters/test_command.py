@@ -26,7 +26,7 @@ def run(tmp_path, monkeypatch):
 
 def test_it_prints_the_equations_and_names_skipped_columns(run):
     result = run("wages.csv")
-    assert "  education + experience - age = -6\n" in result.stdout
+    assert "  education + experience - age = -6   (exact)\n" in result.stdout
     assert "occupation" in result.stderr
 
 

@@ -126,6 +126,7 @@ def test_too_few_rows(estimator):
     ("clusterer", "setting"),
     [
         (cm.CorrelationClustering(max_clusters=0), "max_clusters"),
+        (cm.CorrelationClustering(n_clusters=0), "n_clusters"),
         (cm.CorrelationClustering(random_state="a"), "seed"),
         (cm.FourC(eps=0), "eps"),
         (cm.FourC(kappa=0.5), "kappa"),

@@ -197,3 +197,23 @@ def test_equations_use_the_column_names(kind):
 def test_a_bad_dim_is_refused(dim):
     with pytest.raises((cm.InputError, cm.InputTypeError), match="dim"):
         fit(slides_plane(0.01, rows=20), dim=dim)
+
+
+def test_each_equation_says_how_tightly_it_holds():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 4000))
+    for size, words in [(0, "(exact)"), (0.1, "(± 0.1, R² = 0.997)"), (1, ": a loose trend)")]:
+        y = 2 * x + size * noise
+        model = cm.CorrelationModel().fit({"y": y, "x": x})
+        assert str(model).endswith(words)
+        misses = y - float(model.equations_[0].split()[2]) * x
+        assert model.r_squared_[0] == pytest.approx(1 - misses.var() / y.var())
+        assert model.scatter_[0] == pytest.approx(misses.std())
+
+
+def test_an_equation_is_not_solved_for_a_column_that_it_barely_involves():
+    year, pressure, noise = np.random.default_rng(0).normal(size=(3, 20_000))
+    wind = 0.03 * year - pressure + 0.3 * noise
+    model = cm.CorrelationModel().fit({"year": year, "wind": wind, "pressure": pressure})
+    assert model.equations_[0].startswith("wind - 0.0")
+    np.testing.assert_allclose(model.coefficients_, [[-0.03, 1, 1]], atol=0.06)

@@ -178,7 +178,7 @@ def test_a_matrix_and_a_scan(houses):
 def test_clusters_get_their_lines_and_planes():
     points = line_and_plane()
     fitted = cm.CorrelationClustering().fit(points)
-    figure = cm.plots.clusters(fitted, points)
+    figure = cm.plots.clusters(fitted, points, columns=[0, 1, 2])
     [ax] = figure.axes
     x, y, z = ax.lines[0].get_data_3d()
     np.testing.assert_allclose([y, -z], [x, x], atol=0.01)
@@ -195,8 +195,26 @@ def test_clusters_get_their_lines_and_planes():
 def test_the_columns_of_the_equation_are_chosen():
     people = cm.datasets.wages()
     model = cm.CorrelationModel().fit(people.select("wage", "education", "experience", "age"))
-    [ax] = cm.plots.clusters(model, people).axes
-    assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_zlabel()) == ("education", "experience", "age")
+    figure = cm.plots.clusters(model, people)
+    assert [ax.get_ylabel() for ax in figure.axes] == ["age", "education"]
+    figure.draw_without_rendering()
+
+
+def test_a_wild_row_stretches_no_axis_of_the_clusters():
+    points = np.vstack([line_and_plane(), [1e6] * 3])
+    figure = cm.plots.clusters(cm.CorrelationClustering().fit(points), points)
+    assert "far values cut off" in figure.axes[0].get_xlabel()
+    assert max(np.abs([ax.get_xlim(), ax.get_ylim()]).max() for ax in figure.axes) < 10
+
+
+def test_residuals_show_the_row_that_breaks_an_equation():
+    people = cm.datasets.wages().select("education", "experience", "age")
+    fitted = cm.CorrelationClustering().fit(people)
+    [ax] = cm.plots.cluster(fitted, people, view="residuals").axes
+    misses = people.select(pl.col("education") + pl.col("experience") - pl.col("age") + 6)
+    [(_, drawn)] = ax.collections[0].get_offsets()
+    assert drawn == pytest.approx(misses.sum().item())
+    assert ax.get_ylim()[0] < drawn < ax.get_ylim()[1]
 
 
 def test_mistakes_are_named(found):

@@ -114,7 +114,7 @@ def test_the_filters_of_clusters_select_their_rows(offset, path):
     clusters_report(fitted, frame, path)
     report = Report(path)
     assert "script" not in report.tags
-    assert len(report.images) == 3
+    assert len(report.images) == 5
     for number, code, sql in zip(range(2), *report.filters.values(), strict=True):
         assert fitted.models_[number].equations_[0] in report.text
         members = np.flatnonzero(fitted.labels_ == number).tolist()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 NOISE = -1
 MAX_COLUMNS = 200
 _PRINTED_CLUSTERS = 50
+_PRINTED_EQUATIONS = 12
 
 Labels = NDArray[np.integer[Any]]
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -45,8 +46,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _find(self, work: Work, table: Moments) -> Labels:
         """Each row's group, numbered from 0 in any order, or ``NOISE``."""
 
-    def _new_model(self) -> CorrelationModel:
-        """The model to fit to each cluster."""
+    def _new_model(self, group: int, rows: Floats) -> CorrelationModel:
+        """The model to fit to a group of the table's ``rows``."""
         return CorrelationModel()
 
     def fit(self, X: Any, y: object = None) -> Self:
@@ -62,11 +63,12 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.labels_ = self._cluster_of[groups]
         self.n_clusters_ = len(found)
         self.models_ = [
-            self._new_model()._fit_part(self, rows, members, table) for _, members in found
+            self._new_model(group, rows)._fit_part(self, rows, members, table)
+            for group, members in found
         ]
         self.table_ = pl.DataFrame(
             [
-                (label, len(members), model.dim_, model.sigma_, model.equations_)
+                (label, len(members), model.dim_, model.sigma_, model.equations_, _r_squared(model))
                 for label, ((_, members), model) in enumerate(zip(found, self.models_, strict=True))
             ],
             schema={
@@ -75,6 +77,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 "dim": pl.Int64,
                 "sigma": pl.Float64,
                 "equations": pl.List(pl.String),
+                "r_squared": pl.List(pl.Float64),
             },
             orient="row",
         )
@@ -113,14 +116,19 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             return repr(self)
         total, noise = self.n_clusters_, int((self.labels_ == NOISE).sum())
         lines = [
-            f"{count(total, 'cluster')} in {len(self.labels_):,} rows, {noise:,} of them noise"
+            f"{count(total, 'cluster')} in {len(self.labels_):,} rows, {noise:,} of them noise",
+            *self._remarks(),
         ]
         for label in range(min(total, _PRINTED_CLUSTERS)):
             lines += ["", self._heading(label)]
-            lines += [f"  {text}" for text in self.models_[label].equations_ or ["no equations"]]
+            lines += [f"  {text}" for text in self.models_[label]._lines(_PRINTED_EQUATIONS)]
         if total > _PRINTED_CLUSTERS:
             lines += ["", f"... and {total - _PRINTED_CLUSTERS:,} smaller clusters"]
         return "\n".join(map(printable, lines))
+
+    def _remarks(self) -> list[str]:
+        """Sentences on the clusters as a whole."""
+        return []
 
     def _heading(self, label: int) -> str:
         _, size, dim, sigma, equations, *_ = self.table_.row(label)
@@ -149,6 +157,10 @@ class ScalingClusterer(Clusterer):
         if not self.scale:
             return rows
         return by_block(lambda block: (block - self._origin) / self._extent, rows)
+
+
+def _r_squared(model: CorrelationModel) -> list[float | None]:
+    return [None if np.isnan(value) else float(value) for value in model.r_squared_]
 
 
 def members_of(groups: Labels) -> dict[int, Indices]:

@@ -14,13 +14,18 @@ from .._checks import choice
 from .._words import printable
 from ..errors import InputError, InputTypeError
 from ..tables import pieces
-from ._base import members_of
+from ._base import MAX_COLUMNS, members_of
 from ._density import FLOOR
 from ._input import Floats, Indices, new_rows, own_errors, training_rows
+from ._mixture import CorrelationClustering
 from ._model import CorrelationModel, Dim
-from ._moments import Moments, by_block
+from ._moments import Moments, by_block, thinned
 
 _POSTERIORS = ("density", "distance")
+
+_CLEARLY = 3.0
+"""Classes are split if McNemar's statistic on the training rows exceeds this. It is above the usual
+2, since more models always fit their own rows a little better."""
 
 
 class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -35,15 +40,17 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         over its strong ones, and the classes' sizes. ``"distance"`` is the formula of Achtert et
         al. (KDD 2006): one Gaussian of the Euclidean distance with the model's σ. It is biased
         between flats of different dimensionality, and depends on the columns' units.
-    clusterer : estimator, optional
-        Splits each class into several models, as ``CorrelationClustering()`` does. The rows that
-        it calls noise get one more model.
+    clusterer : "auto", estimator or None, default="auto"
+        Splits each class into several models. ``"auto"`` takes the flats that
+        `CorrelationClustering` finds in a class, if they classify the training rows clearly better.
+        An estimator's clusters are always taken, and the rows that it calls noise get one more
+        model. ``None`` keeps one model a class.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
     models_ : list of CorrelationModel
-        In the order of ``classes_``; one for each class, unless there is a ``clusterer``.
+        In the order of ``classes_``; one for each class, unless the ``clusterer`` splits it.
     model_classes_ : ndarray of shape (n_models,)
         The class of each model.
 
@@ -62,7 +69,7 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         *,
         robust: bool = False,
         posterior: str = "density",
-        clusterer: Any = None,
+        clusterer: Any = "auto",
     ) -> None:
         self.dim = dim
         self.robust = robust
@@ -72,22 +79,44 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the models of each class in ``y``."""
         choice("posterior", self.posterior, _POSTERIORS)
-        if not (self.clusterer is None or hasattr(self.clusterer, "fit_predict")):
-            raise InputTypeError(f"clusterer must have fit_predict; got {self.clusterer!r}.")
+        automatic = isinstance(self.clusterer, str) and self.clusterer == "auto"
+        if not (automatic or self.clusterer is None or hasattr(self.clusterer, "fit_predict")):
+            raise InputTypeError(
+                f'clusterer must be "auto" or None, or have fit_predict; got {self.clusterer!r}.'
+            )
         rows = training_rows(self, X)
         self.classes_, codes = _classes(y, rows)
         table = Moments.typical(rows)
-        parts = [
-            (code, part)
-            for code, members in members_of(codes).items()
-            for part in self._split(rows, members)
-        ]
-        self.models_ = [self._model(rows, members, table) for _, members in parts]
-        owners = np.array([code for code, _ in parts])
-        self.model_classes_ = self.classes_[owners]
-        self._first_models = np.searchsorted(owners, np.arange(len(self.classes_)))
         self._least_sigma = FLOOR * table.unit.min()
+        classes = list(members_of(codes).values())
+
+        def models(parts: list[Indices]) -> list[CorrelationModel]:
+            return [self._model(rows, part, table) for part in parts]
+
+        self._adopt([models(self._split(rows, members)) for members in classes])
+        if not automatic or rows.shape[1] > MAX_COLUMNS:
+            return self
+        judged = thinned(np.arange(len(rows)))
+
+        def mistakes() -> NDArray[np.bool]:
+            return np.asarray(self._log_posteriors(rows[judged]).argmax(axis=1) != codes[judged])
+
+        plain, before = [[model] for model in self.models_], mistakes()
+        if before.sum() <= _CLEARLY**2:
+            return self
+        flats = [_flats(rows, members) for members in classes]
+        self._adopt([models(p) if p else own for p, own in zip(flats, plain, strict=True)])
+        after = mistakes()
+        if before.sum() - after.sum() <= _CLEARLY * (before != after).sum() ** 0.5:
+            self._adopt(plain)
         return self
+
+    def _adopt(self, models: list[list[CorrelationModel]]) -> None:
+        """Take these models, a list for each class."""
+        self.models_ = [model for own in models for model in own]
+        counts = [len(own) for own in models]
+        self.model_classes_ = np.repeat(self.classes_, counts)
+        self._first_models = np.cumsum([0, *counts[:-1]])
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
@@ -109,7 +138,7 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         return "\n\n".join(f"Class {printable(str(label))}: {model}" for label, model in models)
 
     def _split(self, rows: Floats, members: Indices) -> list[Indices]:
-        if self.clusterer is None or len(members) < 2:
+        if not hasattr(self.clusterer, "fit_predict") or len(members) < 2:
             return [members]
         labels = np.asarray(clone(self.clusterer).fit_predict(rows[members]))
         return [members[part] for part in members_of(labels + 1).values()]
@@ -133,6 +162,18 @@ class CorrelationClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         return np.asarray(
             -np.log(sigma) - np.minimum(model._distance(rows) / sigma, 1e150) ** 2 / 2
         )
+
+
+def _flats(rows: Floats, members: Indices) -> list[Indices]:
+    """The rows of each flat in a class, and then its other rows; nothing if there is no flat."""
+    if len(members) < 2:
+        return []
+    found = CorrelationClustering(progress=False).fit(rows[members])
+    is_flat = np.array([bool(model.equations_) for model in found.models_] + [False])
+    if not is_flat.any():
+        return []
+    parts = members_of(np.where(is_flat[found.labels_], found.labels_, found.n_clusters_))
+    return [members[part] for part in parts.values() if len(part) > 1]
 
 
 def _classes(y: Any, rows: Floats) -> tuple[NDArray[Any], Indices]:

@@ -121,6 +121,8 @@ def _strong_count(
         telling = weak * (weak + 1) // 2 > width
         if (has_tails or telling) and _is_column_noise(axes, place, width, moments.count):
             return place
+        if variances[place] < variances[place - 1] / _CHASM**3:
+            return place  # Rounding to cents, say, which has edges and yet is no extent.
         # A column computed from others shares their noise, and opens a further gap below it.
         in_table = np.sum((table.root @ direction) ** 2) if table else 0.0
         if has_tails and variances[place] < max(variances[place - 1] / _CHASM, QUIET**2 * in_table):

@@ -1,13 +1,16 @@
 """From weak eigenvectors to equations that a person can read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import floor, log10
+from itertools import compress
+from math import floor, isnan, log10, nan
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._dimension import Axes
-from ._input import Floats
+from ._input import Floats, Indices
 from ._moments import Moments
 
 _SIGNIFICANT = 4.0
@@ -15,6 +18,9 @@ _SIGNIFICANT = 4.0
 
 _PLAUSIBLE = 3.0
 """A printed coefficient may be this many standard errors from the fitted one."""
+
+TIGHT = 0.9
+"""Below this R² an equation is called a loose trend: it leaves a third of its column's spread."""
 
 _NEGLIGIBLE = 1e-9
 _PRINTED = 1e-6
@@ -39,8 +45,11 @@ class Equations:
         wide, thin = axes.variances[None, :dim], axes.variances[dim:, None]
         tilt = wide * thin / np.maximum(freedom * (wide - thin) ** 2, wide * thin + 1e-300)
 
-        threshold = _SIGNIFICANT
-        while len(pivots := _pivots(strong, weak, tilt, threshold)) < len(weak):
+        threshold, noise, spreads = _SIGNIFICANT, thin[:, 0], moments.spread / axes.scale
+        pivots, ends = _pivots(strong, weak, tilt, threshold, noise, spreads)
+        while len(pivots) < len(weak):
+            # Without noise no column is passed over, so this ends.
+            pivots, ends = _pivots(strong, weak, tilt, threshold, 0 * noise, spreads)
             threshold /= 2
         mixing = np.linalg.inv(weak[:, pivots])
         reduced = mixing @ weak
@@ -49,7 +58,7 @@ class Equations:
         effect = (strong - strong[:, pivots] @ reduced) / axes.scale
         pivot_scale = axes.scale[pivots, None]
         weights = mixing**2 @ tilt
-        reduced[np.arange(len(axes.scale)) < np.array(pivots)[:, None]] = 0
+        reduced[np.arange(len(weak))[:, None] >= ends] = 0
         reduced[np.abs(reduced) < 1e-14] = 0
 
         coefficients = reduced * pivot_scale / axes.scale
@@ -63,59 +72,109 @@ class Equations:
             np.hypot(scatter / freedom**0.5, from_tilt),
         )
 
-    def text(self, moments: Moments, names: Sequence[str]) -> list[str]:
-        """Each equation without its noise terms, and with the digits that the data support."""
-        rows = zip(self.pivots, self.coefficients, self.coefficient_errors, strict=True)
-        return [_write(*_tidy(*row, moments), names) for row in rows]
+    def only(self, kept: NDArray[np.bool]) -> "Equations":
+        """Some of the equations."""
+        arrays = self.coefficients, self.constants, self.coefficient_errors, self.constant_errors
+        return Equations(list(compress(self.pivots, kept)), *(array[kept] for array in arrays))
+
+    def stated(self, moments: Moments, names: Sequence[str], scale: Floats) -> list["Statement"]:
+        """Each equation without its noise terms, and with the digits that the data support.
+
+        An equation in one column is loose or tight against that column's ``scale``.
+        """
+        statements = []
+        for pivot, *row in zip(
+            self.pivots, self.coefficients, self.coefficient_errors, strict=True
+        ):
+            short, constant = _tidy(pivot, row[0], row[1], moments)
+            scatter = float(np.linalg.norm(moments.root @ short))
+            if scatter <= np.abs(short) @ (moments.rounding + _PRINTED * moments.spread):
+                scatter = 0.0
+            alone = np.count_nonzero(short) == 1 or not moments.spread[pivot]
+            spread = scale[pivot] if alone else moments.spread[pivot]
+            share = max(1 - float(scatter / spread) ** 2, 0.0)
+            text = _write(pivot, short, constant, names)
+            statements.append(Statement(text, scatter, nan if alone else share, share < TIGHT))
+        return statements
 
 
-def _pivots(strong: Floats, weak: Floats, tilt: Floats, threshold: float) -> list[int]:
-    """From the left, each column in which the equations still unused have a real coefficient.
+class Statement(NamedTuple):
+    """An equation as it is printed, and how tightly that holds."""
+
+    text: str
+    scatter: float
+    r_squared: float
+    is_loose: bool
+
+    @property
+    def tightness(self) -> str:
+        """In words, such as ``± 0.02, R² = 0.9996``."""
+        if not self.scatter:
+            return "exact"
+        words = f"± {float(f'{self.scatter:.2g}'):.15g}"
+        if self.r_squared > 0.9999:
+            words += ", R² > 0.9999"
+        elif not isnan(self.r_squared):
+            words += f", R² = {self.r_squared:.{max(2, -floor(log10(1 - self.r_squared)))}f}"
+        return words + ": a loose trend" * self.is_loose
+
+    def __str__(self) -> str:
+        return f"{self.text}   ({self.tightness})"
+
+
+def _pivots(
+    strong: Floats, weak: Floats, tilt: Floats, threshold: float, noise: Floats, spreads: Floats
+) -> tuple[list[int], Indices]:
+    """From the left, each column in which the equations still unused have a real coefficient; and
+    for each column, the first equation from which on its coefficients are zero but for noise.
 
     Plain Gauss-Jordan elimination pivots on noise, and total pivoting picks other columns from
-    sample to sample.
+    sample to sample. A column that the equations barely involve is passed over too, as in threshold
+    pivoting, unless they fix it tightly: solving for it would magnify their scatter.
     """
+    ends = np.full(weak.shape[1], len(weak))
     pivots: list[int] = []
     unused, strong = np.eye(len(weak)), strong.copy()  # `unused` projects onto those equations.
     for column in range(weak.shape[1]):
         if len(pivots) == len(weak):
             break
         entries = unused @ weak[:, column]
-        size = np.linalg.norm(entries)
-        if size <= _NEGLIGIBLE:
-            continue
-        mix = entries / size
+        size = float(np.linalg.norm(entries))
+        mix = entries / max(size, _NEGLIGIBLE)
         error = np.sqrt(mix**2 @ tilt @ strong[:, column] ** 2)
         # The largest entry over m equations is the root of a chi-square with m degrees.
-        if size > threshold * (3 + (len(weak) - len(pivots)) ** 0.5) / 4 * error:
-            pivots.append(column)
-            unused -= np.outer(mix, mix)
-            strong -= np.outer(strong[:, column], mix @ weak / size)
-    return pivots
+        doubt = threshold * (3 + (len(weak) - len(pivots)) ** 0.5) / 4 * error
+        if size <= max(doubt, _NEGLIGIBLE):
+            ends[column] = len(pivots)
+            continue
+        terms = np.abs(mix @ weak[:, column:]) * spreads[column:]
+        if mix**2 @ noise > (1 - TIGHT) * terms[0] ** 2 and terms[0] < 0.5 * terms.max():
+            continue
+        pivots.append(column)
+        unused -= np.outer(mix, mix)
+        strong -= np.outer(strong[:, column], mix @ weak / size)
+    return pivots, ends
 
 
 def _tidy(pivot: int, exact: Floats, errors: Floats, moments: Moments) -> tuple[Floats, float]:
     """Short coefficients that fit the rows nearly as well as ``exact``, and their constant."""
-    reach = np.abs(exact) @ moments.spread
+    reach = float(np.abs(exact) @ moments.spread)
     residual = moments.root @ exact
     scatter = float(np.linalg.norm(residual))
     # Terms of columns that move together can be doubtful one by one and needed as a group.
     slack = scatter * (0.1 + _SIGNIFICANT * (len(exact) / moments.count) ** 0.5) + _PRINTED * reach
     short = exact.copy()
-    for column in np.flatnonzero(exact):
+    spreads, changes = moments.spread.tolist(), moments.root.T
+    for column in np.flatnonzero(exact).tolist():
         if column == pivot:
             continue
         value, error = float(exact[column]), float(errors[column])
-        tolerance = max(min(_PLAUSIBLE * error, 0.01 * abs(value)), _PRINTED * abs(value))
-        options = [_shortest(value, tolerance), _shortest(value, _PRINTED * abs(value))]
-        if abs(value) <= _PLAUSIBLE * error or (
-            abs(value) * moments.spread[column] <= _NEGLIGIBLE * reach
-        ):
-            options.insert(0, 0.0)
-        for option in options:
-            short[column] = option
-            if np.linalg.norm(moments.root @ short) <= scatter + slack:
+        negligible = abs(value) * spreads[column] <= _NEGLIGIBLE * reach
+        for option in _options(value, error, negligible):
+            changed = residual + (option - value) * changes[column]
+            if changed @ changed <= (scatter + slack) ** 2:
                 break
+        short[column], residual = option, changed
     # The constant belongs to the printed coefficients, so that the equation holds as printed.
     constant = float(short @ moments.mean)
     error = float(np.linalg.norm(moments.root @ short)) / moments.count**0.5
@@ -125,6 +184,15 @@ def _tidy(pivot: int, exact: Floats, errors: Floats, moments: Moments) -> tuple[
     return short, _shortest(constant, max(min(_PLAUSIBLE * error, 0.01 * abs(constant)), least))
 
 
+def _options(value: float, error: float, negligible: bool) -> Iterator[float]:
+    """What a coefficient may be printed as, shortest first."""
+    if negligible or abs(value) <= _PLAUSIBLE * error:
+        yield 0.0
+    least = _PRINTED * abs(value)
+    yield _shortest(value, max(min(_PLAUSIBLE * error, 0.01 * abs(value)), least))
+    yield _shortest(value, least)
+
+
 def _shortest(value: float, tolerance: float) -> float:
     """The number with the fewest digits within ``tolerance`` of ``value``."""
     first = -floor(log10(abs(value)))
@@ -132,10 +200,10 @@ def _shortest(value: float, tolerance: float) -> float:
     return next((near for near in roundings if abs(near - value) <= tolerance), value)
 
 
-def _write(coefficients: Floats, constant: float, names: Sequence[str]) -> str:
+def _write(pivot: int, coefficients: Floats, constant: float, names: Sequence[str]) -> str:
     terms = []
-    for value, name in zip(coefficients, names, strict=True):
-        if value:
-            factor = "" if abs(value) == 1 else f"{abs(value):.15g} "
-            terms.append(f"{'-' if value < 0 else '+'} {factor}{name}")
+    for column in sorted(np.flatnonzero(coefficients).tolist(), key=lambda c: c != pivot):
+        value = float(coefficients[column])
+        factor = "" if abs(value) == 1 else f"{abs(value):.15g} "
+        terms.append(f"{'-' if value < 0 else '+'} {factor}{names[column]}")
     return f"{' '.join(terms).removeprefix('+ ')} = {constant:.15g}"

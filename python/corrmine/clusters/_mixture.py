@@ -1,14 +1,39 @@
 """The clusterer that needs no settings."""
 
+from dataclasses import dataclass
+from typing import Any, Self
+
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from .._checks import whole
 from .._core import clusters as core
 from .._runtime import ProgressOption, thread_count
+from .._words import listing
+from ..errors import InputError
 from ._base import NOISE, Clusterer, Labels, Seed, Work, members_of, seed_from
-from ._grouping import group
+from ._curves import curves_among
+from ._exact import Law
+from ._grouping import Evidence, Group, Judge
 from ._input import Floats, Indices
-from ._moments import Moments
+from ._model import CorrelationModel
+from ._moments import Moments, blocks, thinned
+from ._students import Students
+from ._subspaces import NARROW, Subspaces, is_better
+
+_ROWS_PER_COLUMN = 10
+"""With fewer rows than this, a cluster's covariance is too uncertain for the Gaussian mixture."""
+
+_MAX_GIVEN = 100
+
+
+@dataclass(frozen=True)
+class _Gaussians:
+    """The mixture that the core fits. Its first component is the noise."""
+
+    forms: list[Any]
+    offsets: list[float]
 
 
 class CorrelationClustering(Clusterer):
@@ -16,11 +41,15 @@ class CorrelationClustering(Clusterer):
 
     It fits a mixture of Gaussians (of low rank, on wide tables) and uniform noise, adding
     components while the integrated classification likelihood improves. Components on one flat then
-    form one cluster. The number of clusters, each one's dimensionality and the noise all come from
-    the data, whatever the columns' units.
+    form one cluster, which is kept only if one skewed, correlated population would not explain it.
+    With few rows for the columns, spectral subspace clustering competes with the mixture. The
+    number of clusters, each one's dimensionality and the noise all come from the data, whatever the
+    columns' units.
 
     Parameters
     ----------
+    n_clusters : int, optional
+        The number of clusters, where it is known.
     max_clusters : int, default=30
         The most components to fit.
     random_state : int, Generator, RandomState or None, default=0
@@ -38,7 +67,10 @@ class CorrelationClustering(Clusterer):
     models_ : list of CorrelationModel
         One for each cluster.
     table_ : polars.DataFrame
-        One row a cluster: ``cluster``, ``size``, ``dim``, ``sigma`` and ``equations``.
+        One row a cluster: ``cluster``, ``size``, ``dim``, ``sigma``, ``equations``, their
+        ``r_squared``, and ``curve``, its place in ``curves_``.
+    curves_ : list of list of int
+        For each curve in the data, the clusters that are its pieces.
 
     Examples
     --------
@@ -53,36 +85,170 @@ class CorrelationClustering(Clusterer):
 
     def __init__(
         self,
+        n_clusters: int | None = None,
         *,
         max_clusters: int = 30,
         random_state: Seed = 0,
         n_jobs: int | None = None,
         progress: ProgressOption = None,
     ) -> None:
+        self.n_clusters = n_clusters
         self.max_clusters = max_clusters
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
 
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Find the clusters among the rows of an array or frame. ``y`` is ignored."""
+        super().fit(X)
+        self.curves_ = sorted(sorted(self._cluster_of[chain].tolist()) for chain in self._curves)
+        curve_of = {label: place for place, chain in enumerate(self.curves_) for label in chain}
+        curves = [curve_of.get(label) for label in range(self.n_clusters_)]
+        self.table_ = self.table_.with_columns(pl.Series("curve", curves, dtype=pl.Int64))
+        return self
+
     def _find(self, work: Work, table: Moments) -> Labels:
-        most = whole("max_clusters", self.max_clusters, 1, 1000)
-        nearest, self._forms, self._offsets = core.mixture(work, most, seed_from(self.random_state))
-        # The noise is component 0. If it is all there is, the rows may be too few or too coarse for
-        # a component to pay, and yet lie on a flat.
-        components = members_of(
-            np.where(nearest, nearest, NOISE) if self._has_components else nearest
-        )
-        groups = group(work.rows, list(components.values()), table)
-        self._group_of = np.full(len(self._forms), NOISE, dtype=np.int32)
-        self._group_of[list(components)] = groups
-        return self._group_of[nearest]
+        rows, count = work.rows, self._count(work.rows)
+        most = max(whole("max_clusters", self.max_clusters, 1, 1000), count or 0)
+        seed, judge = seed_from(self.random_state), Judge(rows, table)
+        nearest, forms, offsets = core.mixture(work, most, seed)
+        self._mixture: _Gaussians | Students = _Gaussians(forms, offsets)
+        self._unexplained: list[int] = []
+        components: Labels = nearest - 1
+        groups = judge.clusters(members_of(components))
+        labels = self._adopt(groups, components, rows)
+
+        sizes = np.bincount(labels + 1)[1:]
+        sizes = sizes[sizes > 0]
+        width = np.count_nonzero(table.spread)
+        is_sure = width <= NARROW or (len(sizes) > 0 and sizes.min() >= _ROWS_PER_COLUMN * width)
+        if count is not None and not (is_sure and count == len(sizes)):
+            self._mixture = Subspaces(rows, table, count, seed).best([labels, components])
+            return self._impose(judge)
+        if count is None and not is_sure and len(rows) >= 2 * _ROWS_PER_COLUMN:
+            subspaces = Subspaces(rows, table, None, seed)
+            if subspaces.is_plain and is_better(
+                best := subspaces.best([]), subspaces.fitted(labels)
+            ):
+                self._mixture = best
+                components = self._components(rows)
+                return self._adopt(judge.clusters(members_of(components)), components, rows)
+        return labels
+
+    def _count(self, rows: Floats) -> int | None:
+        if self.n_clusters is None:
+            return None
+        count = whole("n_clusters", self.n_clusters, 1, _MAX_GIVEN)
+        distinct = len(np.unique(rows[thinned(np.arange(len(rows)))], axis=0))
+        if distinct < count:
+            raise InputError(f"Too few rows: n_clusters is {count}, and only {distinct} differ.")
+        return count
+
+    def _adopt(self, groups: list[Group], components: Labels, rows: Floats) -> Labels:
+        """Make ``groups`` the clusters, and return each row's."""
+        # The last entry is the one that the index NOISE selects.
+        self._group_of = np.full(self._size + 1, NOISE, dtype=np.int32)
+        for number, group in enumerate(groups):
+            self._group_of[group.components] = number
+        labels = self._group_of[components]
+        strays = rows[thinned(np.flatnonzero(labels == NOISE))]
+        # The thinnest flat has the first claim on a row.
+        self._laws = [
+            (number, Law.of(group.flat, strays))
+            for number, group in sorted(enumerate(groups), key=lambda item: -item[1].flat.relations)
+            if group.claims_rows
+        ]
+        self._claim(labels, rows)
+        # A flat that only holds other clusters, and a few strays, is no cluster itself.
+        sizes = np.bincount(labels + 1, minlength=len(groups) + 1)[1:]
+        least = min(2 * (rows.shape[1] + 2), len(rows))
+        few = [n for n, group in enumerate(groups) if not group.components and sizes[n] < least]
+        if few:
+            self._laws = [(number, law) for number, law in self._laws if number not in few]
+            labels[np.isin(labels, few)] = NOISE
+        self._hosts = {
+            number: groups.index(group.host)
+            for number, group in enumerate(groups)
+            if group.host and group.host.flat.is_tight() and groups.index(group.host) not in few
+        }
+        numbers = [number for number in range(len(groups)) if number not in few]
+        chains = curves_among([groups[number].flat for number in numbers])
+        self._curves = [[numbers[place] for place in chain] for chain in chains]
+        return labels
+
+    def _impose(self, judge: Judge) -> Labels:
+        """Make each component a cluster, with equations only where they stand out."""
+        labels = self._components(judge.rows)
+        self._group_of = np.array([*range(self._size), NOISE], dtype=np.int32)
+        self._laws, self._hosts = [], {}
+        flats = {group: judge.flat(members) for group, members in members_of(labels).items()}
+        chains = curves_among(list(flats.values()))
+        self._curves = [[list(flats)[place] for place in chain] for chain in chains]
+        self._unexplained = [
+            group
+            for group, flat in flats.items()
+            if not any(group in chain for chain in self._curves)
+            and not (
+                flat.relations and (flat.is_tight() or judge.evidence(flat, [flat]) > Evidence.NONE)
+            )
+        ]
+        return labels
+
+    def _new_model(self, group: int, rows: Floats) -> CorrelationModel:
+        model = CorrelationModel(rows.shape[1] if group in self._unexplained else "auto")
+        drawn = np.random.default_rng(0).choice(len(rows), min(len(rows), 1024), replace=False)
+        inside = self.labels_[drawn] == self._cluster_of[group]
+        if inside.any() and not inside.all():
+            sample = rows[drawn]
+            alike = sample == np.quantile(sample[inside], 0.5, axis=0, method="lower")
+            is_idle = (alike[~inside].mean(axis=0) > 0.5) & (np.ptp(sample, axis=0) > 0)
+            model._idle = np.flatnonzero(is_idle).tolist()
+        return model
 
     @property
-    def _has_components(self) -> bool:
-        return len(self._forms) > 1
+    def _size(self) -> int:
+        """The number of components, noise aside."""
+        if isinstance(self._mixture, Students):
+            return int(self._mixture.groups.max()) + 1
+        return len(self._mixture.forms) - 1
+
+    def _components(self, rows: Floats) -> Labels:
+        if isinstance(self._mixture, Students):
+            return np.concatenate([self._mixture.predict(block) for block in blocks(rows)])
+        work = Work(rows, thread_count(self.n_jobs), None)
+        return core.nearest(work, self._mixture.forms, self._mixture.offsets) - 1
+
+    def _claim(self, labels: Labels, rows: Floats) -> None:
+        """Make noise of the rows that break their cluster's law, and give each row of the noise to
+        the first cluster whose law it obeys."""
+        for number, law in self._laws:
+            for places in _pieces(labels == number) if law.is_strict else []:
+                labels[places[law.is_broken(rows[places])]] = NOISE
+        for places in _pieces(labels == NOISE) if self._laws else []:
+            block = rows[places]
+            for number, law in reversed(self._laws):
+                labels[places[law.holds(block)]] = number
 
     def _predict(self, rows: Floats) -> Indices:
-        if not self._has_components:
-            return super()._predict(rows)
-        work = Work(rows, thread_count(self.n_jobs), None)
-        return self._cluster_of[self._group_of[core.nearest(work, self._forms, self._offsets)]]
+        labels = self._group_of[self._components(rows)]
+        self._claim(labels, rows)
+        return self._cluster_of[labels]
+
+    def _heading(self, label: int) -> str:
+        hosts = {self._cluster_of[g]: self._cluster_of[host] for g, host in self._hosts.items()}
+        return super()._heading(label) + (f", inside {hosts[label]}" if label in hosts else "")
+
+    def _remarks(self) -> list[str]:
+        return [
+            f"Clusters {listing([str(label) for label in chain])} are pieces of one curve: each "
+            "equation holds only along its piece."
+            if len(chain) > 1
+            else f"Cluster {chain[0]} is a curve: its equations only approximate it."
+            for chain in self.curves_
+        ]
+
+
+def _pieces(chosen: NDArray[np.bool]) -> list[Indices]:
+    """The chosen rows, a few thousand at a time."""
+    places = np.flatnonzero(chosen)
+    return np.array_split(places, len(places) // 4096 + 1)

@@ -1,5 +1,7 @@
 """The quantitative model of one correlation cluster."""
 
+from collections.abc import Sequence
+from itertools import compress
 from numbers import Integral
 from typing import Any, Self
 
@@ -7,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._checks import positive, whole
-from .._words import printable
+from .._words import count, printable
 from ..errors import InputError
 from ._density import Density
 from ._dimension import EXACT, Axes, choose
@@ -53,6 +55,11 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         Their standard errors.
     equations_ : list of str
         The equations, rounded to what the data support and without terms that are only noise.
+    scatter_ : ndarray
+        For each equation, the standard deviation of its left side; 0 if it holds exactly.
+    r_squared_ : ndarray
+        For each equation, the share of its first column's variance that the other terms account
+        for; NaN if it has no others.
     n_samples_ : int
         The number of rows fitted.
     inliers_ : ndarray of bool
@@ -66,6 +73,9 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
     >>> cm.CorrelationModel().fit(people).equations_
     ['school + work - age = -6']
     """
+
+    _idle: Sequence[int] = ()
+    """Columns that get no equation of their own, since most rows outside have the same value."""
 
     def __init__(
         self, dim: Dim = "auto", *, robust: bool = False, same_units: bool = False
@@ -96,7 +106,19 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "equations_"):
             return repr(self)
         head = f"{self.n_samples_:,} rows, dimension {self.dim_}, σ = {self.sigma_:.3g}"
-        return "\n  ".join([head, *map(printable, self.equations_ or ["no equations"])])
+        return "\n  ".join([head, *self._lines()])
+
+    @property
+    def _is_loose(self) -> bool:
+        """Whether it has equations, and most are loose trends."""
+        return 2 * sum(statement.is_loose for statement in self._statements) > len(self._statements)
+
+    def _lines(self, most: int | None = None) -> list[str]:
+        """The first ``most`` equations, each with its tightness."""
+        lines = [printable(str(statement)) for statement in self._statements[:most]]
+        if more := len(self._statements) - len(lines):
+            lines.append(f"... and {count(more, 'more equation')}")
+        return lines or ["no equations"]
 
     def _fit_part(self, owner: Any, rows: Floats, members: Indices, table: Moments) -> Self:
         """Fit one cluster or class of the table that ``owner`` has checked."""
@@ -120,9 +142,16 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         axes, found = choose(moments, rows[thinned(members)], table, self.same_units)
         dim = self._dimension(axes, found, moments.count)
         equations = Equations.of(moments, axes, dim)
+        statements = equations.stated(moments, column_names(self), axes.scale)
+        pivots = np.array(equations.pivots, dtype=np.intp)
+        levels = np.isnan([statement.r_squared for statement in statements])
+        idle = levels & np.isin(pivots, self._idle)
+        equations, self._statements = equations.only(~idle), list(compress(statements, ~idle))
+        self._pivots = pivots[~idle]
 
-        self.dim_, self.mean_, self.n_samples_ = dim, moments.mean, moments.count
-        self.strong_ = _principal(axes.vectors[:dim] * axes.scale, moments)
+        self.dim_, self.mean_, self.n_samples_ = dim + int(idle.sum()), moments.mean, moments.count
+        free = np.eye(len(axes.scale))[pivots[idle]]
+        self.strong_ = _principal(np.vstack([axes.vectors[:dim] * axes.scale, free]), moments)
         self.weak_ = _principal(equations.coefficients, moments)
         sigma = float(np.linalg.norm(moments.root @ self.weak_.T))
         rounding = np.linalg.norm(np.abs(self.weak_) @ (moments.rounding + EXACT * moments.spread))
@@ -130,19 +159,21 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         self.coefficients_, self.constants_ = equations.coefficients, equations.constants
         self.coefficient_errors_ = equations.coefficient_errors
         self.constant_errors_ = equations.constant_errors
-        self.equations_ = equations.text(moments, column_names(self))
+        self.equations_ = [statement.text for statement in self._statements]
+        self.scatter_ = np.array([statement.scatter for statement in self._statements])
+        self.r_squared_ = np.array([statement.r_squared for statement in self._statements])
         self._density = Density.of(moments, self.coefficients_, (table or moments).unit)
         return self
 
-    def _dimension(self, axes: Axes, found: int, count: int) -> int:
+    def _dimension(self, axes: Axes, found: int, rows: int) -> int:
         if isinstance(self.dim, str):
             if self.dim != "auto":
                 raise InputError(f'dim must be "auto", a count or a share; got {self.dim!r}.')
             return found
         if isinstance(self.dim, Integral):
             dim = whole("dim", self.dim, 0, len(axes.scale))
-            if count <= dim:
-                raise InputError(f"Too few rows: dim={dim} needs {dim + 1}, and got {count}.")
+            if rows <= dim:
+                raise InputError(f"Too few rows: dim={dim} needs {dim + 1}, and got {rows}.")
             return dim
         share = positive("dim, as a share of the variance,", self.dim, below=1)
         covered = np.cumsum([0, *axes.variances])

@@ -78,7 +78,7 @@ class ORCLUS(ScalingClusterer):
         self._flats = [flats[group] for group in np.flatnonzero(np.bincount(labels))]
         return labels
 
-    def _new_model(self) -> CorrelationModel:
+    def _new_model(self, group: int, rows: Floats) -> CorrelationModel:
         return CorrelationModel(robust=True)
 
     def _predict(self, rows: Floats) -> Indices:

@@ -16,12 +16,18 @@ from ..plots._overview import MAX_FINDINGS
 from ..rules import column_code, filter_code, sql_float, sql_name
 from ._page import Finding, Page, picture
 
+_MOST_EQUATIONS = 12
 _SHAPES = {0: "one point", 1: "a line", 2: "a plane"}
 _GLOSSARY = {
     "Cluster": "Rows that obey the same linear equations, and so lie on one line, plane or "
     "hyperplane. Rows that fit no cluster are noise.",
     "Dimension": "How many columns are free to vary. The equations fix the others.",
     "σ": "The typical distance of a cluster's rows from its line or plane, in the columns' units.",
+    "± and R²": "How tightly an equation holds: the typical miss, in the units of its first "
+    "column, and the share of that column's variance that the other terms account for. Below 0.9 "
+    "it is a loose trend, and no law.",
+    "Residual": "By how much a row misses an equation. An even band around zero bears the equation "
+    "out; an arch or a fan shows where it fails.",
 }
 
 
@@ -54,11 +60,11 @@ def clusters_report(fitted: Any, X: Any, path: Path, *, top: int = 20) -> None:
         if total
         else f"No cluster was found in {count(len(found.rows), 'row')}."
     )
+    verdict = " ".join([verdict, *found.remarks])
     overview = picture(
         lambda ax: _clusters.draw_all(found, None, ax),
         "All clusters, with their lines and planes",
         _clusters.size_for(found),
-        "3d" if len(found.names) > 2 else None,
     )
     notes = [f"Found by {type(fitted).__name__} in the columns {listing(found.names)}."]
     if total > top:
@@ -74,15 +80,29 @@ def _finding(found: Clustering, number: int) -> Finding:
     model, inside = found.models[number], found.labels == number
     size, laws = int(inside.sum()), model.equations_
     shape = _SHAPES.get(model.dim_, f"a flat of {model.dim_} dimensions")
-    claim = f"on {shape}, where {listing(laws)}" if laws else "together, but obey no equation"
+    loose = model._is_loose
+    claim = (
+        f"{'loosely around' if loose else 'on'} {shape}"
+        if laws
+        else "together, but obey no equation"
+    )
     sentence = (
-        f"Cluster {number} has {count(size, 'row')} ({size / len(inside):.1%}) that lie {claim}."
+        f"Cluster {number} has {count(size, 'row')} ({size / len(inside):.1%}) that lie {claim}"
+        + (f", where {listing(model._lines(_MOST_EQUATIONS))}." if laws else ".")
     )
     facts = [("Rows", f"{size:,} of {len(inside):,}"), ("Dimension", str(model.dim_))]
     facts += [("σ", f"{model.sigma_:.3g}")] * bool(laws)
     draw = partial(_clusters.draw_one, found=found, number=number)
     pictures = [picture(draw, f"Cluster {number} against the other rows")]
-    heading = "; ".join(laws) or "No equations"
+    if laws:
+        pictures.append(picture(partial(draw, residuals=True), f"Residuals of cluster {number}"))
+    heading = (
+        "; ".join(laws)
+        if 0 < len(laws) <= 3
+        else count(len(laws), "equation")
+        if laws
+        else "No equations"
+    )
     if not size:
         return Finding(number, heading, sentence, facts, remark="No row of this table is in it.")
     bands = _bands(model, found.rows[inside])
