@@ -26,6 +26,7 @@ COMMANDS = [
     "measures.limits",
     "clusters.elki",
     "clusters.mixture",
+    "clusters.flats",
     "clusters.classifier",
     "io.read",
     "output.plots",
