@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from numbers import Integral
+from typing import Any
 
 from ._core import usable_cores
 from .errors import CorrmineError, InputError, LimitError
@@ -37,6 +38,13 @@ def thread_count(n_jobs: int | None) -> int:
 def _cores(process: int) -> int:
     """Counted once in each process: reading the quota takes longer than a short correlation."""
     return usable_cores()
+
+
+def active_client() -> Any:
+    """The Dask client that joblib's backend points to, or None."""
+    # Without joblib loaded, nobody can have chosen a backend.
+    joblib = sys.modules.get("joblib")
+    return joblib and getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
 
 def require_polars() -> None:

@@ -89,6 +89,14 @@ def _options(
     permutations: Annotated[str, _test("N|auto", "Shuffled searches.")],
     holdout: Annotated[float | None, _test("SHARE", "Test on this share of the rows.")],
     seed: Annotated[int, _test("N", "For shuffles and the holdout.")],
+    streaming: Annotated[
+        bool | None,
+        _search(
+            None,
+            "Read Parquet in passes; default: if it would not fit in memory.",
+            "--streaming/--no-streaming",
+        ),
+    ] = None,
     output: FormatOption = Format.table,
     report: ReportOption = None,
     save: Annotated[
@@ -119,6 +127,7 @@ def run(search: Callable[..., Result], data: Data, columns: Names, **options: An
     options["model"] = with_settings(options["model"], **settings)
     if options["permutations"].removeprefix("-").isdecimal():
         options["permutations"] = int(options["permutations"])
+    options["streaming"] = "auto" if options["streaming"] is None else options["streaming"]
     options["descriptors"] = options["descriptors"] or None
     show(search(data, columns or None, **options), output, report, save)
 

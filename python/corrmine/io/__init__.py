@@ -16,7 +16,7 @@ from ._delimited import read_delimited
 from ._excel import read_excel
 from ._options import Options, unshield
 from ._source import Source
-from ._typed import read_columnar, read_json
+from ._typed import read_columnar, read_folder, read_json
 
 __all__ = ["File", "ReadWarning", "as_frame", "read"]
 
@@ -57,7 +57,7 @@ def read(
     Parameters
     ----------
     path
-        A path, ``"-"`` for standard input, or an open file.
+        A path, ``"-"`` for standard input, or an open file. A folder is one of Parquet files.
     na_values
         More values that mean missing, such as ``-999``; a dict gives them column by column.
     text_columns
@@ -117,6 +117,9 @@ def as_frame(data: Table, needed: Needed = None) -> pl.DataFrame:
 
 def _read(path: object, options: Options) -> pl.DataFrame:
     require_polars()
+    if isinstance(path, str | os.PathLike) and os.path.isdir(os.path.expanduser(path)):
+        with one_interrupt():
+            return read_folder(path, options)
     source = Source(path, options)
     try:
         if source.format != "excel" and options.sheet is not None:

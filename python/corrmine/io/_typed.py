@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from ..errors import InputError, LimitError
-from ..tables import needs_arrow, only_needed, to_polars, unique_names
+from ..tables import get_column, needs_arrow, only_needed, to_polars, unique_names
 from ._cells import type_columns, without_sentinels
-from ._options import Options, shield
+from ._folder import Folder
+from ._options import Options, shield, unshield
 from ._source import MAX_CELLS, Source
 from ._table import without_blank_rows
 
@@ -35,7 +36,21 @@ def read_columnar(source: Source, options: Options) -> pl.DataFrame:
         except pa.ArrowException as error:
             raise OSError(error) from None
     index = [name for name in frame.columns if re.fullmatch(r"__index_level_\d+__", name)]
-    frame = frame.drop(index) if index else frame
+    return _as_asked(frame.drop(index) if index else frame, options)
+
+
+def read_folder(path: Any, options: Options) -> pl.DataFrame:
+    folder = Folder(path)
+    outline = only_needed(folder.outline, [options.needed, options.named_columns])
+    frame = folder.collect(outline.collect_schema().names())
+    for name in options.named_columns:
+        get_column(frame, name)
+    frame = _as_asked(frame, options)
+    frame.columns = list(map(unshield, frame.columns))
+    return frame
+
+
+def _as_asked(frame: pl.DataFrame, options: Options) -> pl.DataFrame:
     if not (options.all_missing or options.text_columns):
         return frame
     columns = (without_sentinels(column, options) for column in _with_text(frame, options))

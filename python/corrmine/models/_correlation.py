@@ -97,12 +97,11 @@ class Correlation(Dependence):
         values, _ = Measure(self.method).designed(
             pair, [(0, 1)], None, sample.design, threads, None
         )
-        whole = float(values[0])
-        sign = _sign(whole, sample.rows)
-        return [
-            {"corr_all": whole, "reversal": sign * _sign(record["corr"], record["size"]) < 0}
-            for record in records
-        ]
+        return [self.beside_whole(float(values[0]), sample.rows, record) for record in records]
+
+    def beside_whole(self, whole: float, rows: int, record: Fields) -> Fields:
+        signs = _sign(whole, rows) * _sign(record["corr"], record["size"])
+        return {"corr_all": whole, "reversal": signs < 0}
 
     def sentence(self, targets: Targets, fields: Fields) -> str:
         text = super().sentence(targets, fields)

@@ -239,6 +239,10 @@ class Model:
         """Their values for each of ``records``, which are subgroups of these complete rows."""
         return [{} for _ in records]
 
+    def beside_whole(self, whole: float, rows: int, record: Fields) -> Fields:
+        """The same for one record, given the statistic of all ``rows``."""
+        return {}
+
     # Words and pictures
 
     def labels(self, targets: Targets) -> list[str]:

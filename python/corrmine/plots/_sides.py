@@ -58,9 +58,12 @@ class Sides:
         changed = spec.reading(last=False) in ("rank", "metric")
         arrays = list(map(positions, series)) if changed else sample.arrays
 
+        # Of a table that was streamed, only a sample is at hand.
+        is_part = np.count_nonzero(inside) < fields["size"]
+
         def side(mask: Any, colour: str, name: str) -> Side:
             rows = np.flatnonzero(mask)
-            title = f"{name}, {count(len(rows), 'row')}"
+            title = f"{name}, {count(len(rows), 'sampled row' if is_part else 'row')}"
             return Side([values[rows] for values in arrays], colour, title)
 
         dtypes = [column.dtype for column in series]

@@ -9,9 +9,11 @@ import numpy as np
 from .._runtime import ProgressOption
 from ..errors import InputError
 from ..models._columns import Fields
+from ..models._model import Model
 from ..models._sample import Mask, Sample, Targets
 from ._fitting import by_targets, fit_masks, rows_of
 from ._search import Search
+from ._settings import Settings
 from ._significance import ALPHA, replication
 from ._study import Answer, More, Study
 from ._subgroup import Subgroup, is_claim, stands_out
@@ -59,7 +61,9 @@ def run(
         opposed = verdict["p_adjusted"] < ALPHA and not verdict["replicated"]
         subgroup.fields.update({name: test[name] for name in _TEST if name in subgroup.fields})
         subgroup.fields["p_adjusted"] = 1.0 if opposed else verdict["p_adjusted"]
-    kept = [s for s in subgroups if _within_limits(s.fields, search, s.targets)]
+    kept = [
+        s for s in subgroups if within_limits(s.fields, model, settings, search.rows(s.targets))
+    ]
     return Answer(kept, answer.evaluated, "holdout", 0, {**failed, **answer.failed}, notes)
 
 
@@ -128,10 +132,9 @@ def _without(search: Search, held: Mask) -> Search:
     return replace(search.take(~held), settings=replace(settings, max_size=most))
 
 
-def _within_limits(fields: Fields, search: Search, targets: Targets) -> bool:
+def within_limits(fields: Fields, model: Model, settings: Settings, rows: int) -> bool:
     """Whether a subgroup keeps, in the whole table, the limits that it kept in the search."""
-    model, rows = search.model, search.rows(targets)
-    limits = search.settings.resolve(rows)
+    limits = settings.resolve(rows)
     if fields["score"] is None or fields["score"] < limits.min_score:
         return False
     if not limits.min_size <= fields["size"] <= min(limits.max_size, rows - limits.min_size):

@@ -3,12 +3,12 @@
 from typing import Any, Literal
 
 from .._runtime import ProgressOption, one_interrupt
-from ..io import as_frame
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._roles import Roles
 from ..rules import OwnConditions
+from ..streaming import Streaming, opened
 from ..tables import Table, select
-from . import _holdout
+from . import _holdout, _streamed_search
 from ._descriptors import Choice
 from ._drivers import with_drivers
 from ._result import Result
@@ -48,6 +48,7 @@ def mine(
     permutations: int | Literal["auto"] = Settings.permutations,
     holdout: float | None = Settings.holdout,
     seed: int = Settings.seed,
+    streaming: Streaming = "auto",
     n_jobs: int | None = None,
     progress: ProgressOption = None,
 ) -> Result:
@@ -56,6 +57,7 @@ def mine(
     Parameters
     ----------
     data : Polars, pandas or Arrow table, dict of columns, or path
+        Also a folder of Parquet files, a LazyFrame or a Dask DataFrame.
     targets : names or a Polars selector
         Two columns for a correlation. A row that is null or NaN in one is left out.
     model : str, model or function
@@ -113,7 +115,9 @@ def mine(
     holdout : float, optional
         Keep this share of the rows from the search, and take the p-values from them.
     seed : int
-        For the shuffles and the holdout.
+        For the shuffles, the holdout, and the sample of a table that is streamed.
+    streaming : "auto" or bool
+        Read the table in a few passes, in bounded memory. ``"auto"`` does so if it would not fit.
     n_jobs : int, optional
         Threads; by default every core. It does not change the result.
     progress : bool or function, optional
@@ -135,11 +139,13 @@ def mine(
     given = dict(locals())
     settings = Settings.among(given)
     spec, choice = model_of(model, reference), Choice(descriptors, exclude, conditions)
-    frame = as_frame(data, [targets, choice.needed, Roles.needed(given)])
+    frame, source = opened(data, [targets, choice.needed, Roles.needed(given)], streaming)
     spec = spec.under(Roles.among(given, frame))
     names = tuple(select(frame, targets, "targets"))
     spec.check_targets(names)
     settings.check_fit(spec)
+    if source:
+        return _streamed_search.search(source, spec, given, mine, mine)
 
     def prepare(settings: Settings) -> Study:
         sample = spec.read(frame, names)

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from .._checks import choice
-from .._runtime import one_interrupt
+from .._runtime import ProgressOption, one_interrupt, reporting
 from .._words import printable
 from .._writing import Path
 from ..errors import InputError
-from ..io import as_frame
 from ..models._columns import FLAG, as_table
-from ..rules import OwnConditions
+from ..rules import OwnCondition, OwnConditions
+from ..streaming import Streaming, opened, refuse
 from ..tables import Table
 from . import _display, _driver_table, _storage
 from ._driver_table import LazyDrivers
 from ._findings import Findings, columns_in
 from ._significance import replication
+from ._streamed import Stream
 from ._subgroup import refit, scan_fields
 
 if TYPE_CHECKING:
@@ -84,8 +85,15 @@ class Result(Findings):
         )
 
     @one_interrupt()
-    def validate(self, data: Table, *, n_jobs: int | None = None) -> pl.DataFrame:
-        """The same descriptions, tested on fresh rows.
+    def validate(
+        self,
+        data: Table,
+        *,
+        streaming: Streaming = "auto",
+        n_jobs: int | None = None,
+        progress: ProgressOption = None,
+    ) -> pl.DataFrame:
+        """The same descriptions, tested on fresh rows. The options are those of :func:`mine`.
 
         Returns
         -------
@@ -102,15 +110,23 @@ class Result(Findings):
         >>> found.validate(houses[1::2]).height
         3
         """
-        frame = as_frame(data, [[s.expr for s in self], self.spec.roles.columns])
-        threads = self.spec.threads(n_jobs)
-        fits = refit(self, frame, self.settings, threads)
+        frame, source = opened(data, [[s.expr for s in self], self.spec.roles.columns], streaming)
+        threads, is_scan, fits = self.spec.threads(n_jobs), self.n_pairs is not None, None
+        if source and self:
+            own = [c for s in self for c in s.conditions if isinstance(c, OwnCondition)]
+            refuse(source, self.spec, [], [(c.label, c.expr) for c in own])
+            with reporting(progress, "Streaming") as report:
+                stream = Stream(source, self.spec, self.settings.seed, threads, report)
+                frame, rules = stream.sample.frame, [(s.targets, s.conditions) for s in self]
+                fits = stream.refit(rules, is_scan)[0] if stream.rate < 1 else None
+        is_streamed = fits is not None
+        fits = fits or refit(self, frame, self.settings, threads)
         tests = replication(self, fits, frame)
         fresh = [
             replace(subgroup, fields=subgroup.fields | fit | test)
             for subgroup, fit, test in zip(self, fits, tests, strict=True)
         ]
-        if fresh and self.n_pairs is not None:
+        if fresh and is_scan and not is_streamed:
             names = list(dict.fromkeys(name for subgroup in self for name in subgroup.targets))
             fresh = scan_fields(fresh, self.spec.read(frame, names), threads)
         return as_table([s.fields for s in fresh], columns_in(self) | {"replicated": FLAG})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -12,13 +13,13 @@ from .._checks import number, whole
 from .._runtime import ProgressOption, one_interrupt, reporting, share_of
 from .._words import count
 from ..errors import InputError, LimitError, unknown
-from ..io import as_frame
 from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._roles import Roles
 from ..models._sample import is_constant
+from ..streaming import opened
 from ..tables import Table, get_column, select
-from . import _holdout, _screen
+from . import _holdout, _screen, _streamed_search
 from ._descriptors import Choice
 from ._duration import refuse_hours
 from ._identifiers import identifier
@@ -96,11 +97,20 @@ def scan(
     spec = model_of(model, given["reference"])
     choice = Choice(given["descriptors"], given["exclude"], given["conditions"])
     needed = [columns, choice.needed, Roles.needed(given)] + [against] * (against is not None)
-    frame = as_frame(data, needed)
+    frame, source = opened(data, needed, given["streaming"])
     spec = spec.under(roles := Roles.among(given, frame))
     settings.check_fit(spec)
     if spec.target_counts[1] < 2 or spec.reading(last=False) != spec.reading(last=True):
         raise InputError(f"A scan pairs columns, but the {spec.name} model needs {spec.needs}.")
+    leading = [] if against is None else list(dict.fromkeys(select(frame, against, "against")))
+    if against is not None and not leading:
+        raise InputError("against names no column.")
+    if source:
+        own = {"against": against, "per_pair": per_pair, "screen": screen, "max_hours": max_hours}
+        named = None if columns is None else select(frame, columns, "columns")
+        again = partial(scan, columns=named, **own)
+        given |= {"model": model, "leading": len(leading), "per_pair": per_pair}
+        return _streamed_search.search(source, spec, given, again, mine)
     if columns is None:
         allowed = choice._replace(descriptors=None).columns(frame)
         names = [n for n in allowed if n not in roles.columns and _pairable(frame, n, spec)]
@@ -108,9 +118,6 @@ def scan(
             names = [n for n in names if not identifier(get_column(frame, n), by_name=True)]
     else:
         names = list(dict.fromkeys(select(frame, columns, "columns")))
-    leading = [] if against is None else list(dict.fromkeys(select(frame, against, "against")))
-    if against is not None and not leading:
-        raise InputError("against names no column.")
     names = list(dict.fromkeys([*leading, *names]))
     roles.check_targets(names)
     if len(names) < 2:

@@ -49,6 +49,8 @@ class Subgroup:
     """Why it differs. Only the diverse list tells."""
     dependence: str | None = None
     """From :func:`corrmine.evaluate`, a sentence on any dependence that it found between rows."""
+    note: str | None = None
+    """From :func:`corrmine.evaluate` on a table that was streamed, what is exact."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -123,7 +125,11 @@ class Subgroup:
         return "\n".join(
             map(
                 printable,
-                [f"Subgroup: {self.description}", *lines, *filter(None, [self.dependence])],
+                [
+                    f"Subgroup: {self.description}",
+                    *lines,
+                    *filter(None, [self.dependence, self.note]),
+                ],
             )
         )
 

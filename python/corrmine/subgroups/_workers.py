@@ -1,10 +1,9 @@
 """Where the pieces of a search run: in this process, or on the cluster that joblib points to."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from .._runtime import Report, share_of
+from .._runtime import Report, active_client, share_of
 from ._search import Search
 
 
@@ -13,10 +12,7 @@ class Workers:
 
     def __init__(self, search: Search, threads: int, report: Report | None) -> None:
         self.search, self.threads, self._report = search, threads, report
-        # Without joblib loaded, nobody can have chosen a backend.
-        joblib = sys.modules.get("joblib")
-        backend = joblib and joblib.parallel.get_active_backend()[0]
-        self._client: Any = getattr(backend, "client", None)
+        self._client = active_client()
         self._shared: str | None = None
 
     def __enter__(self) -> Self:

@@ -11,6 +11,7 @@ mod models;
 mod profile;
 mod screen;
 mod search;
+mod streaming;
 
 use pyo3::prelude::*;
 
@@ -27,10 +28,11 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(usable_cores, module)?)?;
-    let parts: [(&str, Register); 3] = [
+    let parts: [(&str, Register); 4] = [
         ("clusters", clusters::register),
         ("measures", measures::register),
         ("search", search::register),
+        ("streaming", streaming::register),
     ];
     for (name, register) in parts {
         let full_name = format!("corrmine._core.{name}");

@@ -13,6 +13,7 @@ pub mod rank;
 pub mod runtime;
 pub mod search;
 pub mod simd;
+pub mod streaming;
 
 pub use error::{Error, Result};
 pub use runtime::Job;

@@ -38,8 +38,13 @@ impl Coded {
     /// Codes an ordered column, in which NaN is null.
     pub fn ordered(values: &[f64]) -> Self {
         let edges = bucket_edges(values);
+        Self::new(Self::buckets(values, &edges), edges.len() as u16 + 1, Kind::Ordered { edges })
+    }
+
+    /// How many of at most 255 rising `edges` each value reaches; for NaN, one more than all.
+    pub fn buckets(values: &[f64], edges: &[f64]) -> Vec<u16> {
         let null = edges.len() as u16 + 1;
-        let grid = Grid::new(&edges);
+        let grid = Grid::new(edges);
         let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
         let code = |value: f64, bucket: usize| if value.is_nan() { null } else { bucket as u16 };
         let (blocks, tail) = values.as_chunks::<8>();
@@ -51,7 +56,7 @@ impl Coded {
             codes.extend_from_slice(&coded);
         });
         codes.extend(tail.iter().map(|&value| code(value, grid.buckets(&[value; 8])[0])));
-        Self::new(codes, null, Kind::Ordered { edges })
+        codes
     }
 
     /// Codes a nominal column. `order` lists its levels as they should sort; any higher number in

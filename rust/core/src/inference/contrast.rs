@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::tails::{Z_95, ln_two_sided, student_two_sided, two_sided};
-use super::{Estimate, under_design};
+use super::{Clustered, Estimate, Variance, under_design};
 use crate::data::{Cover, Design};
 use crate::{Job, Result};
 
@@ -88,7 +88,20 @@ impl Contrast {
         let both = [(sides[0], rows[0]), (sides[1], rows[1])];
         let (own, clustered) = under_design(&both, inside.plus(outside), design);
         let pooled = whole * pooling(rows, design) * clustered.map_or(1.0, |c| c.effect.max(1.0));
-        let difference = sides[0].tested - sides[1].tested;
+        let values = sides.map(|side| [side.value, side.tested]);
+        Self::of_variances(values, [inside, outside], own, pooled, clustered)
+    }
+
+    /// From each side's estimate, as reported and as tested, and its variance for independent rows;
+    /// and from the variance of their difference, by each side's `own` and by the `pooled` one.
+    pub fn of_variances(
+        sides: [[f64; 2]; 2],
+        [inside, outside]: [Variance; 2],
+        own: Variance,
+        pooled: f64,
+        clustered: Option<Clustered>,
+    ) -> Self {
+        let difference = sides[0][1] - sides[1][1];
         let normal =
             |variance: f64| (two_sided(difference / variance.sqrt()), Z_95 * variance.sqrt());
         let (p_value, margin) = match StudentsT::new(0.0, 1.0, own.freedom.min(1e4)) {
@@ -112,8 +125,8 @@ impl Contrast {
         };
         Self {
             by_clusters,
-            values: sides.map(|side| side.value),
-            tested: sides.map(|side| side.tested),
+            values: sides.map(|[value, _]| value),
+            tested: sides.map(|[_, tested]| tested),
             variances: [inside.value, outside.value],
             p_value: if by_clusters > p_value { by_clusters } else { p_value },
             margin,

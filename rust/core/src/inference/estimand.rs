@@ -99,6 +99,13 @@ pub struct Linearised {
 }
 
 impl Linearised {
+    /// The influence as the coefficients of `1, u, v, u², v², u v`.
+    pub fn polynomial(&self) -> [f64; 6] {
+        let ([m, n], [a, b, c, d]) = (self.means, self.coefficients);
+        let constant = m * (b * n + c * m - a) + d * n * n;
+        [constant, a - b * n - 2.0 * c * m, -b * m - 2.0 * d * n, c, d, b]
+    }
+
     #[inline(always)]
     pub fn influence(&self, [u, v]: &[Scores; 2], row: usize) -> f64 {
         let (u, v) = (f64::from(u[row]) - self.means[0], f64::from(v[row]) - self.means[1]);

@@ -62,7 +62,7 @@ fn is_perfect(r: f64) -> bool {
 }
 
 /// Zou's interval of a difference, with both variances raised to the caution of the test.
-pub(super) fn zou_interval(contrast: &Contrast) -> (f64, f64) {
+pub fn zou_interval(contrast: &Contrast) -> (f64, f64) {
     let caution = (contrast.margin / Z_95).powi(2) / contrast.variances.iter().sum::<f64>();
     let [(a, u), (b, v)] =
         [0, 1].map(|side| (contrast.tested[side].tanh(), contrast.variances[side] * caution));

@@ -6,7 +6,7 @@
 pub mod exact;
 mod find;
 mod findings;
-mod multiplicity;
+pub(crate) mod multiplicity;
 mod problem;
 mod rules;
 pub mod screen;

@@ -1,0 +1,186 @@
+"""A folder of Parquet files as one table, partitioned as Spark and Dask write it."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+
+from ..errors import InputError, InputTypeError
+from ..tables import col
+
+_PART_ROWS = 1 << 21
+"""A longer file is split between its row groups, so that several threads or workers share it."""
+_NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_KEYS: dict[str, Any] = {
+    r"-?(0|[1-9]\d{0,17})": pl.Int64,
+    r"-?(0|[1-9]\d*)(\.\d+)?": pl.Float64,
+    r"\d{4}-\d\d-\d\d": pl.Date,
+}
+"""What all values of a partition column must look like to be of a type. 007 stays text."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some consecutive rows of one file."""
+
+    path: Path
+    start: int
+    rows: int
+    position: int
+    """Of its first row, in the whole table."""
+    keys: Mapping[str, Any]
+    """The values of the partition columns, which its path gives."""
+
+    def scan(self, schema: Mapping[str, pl.DataType], index: str | None = None) -> pl.LazyFrame:
+        """These columns in these types, and under the name ``index`` each row's place here."""
+        table = _scan(self.path).slice(self.start, self.rows)
+        table = table.with_row_index(index) if index else table
+        table = table.with_columns(
+            (pl.lit(self.keys[name]) if name in self.keys else col(name)).cast(dtype).alias(name)
+            for name, dtype in schema.items()
+        )
+        return table.select(map(col, [*schema, *filter(None, [index])]))
+
+
+class Folder:
+    """The files under a path, or the one at it. Only their footers are read."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        import pyarrow.parquet as pq
+
+        root = Path(path).expanduser().absolute()
+        files = list(_files(root)) if root.is_dir() else [root]
+        if not files:
+            raise InputError(f"The folder {os.fspath(path)!r} holds no files to read.")
+        keys = _keys(files, root)
+        self.parts: list[Part] = []
+        self._schemas: dict[Path, Mapping[str, pl.DataType]] = {}
+        self.rows = 0
+        for place, file in enumerate(files):
+            with reading(file):
+                footer, schema = pq.read_metadata(file), _scan(file).collect_schema()
+            own = keys.row(place, named=True) if keys.width else {}
+            own = {name: value for name, value in own.items() if name not in schema}
+            if footer.num_rows or (not self._schemas and file == files[-1]):
+                self._schemas[file] = {**schema, **{name: keys.schema[name] for name in own}}
+            start = rows = 0
+            for group in range(footer.num_row_groups):
+                rows += footer.row_group(group).num_rows
+                if rows >= _PART_ROWS or (rows and group + 1 == footer.num_row_groups):
+                    self.parts.append(Part(file, start, rows, self.rows, own))
+                    self.rows, start, rows = self.rows + rows, start + rows, 0
+        if not self.rows:
+            raise InputError(f"Cannot read {os.fspath(path)!r}. It has no rows of data.")
+
+    @property
+    def outline(self) -> pl.LazyFrame:
+        """A table without rows, with every column in the first type that a file gives it."""
+        types: dict[str, pl.DataType] = {}
+        for schema in self._schemas.values():
+            types |= {n: t for n, t in schema.items() if types.get(n, pl.Null) == pl.Null}
+        return pl.LazyFrame(schema={n: t for n, t in types.items() if not _INDEX.fullmatch(n)})
+
+    def schema(self, names: Sequence[str]) -> dict[str, pl.DataType]:
+        """For each of these columns, a type that holds its values in every file."""
+        return {name: self._dtype(name) for name in names}
+
+    def _dtype(self, name: str) -> pl.DataType:
+        holders: dict[pl.DataType, list[Path]] = {}
+        for file, schema in self._schemas.items():
+            if name not in schema:
+                other = next(other for other, own in self._schemas.items() if name in own)
+                raise InputError(f"{str(file)!r} lacks the column {name!r} of {str(other)!r}.")
+            holders.setdefault(schema[name], []).append(file)
+        usual, *others = sorted(holders, key=lambda dtype: -len(holders[dtype]))
+        joint = usual
+        for dtype in others:
+            if (wider := joint_type(joint, dtype)) is None:
+                raise InputTypeError(
+                    f"The column {name!r} has the type {dtype} in {str(holders[dtype][0])!r}, "
+                    f"but {usual} in {str(holders[usual][0])!r}."
+                )
+            joint = wider
+        return joint
+
+    def collect(self, names: Sequence[str]) -> pl.DataFrame:
+        schema = self.schema(names)
+        frames = []
+        for part in self.parts:
+            with reading(part.path):
+                frames.append(part.scan(schema).collect())
+        return pl.concat(frames, rechunk=True)
+
+
+def joint_type(first: pl.DataType, second: pl.DataType) -> pl.DataType | None:
+    """The type for a column that has both in its parts, unless their values are of two kinds."""
+    both = first, second
+    if first == second or pl.Null in both:
+        return second if first == pl.Null else first
+    if all(dtype.base_type() in (pl.String, pl.Categorical, pl.Enum) for dtype in both):
+        return pl.String()
+    zones = {getattr(dtype, "time_zone", None) for dtype in both}
+    alike = first.base_type() == second.base_type() and not first.is_nested() and len(zones) == 1
+    if not (alike or all(dtype.is_numeric() for dtype in both)):
+        return None
+    frames = [pl.DataFrame(schema={"": dtype}) for dtype in both]
+    return pl.concat(frames, how="vertical_relaxed").dtypes[0]
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Names the file in what goes wrong with it."""
+    import pyarrow as pa
+
+    failures = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException, OSError
+    try:
+        yield
+    except failures as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"Cannot read {str(file)!r}. It may be damaged, or no Parquet file: {cause}"
+        ) from None
+
+
+def _scan(file: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    """In the order of their numbers, and without what a job leaves beside them, as _SUCCESS."""
+
+    def numbered(path: Path) -> list[Any]:
+        return [int(t) if t.isdecimal() else t for t in re.split(r"(\d+)", path.name)]
+
+    for path in sorted(folder.iterdir(), key=numbered):
+        if path.name[0] != "." and (path.name[0] != "_" or "=" in path.name):
+            yield from _files(path) if path.is_dir() else [path]
+
+
+def _keys(files: Sequence[Path], root: Path) -> pl.DataFrame:
+    """A row for each file, from the folders above it that are named ``column=value``."""
+    records = [
+        {
+            unquote(name): None if value == _NULL_KEY else unquote(value)
+            for name, equals, value in (step.partition("=") for step in steps[:-1])
+            if equals
+        }
+        for steps in (file.relative_to(root).parts for file in files)
+    ]
+    columns = {}
+    for name in dict.fromkeys(name for record in records for name in record):
+        text = pl.Series([record.get(name) for record in records], dtype=pl.String)
+        columns[name] = text
+        if text.str.to_lowercase().is_in(["true", "false"]).all():
+            columns[name] = text.str.to_lowercase() == "true"
+        for pattern, dtype in reversed(_KEYS.items()):
+            if text.str.contains(f"^(?:{pattern})$").all():
+                typed = text.str.to_date("%F", strict=False) if dtype == pl.Date else text
+                columns[name] = typed.cast(dtype)
+    return pl.DataFrame(columns)

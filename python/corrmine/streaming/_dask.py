@@ -1,0 +1,60 @@
+"""A pass as a Dask graph. It scatters nothing, so Dask can redo whatever a lost worker held."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import dask
+from dask.callbacks import Callback
+
+from .._runtime import Report
+from ._batch import Pass, Sums, merged
+
+_FAN_IN = 8
+_MOST_RESULTS = 32
+"""The workers add up the sums until so many are left. Each then moves the progress bar."""
+
+
+def reduce(
+    task: Callable[..., list[Sums]], work: Pass, pieces: Sequence[tuple[Any, ...]], report: Report
+) -> list[Sums]:
+    """The sums of ``task(work, *piece)`` over all pieces."""
+    shared = dask.delayed(work, traverse=False)
+    nodes = [dask.delayed(task)(shared, *map(_opaque, piece)) for piece in pieces]
+    while len(nodes) > _MOST_RESULTS:
+        step = min(_FAN_IN, -(-len(nodes) // _MOST_RESULTS))
+        nodes = [dask.delayed(merged)(*nodes[at : at + step]) for at in range(0, len(nodes), step)]
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if hasattr(client, "gather"):
+        return _on_cluster(client, nodes, report)
+
+    def advance(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
+        report(len(state["finished"]), len(state["dependencies"]))
+
+    with Callback(posttask=advance):
+        return merged(*dask.compute(*nodes))
+
+
+def _opaque(value: Any) -> Any:
+    """Dask would look for its own keys inside a bare tuple, and take dataclasses apart."""
+    return dask.delayed(value, traverse=False) if isinstance(value, tuple) else value
+
+
+def _on_cluster(client: Any, nodes: list[Any], report: Report) -> list[Sums]:
+    from distributed import as_completed, worker_client
+    from distributed.worker import thread_state
+
+    futures = client.compute(nodes)
+    try:
+        # A caller that is a task itself gives up its thread while it waits.
+        with worker_client() if hasattr(thread_state, "execution_state") else nullcontext():
+            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+                if future.status == "error":
+                    future.result()
+                report(done, len(futures))
+            whole: list[Sums] = futures[0].result()
+            for future in futures[1:]:
+                whole = merged(whole, future.result())
+            return whole
+    finally:
+        client.cancel(futures)

@@ -1,0 +1,197 @@
+"""Histograms of all rows along each descriptor, and the subgroups that they hint at.
+
+Each bucket has an estimate of its own, so a column's effect on the targets' means is held fixed.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import streaming as core
+from ..rules import OwnCondition, Rule
+from ..tables import Floats
+from ._axes import Axis
+from ._batch import Batch, Sums, Tally, columns_of, zeros
+from ._edges import roundest
+from ._estimates import effective_size
+from ._relation import MOMENTS, ROWS, WEIGHT, Relation
+
+_LARGEST_SET = 32
+"""A longer list of levels describes nothing to a reader."""
+_SURPRISE = -math.log(0.05)
+"""A hint must stand out at the usual level, as each costs a pass."""
+
+
+@dataclass(frozen=True)
+class Sweep(Tally):
+    """The moments by each axis of the rows ``within`` a rule, or outside it, but in no rule of
+    ``without``."""
+
+    relation: Relation
+    axes: Sequence[Axis]
+    without: Sequence[Rule] = ()
+    within: Rule = ()
+
+    @property
+    def columns(self) -> Iterable[str]:
+        own = [name for axis in self.axes for name in axis.columns]
+        return [*self.relation.columns, *own, *columns_of([self.within, *self.without])]
+
+    def add(self, sums: Sums, batch: Batch) -> None:
+        batch = batch.take(batch.mask(self.within)) if self.within else batch
+        u, v = self.relation.scores(batch)
+        if self.without:
+            u = np.where(batch.in_any(self.without), np.nan, u)
+        histograms = [
+            (axis.codes(batch), zeros(sums, str(place), axis.count, MOMENTS))
+            for place, axis in enumerate(self.axes)
+        ]
+        core.add_moments([u, v], self.relation.weights(batch), histograms)
+
+    def histograms(self, sums: Sums) -> Iterator[tuple[Axis, Floats]]:
+        for place, axis in enumerate(self.axes):
+            yield axis, zeros(sums, str(place), axis.count, MOMENTS)
+
+
+class Hint(NamedTuple):
+    rule: Rule
+    axes: tuple[Axis, ...]
+    rows: float
+    weight: float
+    deviation: float
+    """Of its estimate from that of all rows in the sweep."""
+    worth: float
+    """Its z², less its price."""
+    is_trend: bool = False
+
+
+def estimates(relation: Relation, moments: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each bucket: its estimate as it is tested, what that counts for, and its variance. All
+    are 0 where it is undefined."""
+    form, size = relation.linearise(moments), effective_size(moments)
+    with np.errstate(all="ignore"):
+        spread = moments[:, 3] / moments[:, WEIGHT] - (moments[:, 1] / moments[:, WEIGHT]) ** 2
+        weight, variance, lost = moments[:, WEIGHT], np.full(len(size), relation.variance), 3
+        if relation.statistic == "mean":
+            variance, lost = np.maximum(variance, spread), 0
+        elif relation.statistic == "slope":
+            usual = 1 / relation.polynomial[5]
+            weight = weight * spread / usual
+            variance = np.maximum(variance * usual / spread, form.normal_variance)
+        known = np.isfinite(form.tested) & (size > lost)
+        variance = np.where(known, variance / (size - lost), 0)
+    return np.where(known, form.tested, 0), np.where(known, weight, 0), variance
+
+
+def hints(sweep: Sweep, sums: Sums, ln_searches: float, sets: bool, room: int) -> list[Hint]:
+    """For each axis, the best term of at most ``room`` conditions if it stands out; best first."""
+    found: list[Hint] = []
+    for axis, moments in sweep.histograms(sums):
+        values, weights, variances = estimates(sweep.relation, moments)
+        if weights.any():
+            gaps = values - np.average(values, weights=weights)
+            terms = np.array([moments[:, ROWS], weights, weights * gaps, weights**2 * variances])
+            price = _Price(len(sweep.axes), ln_searches, terms.sum(1))
+            best = _ordered(axis, terms, price, room) if axis.cuts is not None else []
+            best += _levels(axis, terms, price, sets) + _nulls(axis, terms, price)
+            found += sorted(best, key=lambda hint: -hint.worth)[:1]
+    return sorted((hint for hint in found if hint.worth > 0), key=lambda hint: -hint.worth)
+
+
+def grown(hint: Hint, terms: Sequence[Hint]) -> Hint | None:
+    """``hint`` with the first of the ``terms`` in its rows that holds most of its difference."""
+    for term in terms:
+        deviation = hint.deviation + term.deviation
+        is_stronger = deviation**2 * term.weight > hint.deviation**2 * hint.weight
+        if is_stronger and term.deviation * hint.deviation > 0 and term.axes[0] not in hint.axes:
+            rule, axes = hint.rule + term.rule, hint.axes + term.axes
+            return Hint(rule, axes, term.rows, term.weight, deviation, hint.worth + term.worth)
+    return None
+
+
+class _Price(NamedTuple):
+    columns: int
+    ln_searches: float
+    whole: Floats
+    """The rows, weight, weighted deviation and its variance, summed over all buckets."""
+
+    def squared(self, sums: Floats) -> Floats:
+        """The z² of each side with these sums against the other; 0 if it is the larger one."""
+        rows, weight, deviation, variance = sums
+        with np.errstate(all="ignore"):
+            share = weight / self.whole[1]
+            error = variance * (1 - share) ** 2 + (self.whole[3] - variance) * share**2
+            allowed = (2 * rows <= self.whole[0]) & (weight > 0) & (error > 0)
+            return np.where(allowed, deviation**2 / error, 0)
+
+    def hint(self, axis: Axis, rule: Rule, sums: Floats, term: tuple[int, int]) -> Hint:
+        squared = float(self.squared(sums))
+        # The normal tail is about exp(-z² / 2) / (z √(π / 2)).
+        surprise = (squared + math.log(max(squared, 1) * math.pi / 2)) / 2
+        bar = core.ln_tries(self.columns, [term]) + self.ln_searches + _SURPRISE
+        rows, weight, deviation, _ = sums
+        return Hint(rule, (axis,), rows, weight, deviation / (weight or 1), 2 * (surprise - bar))
+
+
+def _ordered(axis: Axis, terms: Floats, price: _Price, room: int) -> list[Hint]:
+    """The best half-line, and the best interval."""
+    assert axis.ranks is not None
+    before = np.pad(terms[:, :-1].cumsum(1), ((0, 0), (1, 0)))
+    last, ranks = before.shape[1] - 1, np.pad(axis.ranks, 1)
+    runs = before[:, None, :] - before[:, :, None]
+    squared = np.triu(price.squared(runs))
+    squared[0, last] = 0
+    is_half = np.zeros(squared.shape, bool)
+    is_half[0] = is_half[:, last] = True
+    found = []
+    for allowed in [is_half, ~is_half][:room]:
+        own = squared * allowed
+        if not own.any():
+            continue
+        start, end = divmod(int(own.argmax()), last + 1)
+        start = start and roundest(own[:, end] * (np.arange(last + 1) > 0), ranks)
+        end = end if end == last else roundest(own[start, :last], ranks[:last])
+        rule: Rule = (axis.at_least(start - 1),) if start else ()
+        rule += (axis.at_most(end - 1),) if end < last else ()
+        hint = price.hint(axis, rule, runs[:, start, end], (0, len(rule)))
+        is_trend = len(rule) == 1 and _line(terms[:, :-1]) > own[start, end]
+        found.append(hint._replace(is_trend=bool(is_trend)))
+    return found
+
+
+def _line(terms: Floats) -> float:
+    """The z² of a line through the ranks of the buckets; 0 where it would be a step."""
+    _, weights, deviations, variances = terms
+    if np.count_nonzero(weights) <= 2:
+        return 0.0
+    ranks = weights.cumsum() - weights / 2 - weights.sum() / 2
+    return float((ranks @ deviations) ** 2 / (ranks**2 @ variances))
+
+
+def _levels(axis: Axis, terms: Floats, price: _Price, sets: bool) -> list[Hint]:
+    """The best single level, and the best few from either end of the levels by their z."""
+    levels = len(axis.labels)
+    codes = np.flatnonzero(terms[3, :levels])
+    if not len(codes):
+        return []
+    order = codes[np.argsort(terms[2, codes] / np.sqrt(terms[3, codes]))]
+    most = min(_LARGEST_SET, len(codes)) if sets and levels > 2 else 1
+    chosen = [ends[:count] for ends in (order, order[::-1]) for count in range(1, most + 1)]
+    return [
+        price.hint(axis, (axis.among(own),), terms[:, own].sum(1), (levels, len(own)))
+        for own in chosen
+    ]
+
+
+def _nulls(axis: Axis, terms: Floats, price: _Price) -> list[Hint]:
+    own = axis.template
+    if isinstance(own, OwnCondition) or not terms[0, -1]:
+        return []
+    sides = {"is null": terms[:, -1], "is not null": terms[:, :-1].sum(1)}
+    return [
+        price.hint(axis, (replace(own, op=op, values=()),), sums, (0, 1))
+        for op, sums in sides.items()
+    ]

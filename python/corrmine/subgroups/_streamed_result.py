@@ -1,0 +1,170 @@
+"""The last pass of a streamed search, and the result that it gives."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._core import streaming as core
+from .._core.search import Fit
+from ..models._sample import Targets
+from ..rules import Rule, merge_equalities, readable, text_of
+from ..streaming._axes import Axis
+from ..streaming._explanations import Explanations
+from ..streaming._fits import Measure, Measured, Summary
+from ..tables import get_column
+from . import _correction
+from ._candidates import Candidate, Candidates
+from ._holdout import within_limits
+from ._result import Result
+from ._search import Found, best_of
+from ._settings import Settings
+from ._streamed import DEPENDENT, Stream, no_sharper
+from ._subgroup import Subgroup, is_claim, is_explained
+
+
+def conclude(
+    stream: Stream, candidates: Candidates, first: Result, settings: Settings, per_pair: int | None
+) -> Result:
+    """``first`` is the result of the sample."""
+    # As in memory, a long table lists what does not stand out only for want of claims.
+    has_claims = any(candidate.is_claim for candidate in candidates.rules)
+    kept = [c for c in candidates.rules if not has_claims or c.found is None or c.is_told]
+    measures = [_measure(stream, candidates, candidate) for candidate in kept]
+    checks = {
+        candidate: _explanations(stream, candidates, candidate, measure.others)
+        for candidate, measure in zip(kept, measures, strict=True)
+        if candidate.found is None
+    }
+    is_scan = first.n_pairs is not None
+    target_sets = [candidate.targets for candidate in kept] if is_scan else [first.targets]
+    measured, wholes, sums = stream.measured(target_sets, measures, *checks.values())
+
+    subgroups, found = {}, []
+    for candidate, own in zip(kept, measured, strict=True):
+        check, whole = checks.get(candidate), wholes[candidate.targets]
+        z = check.least_z(sums[id(check)]) if check else math.inf
+        ln_tries = candidates.ln_tries(candidate)
+        test = [_ln_p(candidate, own, z, ln_tries), ln_tries]
+        subgroup, finding = _finding(stream, candidate, own, test, whole, first)
+        is_wanted = is_claim(subgroup) and len(candidate.rule) >= settings.min_conditions
+        if (candidate.found or is_wanted) and within_limits(
+            subgroup.fields, first.spec, settings, whole.rows
+        ):
+            subgroups[id(finding)] = subgroup
+            found.append(finding)
+    if any(finding.is_claim for finding in found):
+        found = [f for f in found if f.is_claim or is_explained(subgroups[id(f)])]
+    found = _few_a_pair(best_of(found, settings), per_pair or len(found))
+    listed = [subgroups[id(finding)] for finding in found]
+    for subgroup, rate in zip(listed, _correction.q_values(found), strict=True):
+        subgroup.fields.update({"q_value": rate} if is_scan else {})
+
+    note = (
+        f"The table was streamed. Rules were proposed on a sample of "
+        f"{stream.sample.frame.height:,} rows, which plots show, and then fitted and tested on all "
+        f"rows. {stream.note}"
+    )
+    is_dependent = bool(first.dependence) or any(candidate.is_dependent for candidate in kept)
+    others = [own for own in first.notes if "q_value" not in own]
+    rows = stream.source.rows if is_scan else wholes[first.targets].rows
+    return replace(
+        first,
+        subgroups=tuple(listed),
+        settings=settings,
+        n_rows=rows,
+        n_dropped=stream.source.rows - rows,
+        notes=(note, *[DEPENDENT] * is_dependent, *others),
+    )
+
+
+def _earlier(candidates: Candidates, candidate: Candidate) -> list[Candidate]:
+    """The weak rules that are stronger than this one."""
+    own = candidates.of(candidate.targets)
+    return [other for other in own[: own.index(candidate)] if other.found is None]
+
+
+def _measure(stream: Stream, candidates: Candidates, candidate: Candidate) -> Measure:
+    targets, rule = candidate.targets, candidate.rule
+    others = [claim.rule for claim in candidates.set_aside(targets, candidate)]
+    if candidate.found:
+        return stream.measure(targets, rule, others=others * (candidate.cause.kind == "relation"))
+    others += [c.rule for c in _earlier(candidates, candidate) if c.cause.kind == "relation"]
+    # A thin sample can miss dependence that would make a weak difference out of nothing.
+    unstated = [(), *((name,) for name in candidates.ids)] * (not stream.model.roles.independent)
+    return stream.measure(targets, rule, others=others, clusterings=unstated)
+
+
+def _explanations(
+    stream: Stream, candidates: Candidates, candidate: Candidate, without: Sequence[Rule]
+) -> Explanations:
+    """A difference in a mean is what that model looks for, so only a trend explains one."""
+    targets, frame = candidate.targets, stream.sample.frame
+    relation, axes = stream.relation(targets), candidates.axes[targets]
+    own = [axis for axis in axes if axis.name in candidate.names]
+    others = [axis for axis in axes if axis not in own]
+    if relation.statistic == "mean":
+        told = [c for c in candidates.of(targets) if c.is_claim] + _earlier(candidates, candidate)
+        trends = [c.names for c in told if c.cause.kind == "trend"]
+        own, others = [], [axis for axis in others if {axis.name} in trends]
+    count = 2 if relation.statistic == "correlation" else int(relation.model.name == "slope")
+    ranges = [Axis.of(get_column(frame, name), None) for name in targets[:count]]
+    return Explanations(relation, candidate.rule, without, own, others, ranges)
+
+
+def _ln_p(candidate: Candidate, measured: Measured, z: float, ln_tries: float) -> float:
+    """The least favourable p-value. ``z`` is what the explanations leave of a weak rule."""
+    ln_p = measured.ln_p
+    # Where other claims cover most of its rows, too few are left to overrule the sample.
+    if measured.share_left > 0.5 or not candidate.is_claim:
+        ln_p = max(ln_p, measured.ln_p_left)
+    if math.isfinite(z):
+        ln_p = max(ln_p, math.log(max(math.erfc(z / math.sqrt(2)), 1e-300)))
+    if candidate.found and not candidate.is_told:
+        # The sample could not tell it from an artefact. If it is real, it is a weak rule too.
+        ln_p = max(ln_p, math.log(candidate.found.p_adjusted) - ln_tries)
+    return min(ln_p, 0)
+
+
+def _finding(
+    stream: Stream,
+    candidate: Candidate,
+    measured: Measured,
+    test: Sequence[float],
+    whole: Summary,
+    first: Result,
+) -> tuple[Subgroup, Found]:
+    """``test`` has the logarithms of its p-value and of the tries."""
+    model, fit, cause, rows = first.spec, measured.fit, candidate.cause, candidate.rows
+    frame, targets, rule = stream.sample.frame, candidate.targets, merge_equalities(candidate.rule)
+    rule = rule if candidate.found else readable(rule, frame)
+    difference, interval = fit.own[0] - fit.reference[0], fit.interval or (math.nan, math.nan)
+    p_adjusted, evidence, interval = core.selected(difference, fit.p_value, interval, test)
+    fit = Fit(fit.size, fit.score, fit.z, fit.p_value, interval, fit.own, fit.reference)
+    fields = {"description": text_of(rule)} | stream.fields(measured._replace(fit=fit), model)
+    fields |= {"p_adjusted": p_adjusted, "kind": cause.kind}
+    if candidate.found and candidate.is_dependent:
+        fields = no_sharper(fields, candidate.found.fields, model)
+        p_adjusted = fields["p_adjusted"]
+        evidence = min(evidence, math.log1p(1 / max(p_adjusted, 1e-300)))
+    if first.n_pairs is not None:
+        beside = model.beside_whole(whole.estimate.value, whole.rows, fields)
+        fields = {"x": targets[0], "y": targets[1]} | fields | beside
+    if rows is not stream.sample:
+        # A small subgroup is drawn with all of its rows that were read.
+        frame = rows.frame.filter((rows.draws < stream.rate) | rows.mask(rule))
+    presence, cover = tuple(model.presence(frame, targets)), np.empty(0, np.uint64)
+    return (
+        Subgroup(rule, targets, fields, model, presence, frame, cause),
+        Found(targets, [], cover, fit, cause.kind, p_adjusted, evidence, None, cause.paradox),
+    )
+
+
+def _few_a_pair(found: Sequence[Found], most: int) -> list[Found]:
+    kept, counts = [], Counter[Targets]()
+    for finding in found:
+        counts[finding.targets] += 1
+        kept += [finding] * (counts[finding.targets] <= most)
+    return kept

@@ -1,0 +1,112 @@
+"""Folders of Parquet files, and what can be wrong with one."""
+
+import json
+import threading
+
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+import corrmine as cm
+from benches.streaming import events
+from corrmine.cli import main
+from corrmine.io import _folder
+
+XY = ("x", "y")
+TABLE = events.part(0, 1, 60_000).drop("n2", "n3", "amount")
+RULE = "n0 >= 0.5 and n1 <= 0.75 and c0 = a"
+
+
+def written(folder, change=lambda place, part: part):
+    for place, part in enumerate(TABLE.sort("c0").iter_slices(15_000)):
+        change(place, part).write_parquet(folder / f"part.{place}.parquet")
+    return folder
+
+
+def check(found):
+    [claim] = found.claims
+    rows = TABLE.filter(events.LARGE)
+    assert (set(claim.description.split(" and ")), claim.size) == (
+        set(RULE.split(" and ")),
+        len(rows),
+    )
+    assert claim.corr == pytest.approx(np.corrcoef(rows["x"], rows["y"])[0, 1])
+
+
+@pytest.mark.parametrize("streaming", [True, False])
+def test_parts_with_other_levels_orders_and_widths_are_joined(tmp_path, streaming):
+    def change(place, part):
+        levels = pl.Enum(part["c0"].unique().sort(descending=True))
+        types = [{"c0": levels}, {"c0": pl.Categorical}, {"age": pl.Int8}, {"age": pl.Float64}]
+        return part.cast(types[place]).select(np.roll(part.columns, place))
+
+    check(cm.mine(written(tmp_path, change), XY, "pearson", streaming=streaming))
+
+
+def test_a_folder_as_spark_partitions_it(tmp_path):
+    table = TABLE.with_columns(day=pl.col("time").dt.truncate("1y").dt.date())
+    table = table.with_columns(pl.col("c0").replace({"b": None, "c": "c/d e"}))
+    pq.write_to_dataset(table.to_arrow(), tmp_path, ["day", "c0"])
+    (tmp_path / "_SUCCESS").touch()
+    (tmp_path / ".part.crc").write_text("sum")
+    assert cm.read(tmp_path).select(table.columns).sort("time").equals(table)
+    check(cm.mine(tmp_path, XY, "pearson", streaming=True))
+
+
+def test_one_long_file_is_split_and_threads_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(_folder, "_PART_ROWS", 14_000)
+    TABLE.write_parquet(path := tmp_path / "events.parquet", row_group_size=5000)
+    one, many = (cm.mine(path, XY, "pearson", streaming=True, n_jobs=jobs) for jobs in (1, 3))
+    check(one)
+    assert one.table.equals(many.table)
+
+
+@pytest.mark.parametrize("streaming", [True, "auto"])
+@pytest.mark.parametrize("fault", ["type", "column", "footer", "pages"])
+def test_a_faulty_part_is_named(tmp_path, fault, streaming):
+    changes = {"type": pl.DataFrame.cast, "column": pl.DataFrame.drop}
+    argument = {"type": {"age": pl.String}, "column": "age"}.get(fault)
+    written(
+        tmp_path,
+        lambda place, part: changes[fault](part, argument) if place == 2 and argument else part,
+    )
+    content = (path := tmp_path / "part.2.parquet").read_bytes()
+    damaged = {"footer": content[:-50], "pages": content[:4] + bytes(9000) + content[9004:]}
+    path.write_bytes(damaged.get(fault, content))
+    with pytest.raises(cm.CorrmineError, match=r"part\.2\.parquet"):
+        cm.mine(tmp_path, XY, streaming=streaming)
+
+
+def test_a_bad_value_outside_the_sample_is_named():
+    table = TABLE.with_columns(w=pl.int_range(pl.len()) != 1, v=1 / (pl.int_range(pl.len()) - 1))
+    with pytest.raises(cm.InputError, match="'v' holds an infinite value in data row 2"):
+        cm.evaluate(table, "v", "flag", "mean", streaming=True)
+    with pytest.raises(cm.InputError, match=r"weight 'w' .* data row 2"):
+        cm.mine(table.with_columns(w=pl.col("w") - 0.5), XY, weights="w", streaming=True)
+
+
+def test_other_formats_are_pointed_to_a_lazy_frame(tmp_path):
+    TABLE.head().write_csv(tmp_path / "events.csv")
+    with pytest.raises(cm.InputError, match="scan_csv"):
+        cm.mine(tmp_path / "events.csv", XY, streaming=True)
+
+
+def test_ctrl_c_leaves_no_thread_behind(tmp_path):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        cm.mine(written(tmp_path), XY, streaming=True, progress=interrupt)
+    assert threading.active_count() == before
+
+
+def test_the_command_takes_a_folder(tmp_path, capsys, monkeypatch):
+    words = ["--targets", "x", "y", "--streaming", "--format", "json"]
+    monkeypatch.setattr("sys.argv", ["corrmine", "mine", str(written(tmp_path)), *words])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)[0]["description"] == RULE
+    assert "streamed" in printed.err
