@@ -130,9 +130,16 @@ def test_a_report_starts_with_the_answer_and_its_cautions(table, tmp_path):
         "It depends on {} and {}.".format(*found.drivers["column"]),
         f"where {found[0].description} ({found[0].size:,} rows): there it is {found[0].corr:.2f}",
         "Left out: 400 rows (10%)",
-        "age changes it gradually",
-        "tenure only goes with age",
+        "age takes it gradually",
+        "along tenure are no more than what age accounts for",
         found[0].sentence,
     ]
     places = list(map(text.index, parts))
     assert places == sorted(places)
+
+
+def test_a_paradox_is_part_of_the_answer(tmp_path):
+    found = cm.mine(cm.datasets.penguins(), ("bill_length_mm", "bill_depth_mm"))
+    found.to_html(tmp_path / "r.html")
+    answer = Report(tmp_path / "r.html").text.partition("Keep in mind")[0]
+    assert "(Simpson's paradox): among rows of like species it has the other sign" in answer

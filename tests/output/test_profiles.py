@@ -55,6 +55,19 @@ def test_a_duration_is_the_one_of_polars(table, window):
     np.testing.assert_allclose(found["corr"].to_numpy(), expected["x"], atol=1e-12)
 
 
+def test_a_duration_crosses_a_change_of_the_clocks(table):
+    hours = pl.datetime_range(
+        dt.datetime(2023, 3, 10),
+        dt.datetime(2023, 5, 1),
+        "1h",
+        time_zone="Europe/Paris",
+        eager=True,
+    )
+    table = table.with_columns(date=hours[: table.height])
+    sizes = cm.profile(table, XY, "date", window="2d").table["size"]
+    assert sizes.to_list() == table.rolling("date", period="2d").agg(pl.len())["len"].to_list()
+
+
 def test_a_sliding_band_is_near_that_of_each_window(table):
     slid = cm.profile(table, XY, "date", window=200, independent=True).table
     few = cm.profile(table, XY, "date", window=200, independent=True, points=4).table
@@ -137,12 +150,13 @@ def test_what_is_undefined_is_null():
         ({"by": "date", "window": "0d"}, "above 0"),
         ({"by": "date", "window": 901}, "fits nowhere"),
         ({"by": "date", "points": 0}, "at least 1"),
+        ({"by": "name"}, "too few"),
         ({"by": "one"}, "fewer than two values"),
     ],
 )
 def test_bad_settings_are_named(table, options, words):
     with pytest.raises(cm.InputError, match=words):
-        cm.profile(table.with_columns(one=1), XY, **options)
+        cm.profile(table.with_columns(one=1, name=pl.col("z").cast(pl.String)), XY, **options)
 
 
 def test_a_finding_on_a_date_is_drawn_along_it(table):

@@ -49,15 +49,22 @@ def adjust(axis: Axis, **settings: Any) -> None:
     axis.axes.set(**{letter + name: value for name, value in settings.items()})
 
 
-def logarithmic(axis: Axis, values: Floats) -> None:
-    """A logarithmic axis for these positive values, marked in plain numbers."""
+def logarithmic(axis: Axis, values: Floats) -> str:
+    """Make ``axis`` logarithmic for these positive values, and return what its label gains."""
     low, high = values.min(), values.max()
     decades = np.log10(high) - np.log10(low)
     adjust(axis, scale="log")
     adjust(axis, lim=(low / 10 ** (decades / 25), high * 10 ** (decades / 25)))
     axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if decades < 2.5 else (1,), numticks=6))
-    axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1 <= value < 1e7 else f"{value:g}")
+    axis.set_major_formatter(lambda value, _: _plain(value))
     axis.set_minor_formatter(ticker.NullFormatter())
+    return " (log scale)"
+
+
+def _plain(value: float) -> str:
+    if 1e6 <= value < 1e12:
+        return f"{value / 1e6:,g}M"
+    return f"{value:,g}"
 
 
 def quantity(axis: Axis, model: Model) -> str:

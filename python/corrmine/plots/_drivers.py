@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..models._columns import Fields
-from ..subgroups import Result, _display
+from ..subgroups import Result
 from ..subgroups._driver_table import is_driver
 from ..subgroups._significance import ALPHA
 from ._axes import quantity
@@ -17,7 +17,7 @@ from ._overview import leading
 _MEANINGS = {
     OWN: "Driver: the relation depends on it",
     OTHER: "Only goes with a driver, or moves a target",
-    FAINT: "No clear effect",
+    FAINT: "Could be chance",
 }
 
 
@@ -44,8 +44,14 @@ def drivers(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure:
     records = result.drivers.head(top).to_dicts()
     figure, [axes] = panels(ax, size=size_for(len(records)))
     draw(axes, result, records)
-    titled(axes, f"{_display.subject(result)}: its drivers", whole=ax is None)
+    titled(axes, f"What drives {result.spec.phrase(result.targets)}", whole=ax is None)
     return figure
+
+
+def _note(record: Fields) -> str:
+    if is_driver(record):
+        return "p < 0.001" if record["p_adjusted"] < 0.001 else f"p = {record['p_adjusted']:.3f}"
+    return str(record["kind"] or "")
 
 
 def size_for(rows: int, width: float = 6.8) -> tuple[float, float]:
@@ -62,6 +68,8 @@ def draw(ax: Axes, result: Result, records: list[Fields]) -> None:
         if None not in ends:
             width = 5 if colour == OWN else 2.5
             ax.plot(ends, [row, row], color=colour, linewidth=width, solid_capstyle="round")
+        place = PLAIN | {"transform": ax.get_yaxis_transform(), "va": "center"}
+        ax.text(1.02, row, _note(record), fontsize="small", color="0.3", **place)
     names = [shortened(record["column"], 22) for record in records]
     ax.set_yticks(range(len(names)), names, fontsize="small", **PLAIN)
     for text, colour in zip(ax.get_yticklabels(), colours, strict=True):
@@ -77,10 +85,10 @@ def draw(ax: Axes, result: Result, records: list[Fields]) -> None:
     entries = [
         (Line2D([], [], color=c, lw=3), text) for c, text in _MEANINGS.items() if c in colours
     ]
-    place, meaning = -math.log10(ALPHA), f"p_adjusted = {ALPHA}"
+    at, meaning = -math.log10(ALPHA), f"p_adjusted = {ALPHA}"
     if found and found.overall is not None:
-        place, meaning = found.overall, f"All rows: {model.amount(found.overall)}"
-    entries.append((ax.axvline(place, color="0.25", ls="--", linewidth=1, zorder=1), meaning))
+        at, meaning = found.overall, f"All rows: {model.amount(found.overall)}"
+    entries.append((ax.axvline(at, color="0.25", ls="--", linewidth=1, zorder=1), meaning))
     if found and len(records) < len(found.columns):
         more = f"The first {len(records)} of {len(found.columns):,} columns."
         entries.append((Line2D([], [], ls=""), more))

@@ -30,8 +30,8 @@ Points = tuple[Floats, Floats]
 _TREND_ROWS = 50_000
 _MOST_STRIPES = 30
 """Dots are spread along an axis with so few values. With more, the stripes would touch anyway."""
-_GRID_POINTS = 190
-"""About the shorter side of a panel, in points."""
+_GRID_POINTS = 260
+"""About the width of a panel, in points."""
 
 
 def values(ax: Axes, sides: Sides, straight: bool = False, ordinal: bool = False) -> None:
@@ -48,8 +48,7 @@ def values(ax: Axes, sides: Sides, straight: bool = False, ordinal: bool = False
         if is_grid or not ordinal:
             continue
         if sides.dtypes[target].is_numeric() and is_skewed(drawn[target]):
-            logarithmic(axis, drawn[target])
-            names[-1] += " (log scale)"
+            names[-1] += logarithmic(axis, drawn[target])
         elif ends := bulk(drawn[target]):
             adjust(axis, lim=ends)
             names[-1] += " (far values cut off)"
@@ -59,16 +58,12 @@ def values(ax: Axes, sides: Sides, straight: bool = False, ordinal: bool = False
 
 def ranks(ax: Axes, sides: Sides, straight: bool = False) -> None:
     """Their midranks within each side, which is what the rank correlations see."""
-    own, other = (_ranked(*side.columns) for side in sides.compared)
-    is_grid = _is_grid([side.columns for side in sides.compared])
-    if is_grid:
-        _discs(ax, [own, other], 0, 12)
-    else:
-        scatter(ax, [own, other])
-    lines = _trends(ax, [own, other], straight)
+    ranked = [_ranked(*side.columns) for side in sides.compared]
+    scatter(ax, [spread for _, spread in ranked], jitter=False)
+    lines = _trends(ax, [middle for middle, _ in ranked], straight)
     ax.set(xlim=(-3, 103), ylim=(-3, 103))
     label(ax, *(f"percentile of {shortened(name, 50)} in its side" for name in sides.names))
-    explain(ax, sides, lines, grid=is_grid)
+    explain(ax, sides, lines)
 
 
 def flat(ax: Axes, sides: Sides) -> None:
@@ -86,31 +81,21 @@ def flat(ax: Axes, sides: Sides) -> None:
 
 
 def _cloud(ax: Axes, groups: Sequence[Points]) -> tuple[Points, bool]:
-    """Draw dots, or discs where both targets have few levels, as ratings do. Return the points, and
-    whether they lie on such a grid."""
-    if not _is_grid(groups):
-        return scatter(ax, groups), False
+    """Draw dots; or where both targets have few levels, as ratings do, a disc for each pair of
+    values with the area of its share of its side. Return the points, and whether they are discs."""
     x, y = np.concatenate(list(map(_some, groups))).T
+    if not (step_of(x) and step_of(y)):
+        return scatter(ax, groups), False
     across, up = (np.ptp(column) / step_of(column) + 1 for column in (x, y))
-    _discs(ax, groups, 0.22 * step_of(x), min(max(2 * across, 1.2 * up), 2 * FEW_LEVELS))
-    ax.margins(0.6 / across + 0.02, 0.6 / up + 0.02)
-    return (x, y), True
-
-
-def _is_grid(groups: Sequence[Sequence[Floats]]) -> bool:
-    x, y = np.concatenate([_some(_finite(*points)) for points in groups]).T
-    return bool(step_of(x) and step_of(y))
-
-
-def _discs(ax: Axes, groups: Sequence[Points], apart: float, fit: float) -> None:
-    """For each pair of values a disc, with the area of its share of its side. The sides stand
-    ``apart``, and ``fit`` of the largest would fill the panel."""
-    cells = [np.unique(x + 1j * y, return_counts=True) for x, y in groups]
+    cells = [np.unique(own[0] + 1j * own[1], return_counts=True) for own in groups]
     shares = [counts / counts.sum() for _, counts in cells]
-    scale = (1.15 * _GRID_POINTS / fit) ** 2 / max(share.max(initial=0) for share in shares)
+    widest = _GRID_POINTS / min(max(2 * across, up), 2 * FEW_LEVELS)
+    scale = widest**2 / max(share.max(initial=0) for share in shares)
     for (places, _), share, colour, side in zip(cells, shares, (OWN, OTHER), (-1, 1), strict=True):
-        x = places.real + side * apart
-        ax.scatter(x, places.imag, scale * share, color=colour, alpha=0.5, linewidths=0)
+        beside = places.real + 0.2 * side * step_of(x)
+        ax.scatter(beside, places.imag, scale * share, color=colour, alpha=0.55, linewidths=0)
+    ax.margins(0.5 / across, 0.6 / up)
+    return (x, y), True
 
 
 def scatter(ax: Axes, groups: Sequence[Points], jitter: bool = True) -> Points:
@@ -145,7 +130,7 @@ def explain(
     entries = list(zip(handles, sides.captions, strict=True))
     notes = [f"Lines: {lines}."] if lines else []
     if grid:
-        notes.append("A disc's area is its share of its side.")
+        notes.append("Discs: shares of each side.")
     elif sampled and max(len(s.columns[0]) for s in sides.compared) > MOST_POINTS:
         notes.append(f"At most {MOST_POINTS:,} dots a side.")
     legend(ax, entries + [(Line2D([], [], linestyle=""), " ".join(notes))] * bool(notes))
@@ -204,15 +189,19 @@ def _finite(x: Floats, y: Floats) -> Points:
     return (x, y) if finite.all() else (x[finite], y[finite])
 
 
-def _ranked(x: Floats, y: Floats) -> Points:
-    """The midranks of a sample of the points, from 0 to 100.
+def _ranked(x: Floats, y: Floats) -> tuple[Points, Points]:
+    """The midranks of a sample of the points, from 0 to 100; and the same with tied points spread
+    over the ranks that they share.
 
     They are within a pixel or two of its ranks among all the points, which would take a full sort.
     """
-    chosen = sample(len(x), _TREND_ROWS)
+    chosen, rng = sample(len(x), _TREND_ROWS), np.random.default_rng(0)
 
-    def ranked(column: Floats) -> Floats:
+    def ranked(column: Floats) -> Points:
         _, places, ties = np.unique(column[chosen], return_inverse=True, return_counts=True)
-        return np.asarray(100 * (ties.cumsum() - ties / 2) / len(chosen))[places]
+        middle = (ties.cumsum() - ties / 2)[places]
+        spread = middle + (ties[places] - 1) * rng.uniform(-0.4, 0.4, len(chosen))
+        return 100 * middle / len(chosen), 100 * spread / len(chosen)
 
-    return ranked(x), ranked(y)
+    (x, spread_x), (y, spread_y) = ranked(x), ranked(y)
+    return (x, y), (spread_x, spread_y)

@@ -90,11 +90,12 @@ def _along(ax: Axes, curve: Profile) -> Entries:
     else:
         ax.fill_between(x, low, high, color=OTHER, alpha=0.2, linewidth=0)
         [line] = ax.plot(x, values, color=OTHER, linewidth=2 if len(x) < 500 else 0.9)
+    name = mark(ax.xaxis, dtype, curve.by)
     if dtype.is_numeric() and curve.shape == "smooth" and is_skewed(x):
-        logarithmic(ax.xaxis, x)
+        name += logarithmic(ax.xaxis, x)
     elif dtype.is_numeric():
         ax.locator_params(axis="x", nbins=6, integer=dtype.is_integer())
-    label(ax, mark(ax.xaxis, dtype, curve.by), quantity(ax.yaxis, curve.spec))
+    label(ax, name, quantity(ax.yaxis, curve.spec))
     band = "95% interval" if curve.shape == "levels" else "95% band"
     return [(line, curve.method.rstrip(".") + f"; {band}" * has_band)]
 

@@ -22,8 +22,9 @@ def distribution(ax: Axes, sides: Sides) -> None:
     skewed = is_skewed(pooled)
     cut = None if skewed else bulk(pooled)
     low, high = cut or ((pooled.min(), pooled.max()) if len(pooled) else (0, 1))
+    name = sides.names[0] + " (far values are in the end bars)" * bool(cut)
     if skewed:
-        logarithmic(ax.xaxis, pooled)
+        name += logarithmic(ax.xaxis, pooled)
         edges = np.geomspace(low, high, count + 1)
     elif high - low <= 2 * count and np.array_equal(pooled, pooled.round()):
         edges = np.arange(np.floor(low) - 0.5, np.ceil(high) + 1)
@@ -38,7 +39,7 @@ def distribution(ax: Axes, sides: Sides) -> None:
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     if not skewed:
         ax.locator_params(axis="x", nbins=5)
-    label(ax, sides.names[0] + " (far values are in the end bars)" * bool(cut), "share of rows")
+    label(ax, name, "share of rows")
     explain(ax, sides, "means", sampled=False)
 
 

@@ -3,10 +3,10 @@
 from .._words import count, listing
 from ..models._columns import Fields
 from ..rules import text_of
-from ..subgroups import Result, _display
+from ..subgroups import Result, Subgroup, _display
 from ..subgroups._driver_table import Drivers, is_driver
+from ..subgroups._drivers import name_of
 from ..subgroups._findings import PART
-from ..subgroups._subgroup import is_explained
 
 _MOST_NAMES = 5
 _WEAK = 0.1
@@ -16,30 +16,53 @@ _FEW_ROWS = 300
 
 
 def answer(result: Result, drivers: Drivers | None) -> str:
-    """Up to three sentences: how it is in all rows, what it depends on, and the clearest case."""
-    claims, sentences = result.claims, []
-    if drivers and drivers.overall is not None:
-        sentences.append(_overall(result, drivers.overall))
-    subject = "It" if sentences else _capital(result.spec.phrase(result.targets)) if drivers else ""
+    """A few sentences: how it is in all rows, what it depends on, and the clearest case."""
+    if drivers is None:
+        return f"{_display.verdict(result)} {_clearest(result, named=True)}".rstrip()
+    sentences, subject = [], result.spec.phrase(result.targets)
+    if drivers.overall is not None:
+        sentences, subject = [_overall(result, drivers.overall), *_paradoxes(result)], "it"
     if names := [record["column"] for record in _driving(drivers)]:
-        sentences.append(f"{subject} depends on {_some(names)}.")
-        if not claims and PART not in result.notes:
+        sentences.append(f"{subject[0].upper()}{subject[1:]} depends on {_some(names)}.")
+        if not result.claims and PART not in result.notes:
             sentences.append("No single group of rows stands out from chance, though.")
-    elif drivers and not claims and PART not in result.notes:
-        tested = count(len(drivers.columns), "other column")
-        sentences.append(f"There is no sign that it depends on any of the {tested} tested.")
-    else:
+    elif result.claims:
         sentences.append(_display.verdict(result))
-    if claims:
-        best, model = claims[0], result.spec
-        lead = "The clearest case" if len(claims) > 1 else "The difference"
-        where = f"{lead} is where {text_of(best.conditions, True)} ({count(best.size, 'row')})"
-        if model.statistic:
-            own, other = model.contrast(*model.both(best.fields, model.statistic))
-            what = "it" if drivers else model.phrase(best.targets)
-            where += f": there {what} is {own}, against {other} in {model.others}"
-        sentences.append(f"{where}.")
-    return " ".join(sentences)
+    else:
+        tested = count(len(drivers.columns), "column")
+        beyond = ", beyond their effect on the targets' levels and spreads" * bool(_movers(drivers))
+        sentences.append(f"There is no sign that {subject} depends on the {tested} tested{beyond}.")
+    return " ".join([*sentences, _clearest(result, named=False)]).rstrip()
+
+
+def _clearest(result: Result, named: bool) -> str:
+    """The first claim, with the targets ``named`` unless an earlier sentence has done so."""
+    if not result.claims:
+        return ""
+    best, model = result.claims[0], result.spec
+    text = (
+        f"The clearest case is where {text_of(best.conditions, True)} ({count(best.size, 'row')})"
+    )
+    what = model.phrase(best.targets) if named else "it"
+    if not model.statistic:
+        return f"{text}{f', for {what}' * named}."
+    own, other = model.contrast(*model.both(best.fields, model.statistic))
+    return f"{text}: there {what} is {own}, against {other} in {model.others}."
+
+
+def is_paradox(subgroup: Subgroup) -> bool:
+    return subgroup.cause is not None and subgroup.cause.paradox
+
+
+def _paradoxes(result: Result) -> list[str]:
+    """They belong to the answer, as its first sentence would mislead without them."""
+    model = result.spec
+    return [
+        f"That misleads (Simpson's paradox): among rows of like {name_of(s.conditions[0])} it has "
+        f"the other sign, such as {model.amount(s.fields[model.statistic])} where "
+        f"{text_of(s.conditions, True)}."
+        for s in filter(is_paradox, result)
+    ]
 
 
 def _overall(result: Result, value: float) -> str:
@@ -54,7 +77,7 @@ def _overall(result: Result, value: float) -> str:
 
 def cautions(result: Result) -> list[str]:
     """What about the data could mislead a reader of the answer."""
-    lines = [s.sentence for s in result if is_explained(s) and s.cause and s.cause.paradox]
+    lines = []
     if result.dependence:
         lines.append(f"{result.dependence.partition('. Variances')[0]}. The tests allow for that.")
     if result.n_dropped:
@@ -71,43 +94,40 @@ def driver_lines(result: Result, drivers: Drivers) -> list[tuple[str, str]]:
     """For each driver its name, and the rest of a sentence on how far the estimate ranges."""
     lines = []
     for record in _driving(drivers):
-        text = "changes it gradually" if record["kind"] == "trend" else "changes it"
+        text = "(a gradual change)" if record["kind"] == "trend" else ""
         if record["low"] is not None:
             low, high = result.spec.contrast(record["low"], record["high"])
-            text += f": from {low} where {record['low_where']}"
-            text += f", to {high} where {record['high_where']}"
-        lines.append((record["column"], f"{text}."))
+            text = (
+                f"takes it {'gradually ' * bool(text)}from {low} where {record['low_where']}, to "
+                f"{high} where {record['high_where']}."
+            )
+        lines.append((record["column"], text))
     return lines
 
 
 def other_columns(drivers: Drivers) -> str:
     """The columns that a simpler look would take for drivers, and why they are none."""
-    by_reason: dict[str, list[str]] = {}
+    proxies: dict[str, list[str]] = {}
     for record in drivers.columns:
         if record["proxy_for"] is not None:
-            by_reason.setdefault(f"go with {record['proxy_for']}", []).append(record["column"])
-        elif record["kind"] in ("range", "shift"):
-            reason = "move the level or the spread of a target"
-            by_reason.setdefault(reason, []).append(record["column"])
+            proxies.setdefault(record["proxy_for"], []).append(record["column"])
+    reasons = [(names, f"what {driver} accounts for") for driver, names in proxies.items()]
+    reasons += [(_movers(drivers), "what the targets' levels and spreads account for")]
     return " ".join(
-        f"{_some(names)} only {reason if names[1:] else _singular(reason)}."
-        for reason, names in by_reason.items()
+        f"The differences along {_some(names)} are no more than {reason}."
+        for names, reason in reasons
+        if names
     )
 
 
-def _singular(reason: str) -> str:
-    verb, _, rest = reason.partition(" ")
-    return f"{verb.removesuffix('e')}es {rest}"
+def _movers(drivers: Drivers) -> list[str]:
+    return [record["column"] for record in drivers.columns if record["kind"] in ("range", "shift")]
 
 
-def _driving(drivers: Drivers | None) -> list[Fields]:
-    return list(filter(is_driver, drivers.columns)) if drivers else []
+def _driving(drivers: Drivers) -> list[Fields]:
+    return list(filter(is_driver, drivers.columns))
 
 
 def _some(names: list[str]) -> str:
     more = len(names) - _MOST_NAMES + 1
     return listing([*names[: _MOST_NAMES - 1], f"{more:,} more columns"] if more > 1 else names)
-
-
-def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]

@@ -19,6 +19,10 @@ from ._page import Finding, Page, Picture, Section, picture
 
 _MOST_VIEWS = 2
 _FEWEST_COLUMNS, _MOST_COLUMNS = 10, 25
+_CORRELATION = {
+    "Correlation": "How closely two columns go together: 0 is not at all, and 1 perfectly. "
+    "Below 0, one falls as the other rises."
+}
 _GLOSSARY = {
     "p_adjusted": "At most how often a search like this one would find so strong a subgroup in a "
     "table with nothing to find. Below 0.05, a finding stands out from chance.",
@@ -56,7 +60,11 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
     findings, asides = [], []
     for number, subgroup in enumerate(shown, 1):
         if is_explained(subgroup):
-            asides.append(Finding(number, "", subgroup.sentence, badge=subgroup.kind, strong=False))
+            # Only a picture makes a paradox believable.
+            pictures = _pictures(number, subgroup, frame, int(_answer.is_paradox(subgroup)))
+            asides.append(
+                Finding(number, "", subgroup.sentence, (), subgroup.kind, False, pictures)
+            )
         else:
             findings.append(_finding(number, subgroup, result, frame))
     notes, total = _display.counted(result) + _display.remarks(result), len(shown_in(result))
@@ -76,9 +84,11 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
         _display.subject(result),
         _answer.answer(result, drivers),
         findings,
-        _summary(result, len(shown) if len(findings) > 1 else 0),
+        _summary(result, len(shown) if result.n_pairs else max([0, *(f.number for f in findings)])),
         [note for note in notes if note not in cautions],
-        _GLOSSARY if shown or drivers else {},
+        (_CORRELATION if result.spec.is_correlation else {}) | _GLOSSARY
+        if shown or drivers
+        else {},
         asides=asides,
         asides_lead="Differences with a plain cause",
         cautions=cautions,
@@ -97,7 +107,7 @@ def _drivers_section(result: Result, drivers: Drivers) -> Section:
     )
     return Section(
         "What it depends on",
-        lead if count else "No column makes a difference that chance could not give.",
+        lead if count else "No column clearly changes it.",
         _answer.driver_lines(result, drivers)[:_MOST_COLUMNS],
         [plot],
         _answer.other_columns(drivers),
@@ -116,14 +126,17 @@ def _summary(result: Result, count: int) -> list[Picture]:
     return pictures
 
 
+def _pictures(number: int, subgroup: Subgroup, frame: Table, most: int) -> list[Picture]:
+    if not most or (frame is None and subgroup.data is None):
+        return []
+    sides = Sides.of(subgroup, frame)
+    return [
+        picture(partial(_subgroup.draw, sides=sides, view=view), f"Finding {number}: {view}")
+        for view in _subgroup.views(subgroup)[:most]
+    ]
+
+
 def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> Finding:
-    pictures = []
-    if frame is not None or subgroup.data is not None:
-        sides = Sides.of(subgroup, frame)
-        pictures = [
-            picture(partial(_subgroup.draw, sides=sides, view=view), f"Finding {number}: {view}")
-            for view in _subgroup.views(subgroup)[:_MOST_VIEWS]
-        ]
     fields, strong = subgroup.fields, stands_out(subgroup)
     facts = [
         ("Rows", f"{subgroup.size:,} of {result.n_rows:,}"),
@@ -144,7 +157,7 @@ def _finding(number: int, subgroup: Subgroup, result: Result, frame: Table) -> F
         facts,
         "could be chance" if not strong else "" if result.has_kinds else "stands out from chance",
         strong,
-        pictures,
+        _pictures(number, subgroup, frame, _MOST_VIEWS),
         "" if subgroup.sql else own + ("." if subgroup.code else " or in Python source."),
         subgroup.code,
         subgroup.sql,

@@ -57,9 +57,9 @@ def _drivers(
         return None
     # Where a finding is about one column alone, the two say the same of it.
     told = {
-        _name(s.conditions[0]): s.kind
+        name_of(s.conditions[0]): s.kind
         for s in reversed(found)
-        if (is_claim(s) or is_explained(s)) and len(set(map(_name, s.conditions))) == 1
+        if (is_claim(s) or is_explained(s)) and len(set(map(name_of, s.conditions))) == 1
     }
     ranges = _Ranges(study, targets) if search.model.statistic else None
     records = []
@@ -79,7 +79,7 @@ def _drivers(
     return Drivers(rows_in_order, overall(ranges.profiler, ranges.all, threads) if ranges else None)
 
 
-def _name(condition: Condition | OwnCondition) -> str:
+def name_of(condition: Condition | OwnCondition) -> str:
     return condition.column if isinstance(condition, Condition) else condition.label
 
 
@@ -90,8 +90,8 @@ def _terms(
     places = {descriptor.name: place for place, descriptor in enumerate(study.descriptors)}
     for claim in claims:
         inside = rows_of(study.frame, claim.conditions)[rows]
-        for name in places.keys() & map(_name, claim.conditions):
-            others = tuple(c for c in claim.conditions if _name(c) != name)
+        for name in places.keys() & map(name_of, claim.conditions):
+            others = tuple(c for c in claim.conditions if name_of(c) != name)
             outside = ~inside & (rows_of(study.frame, others)[rows] if others else True)
             yield places[name], pack(inside), pack(outside), claim.p_adjusted
 
@@ -134,7 +134,7 @@ class _Ranges:
         ends = [known[find(values[known])] for find in (np.argmin, np.argmax) if len(known)]
         parts = [(float(values[part]), where(part)) for part in dict.fromkeys(ends)]
         for claim in claims:
-            if set(map(_name, claim.conditions)) == {descriptor.name}:
+            if set(map(name_of, claim.conditions)) == {descriptor.name}:
                 own, rest = self.model.both(claim.fields, self.model.statistic)
                 text = text_of(claim.conditions, brief=True)
                 sides = [(own, text)] + [(rest, f"not ({text})")] * (len(ends) < 2)

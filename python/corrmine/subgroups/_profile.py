@@ -181,7 +181,7 @@ def profile(
     spec.under(roles).check_targets(names)
     if by in names:
         raise InputError(f"by={by!r} is a target. Holding it fixed leaves no relation to measure.")
-    series, threads = get_column(frame, by), spec.threads(n_jobs)
+    series, threads = within_calendar(get_column(frame, by)), spec.threads(n_jobs)
     # Within one unit there are no others to compare, and a profile holds its own column fixed.
     units = () if roles.groups == (by,) else roles.groups
     spec = spec.under(
@@ -207,6 +207,11 @@ def profile(
             *(pl.Series(name, values, nan_to_null=True) for name, values in numbers),
         ]
     )
+    if np.isnan(curve[0]).all():
+        part = "level" if shape == "levels" else "window"
+        raise InputError(
+            f"In every {part} of {by!r} the rows are too few or too alike to estimate."
+        )
     known = overall(profiler, windows.order, threads)
     return Profile(
         table, names, by, spec, shape, method, known, rows, frame.height - rows, dependence
@@ -255,7 +260,7 @@ def _layout(
 
 def _ordered(series: pl.Series) -> Axis:
     """The rows that have a value. Times keep their whole numbers, which floats would round."""
-    plain = within_calendar(series.alias(""))
+    plain = series.alias("")
     if plain.dtype.is_temporal():
         keys = plain.to_physical().fill_null(0).to_numpy()
         known = plain.is_not_null().to_numpy() if plain.has_nulls() else np.ones(1, bool)
@@ -270,4 +275,6 @@ def _labelled(series: pl.Series, threads: int) -> Axis:
     plain = series.alias("")
     found, labels = group([plain.fill_nan(None) if plain.dtype.is_float() else plain], threads)
     numbers = found.numbers()
-    return Axis.of(np.argsort(order_of(labels))[numbers] if is_text(series) else numbers)
+    return Axis.of(
+        np.argsort(order_of(labels)).astype(np.uint32)[numbers] if is_text(series) else numbers
+    )

@@ -63,7 +63,8 @@ class Axis:
         rows = np.arange(len(keys), dtype=np.uint32) if rows is None else rows
         if np.all(keys[:-1] <= keys[1:]):
             return cls(rows, keys)
-        order = np.argsort(keys)
+        # Within a label the rows keep the table's order, along which they may depend on each other.
+        order = np.argsort(keys, kind="stable" if keys.dtype == np.uint32 else None)
         return cls(rows[order], keys[order])
 
     @cached_property
@@ -80,8 +81,6 @@ class Axis:
         return Windows(self.order, self.bounds[:-1], self.bounds[1:])
 
     def level_at(self, places: NDArray[Any]) -> NDArray[Any]:
-        if self.count == len(self.keys):
-            return places
         return np.searchsorted(self.bounds, places, "right") - 1
 
     def spread(self, size: int, points: int | None) -> NDArray[Any]:
@@ -107,14 +106,14 @@ class Axis:
     def of_rows(self, size: int, center: bool) -> tuple[NDArray[Any], Windows]:
         """The levels that have a full window of ``size`` rows, and those windows."""
         bounds, rows = self.bounds, len(self.keys)
-        stops = bounds[1:].astype(np.int64)
-        stops = (bounds[:-1] + stops - 1) // 2 + (size + 1) // 2 if center else stops
-        first, last = np.searchsorted(stops, [size, rows + 1])
+        stops = (bounds[:-1] + bounds[1:] - 1) // 2 + (size + 1) // 2 if center else bounds[1:]
+        first, last = np.searchsorted(stops, np.array([size, rows + 1], np.uint32))
         if first >= last:
             raise InputError(f"window={size:,} fits nowhere in the {rows:,} rows that count.")
-        stops = stops[first:last]
-        ends = bounds[self.level_at(stops - size)], bounds[1:][self.level_at(stops - 1)]
-        return np.arange(first, last), Windows(self.order, *ends)
+        starts, stops = stops[first:last] - np.uint32(size), stops[first:last]
+        if self.count < rows:
+            starts, stops = bounds[self.level_at(starts)], bounds[1:][self.level_at(stops - 1)]
+        return np.arange(first, last), Windows(self.order, starts, stops)
 
     def of_time(self, dtype: Any, span: str | timedelta, center: bool) -> Windows:
         """For each level, the rows of the ``span`` that ends with it or lies around it."""

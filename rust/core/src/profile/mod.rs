@@ -13,11 +13,12 @@ use std::ops::Range;
 use estimator::Estimator;
 use foldhash::HashMap;
 
-use crate::data::{Clusters, Cover, Design, Sample, take};
+use crate::data::{Clusters, Cover, Design, Sample, effective_size, take};
 use crate::inference::tails::Z_95;
 use crate::inference::{Estimate, Variance, under_design};
 use crate::measures::Method;
 use crate::models::Spec;
+use crate::rank::Levels;
 use crate::runtime::reserve;
 use crate::{Error, Job, Result};
 
@@ -26,6 +27,8 @@ const MOST_NANOS: f64 = 3600e9;
 /// The windows of a sliding correlation whose variance is computed. On Fisher's scale it changes
 /// slowly, and this is more than a plot has pixels.
 const MOST_ANCHORS: usize = 1000;
+/// The fewest stretches that a whole series is cut into. A window with half as many is cut anew.
+const STRETCHES: usize = 8;
 
 /// Runs of the rows in `order`. Their starts and their stops both ascend.
 pub struct Windows<'a> {
@@ -122,11 +125,14 @@ impl Profiler {
     pub fn curve(&self, windows: &Windows, band: bool, job: &Job) -> Result<Curve> {
         reserve(64.0 * (windows.count() + windows.order.len()) as f64)?;
         let sizes = (0..windows.count()).map(|window| windows.span(window).len());
-        let nanos: f64 = sizes.clone().map(|size| self.estimator.nanos(size)).sum();
+        let size = sizes.sum::<usize>() / windows.count().max(1);
+        let nanos = windows.count() as f64 * self.estimator.nanos(size);
         let plain = windows.taper.is_none() && !self.sample.design.moves_estimates();
-        let slid = self.estimator.correlation().filter(|_| plain).map(|method| {
-            (method, sliding::nanos(method, windows.order.len(), sizes.max().unwrap_or(0)))
-        });
+        let slid = self
+            .estimator
+            .correlation()
+            .filter(|_| plain && band)
+            .map(|method| (method, sliding::nanos(method, windows.order.len(), size)));
         // The variances take one estimate of each row.
         let slid = slid.filter(|&(_, own)| own + self.estimator.nanos(windows.order.len()) < nanos);
         if slid.map_or(nanos, |(_, own)| own) > MOST_NANOS {
@@ -154,7 +160,7 @@ impl Profiler {
         let span = windows.span(window);
         let rows = &windows.order[span.clone()];
         let mut design = self.sample.design.take(rows);
-        design.clusters.iter_mut().for_each(|clusters| *clusters = renumbered(clusters));
+        design.clusters.iter_mut().for_each(|clusters| *clusters = within_window(clusters));
         let Some(Taper { values, ranks, centres, reach }) = windows.taper else {
             return Local { rows, design, offsets: None };
         };
@@ -183,28 +189,41 @@ impl Profiler {
             Ok((anchors[place], variance * worth(anchors[place])))
         })?;
         let known: Vec<_> = of_one_row.into_iter().filter(|anchor| anchor.1.is_finite()).collect();
-        let mut passed = 0;
-        let point = |(window, r): (usize, f64)| {
-            passed += usize::from(known.get(passed).is_some_and(|anchor| anchor.0 <= window));
-            let variance = match known[passed.saturating_sub(1)..known.len().min(passed + 1)] {
-                [(a, u), (b, v)] => u + (v - u) * (window - a) as f64 / (b - a) as f64,
-                [(_, only)] => only,
-                _ => f64::NAN,
-            };
-            // tanh(atanh r ± margin), with one exponential.
-            let t = 1.0 - 2.0 / (1.0 + (2.0 * Z_95 * (variance / worth(window)).sqrt()).exp());
-            [r, (r - t) / (1.0 - r * t), (r + t) / (1.0 + r * t)]
-        };
-        Ok(values.into_iter().enumerate().map(point).collect())
+        let (mut low, mut high) = (vec![f64::NAN; values.len()], vec![f64::NAN; values.len()]);
+        let first = known.first().map(|&(_, variance)| (0, variance));
+        let last = known.last().map(|&(_, variance)| (values.len(), variance));
+        let known: Vec<_> = first.into_iter().chain(known).chain(last).collect();
+        for (&(from, before), &(to, after)) in known.iter().zip(known.iter().skip(1)) {
+            let rise = (after - before) / (to - from) as f64;
+            for window in from..to {
+                // The ends are tanh(atanh r ± m). This t is tanh m to 0.1% up to a margin of 0.4,
+                // and a little more beyond.
+                let m2 = Z_95 * Z_95 * (before + rise * (window - from) as f64);
+                let t = (m2 / (worth(window) + m2 / 1.5)).sqrt().min(1.0 - f64::EPSILON);
+                let r = values[window];
+                (low[window], high[window]) = ((r - t) / (1.0 - r * t), (r + t) / (1.0 + r * t));
+            }
+        }
+        Ok(Curve { values, low, high })
     }
 }
 
-/// The same clusters without those that have no row, so that a window costs only its own rows.
-fn renumbered(clusters: &Clusters) -> Clusters {
+/// The clusters of one window's rows, numbered anew so that it costs only its own rows.
+///
+/// Stretches that were cut for the whole table can be as long as a window, and then tell nothing of
+/// its variance. It is cut into shorter ones instead.
+fn within_window(clusters: &Clusters) -> Clusters {
     let mut numbers = HashMap::default();
     let number = |cluster: &u32| {
         let next = numbers.len() as u32;
         *numbers.entry(*cluster).or_insert(next)
     };
-    Clusters::new(clusters.of.iter().map(number).collect(), clusters.stated)
+    let mut own: Vec<u32> = clusters.of.iter().map(number).collect();
+    let levels = Levels::from_codes(own.clone(), numbers.len());
+    if !clusters.stated && effective_size(levels.counts().map(f64::from)) < STRETCHES as f64 / 2.0 {
+        for (place, &row) in levels.order().iter().enumerate() {
+            own[row as usize] = (place * STRETCHES / levels.rows()) as u32;
+        }
+    }
+    Clusters::new(own, clusters.stated)
 }

@@ -98,9 +98,8 @@ const NONE: Moments = (0.0, [0.0; 2], [0.0; 3]);
 fn merged(a: Moments, b: Moments) -> Moments {
     let rows = a.0 + b.0;
     let (share, [x, y]) = (b.0 / rows.max(1.0), [b.1[0] - a.1[0], b.1[1] - a.1[1]]);
-    let (gaps, weight) = ([x * y, x * x, y * y], a.0 * share);
-    let sums =
-        [0, 1, 2].map(|i| a.2[i] + b.2[i] + if weight > 0.0 { weight * gaps[i] } else { 0.0 });
+    let (u, v) = (a.0 * share * x, a.0 * share * y);
+    let sums = [a.2[0] + b.2[0] + u * y, a.2[1] + b.2[1] + u * x, a.2[2] + b.2[2] + v * y];
     (rows, [a.1[0] + share * x, a.1[1] + share * y], sums)
 }
 
@@ -115,17 +114,20 @@ struct Queue<'a> {
 }
 
 impl Queue<'_> {
+    #[inline(always)]
     fn of_row(&self, row: usize) -> Moments {
-        (1.0, self.columns.map(|column| column[row]), [0.0; 3])
+        (1.0, [self.columns[0][row], self.columns[1][row]], [0.0; 3])
     }
 }
 
 impl Window for Queue<'_> {
+    #[inline(always)]
     fn enter(&mut self, row: usize) {
         self.rows = if self.rows.is_empty() { row } else { self.rows.start }..row + 1;
         self.newer = merged(self.newer, self.of_row(row));
     }
 
+    #[inline(always)]
     fn leave(&mut self, _: usize) {
         if self.older.is_empty() {
             let mut later = NONE;
@@ -138,6 +140,7 @@ impl Window for Queue<'_> {
         self.older.pop();
     }
 
+    #[inline(always)]
     fn sums(&self) -> [f64; 3] {
         merged(self.older.last().copied().unwrap_or(NONE), self.newer).2
     }
@@ -191,7 +194,7 @@ impl<'a, S: Simd, const KENDALL: bool> Ring<'a, S, KENDALL> {
                 block.ranks = [block.ranks[0] - a, block.ranks[1] - b];
             }
         }
-        let sums = [total(sums[0]), total(sums[1]), total(sums[2])];
+        let sums = [sums[0].reduce_sum(), sums[1].reduce_sum(), sums[2].reduce_sum()];
         if KENDALL {
             for (pairs, sum) in self.pairs.iter_mut().zip(sums) {
                 *pairs += i64::from(if ENTERS { sum } else { -sum });
@@ -210,11 +213,6 @@ impl<'a, S: Simd, const KENDALL: bool> Ring<'a, S, KENDALL> {
     }
 }
 
-#[inline(always)]
-fn total<S: Simd>(lanes: i32x16<S>) -> i32 {
-    lanes.as_slice().iter().sum()
-}
-
 impl<S: Simd, const KENDALL: bool> Window for Ring<'_, S, KENDALL> {
     #[inline(always)]
     fn enter(&mut self, row: usize) {
@@ -229,20 +227,17 @@ impl<S: Simd, const KENDALL: bool> Window for Ring<'_, S, KENDALL> {
     #[inline(always)]
     fn sums(&self) -> [f64; 3] {
         if KENDALL {
-            return self.pairs.map(|pairs| pairs as f64);
+            return [self.pairs[0] as f64, self.pairs[1] as f64, self.pairs[2] as f64];
         }
         let places = (LANES * self.blocks.len()) as u64;
-        let mut sums = [0.0; 3];
-        // No rank is as large as `places`, so up to 3,200 rows a lane's sum fits its 32 bits.
-        if places.pow(2).saturating_mul(self.blocks.len() as u64) <= i32::MAX as u64 {
+        // The squares of the ranks sum to under a third of the cube of their number.
+        if places.saturating_pow(3) / 3 <= i32::MAX as u64 {
             let mut lanes = [i32x16::splat(self.simd, 0); 3];
             for &Block { ranks: [a, b], .. } in &self.blocks {
                 lanes = [lanes[0] + a * b, lanes[1] + a * a, lanes[2] + b * b];
             }
-            for (sum, lanes) in sums.iter_mut().zip(lanes) {
-                *sum = lanes.as_slice().iter().map(|&lane| i64::from(lane)).sum::<i64>() as f64;
-            }
-            return sums;
+            let [product, x, y] = lanes;
+            return [product.reduce_sum().into(), x.reduce_sum().into(), y.reduce_sum().into()];
         }
         let mut lanes = [[0.0; LANES]; 3];
         for Block { ranks: [a, b], .. } in &self.blocks {

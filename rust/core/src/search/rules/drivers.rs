@@ -66,49 +66,58 @@ pub fn drivers(
         job.advance(1);
         driver
     })?;
-    let in_claim = |place: &usize| terms.iter().any(|term| term.column == columns[*place]);
+    let named = |places: &[usize], but: usize| {
+        Vec::from_iter(places.iter().filter(|&&place| place != but).map(|&place| columns[place]))
+    };
     let given = |place: usize, others: &[usize], job: &Job| {
-        let others = others.iter().filter(|&&other| other != place).map(|&other| columns[other]);
-        let ln_p = screening.given(columns[place], &Vec::from_iter(others), job)?;
+        let ln_p = screening.given(columns[place], &named(others, place), job)?;
         Ok(Driver { ln_p: ln_p.max(alone[place].ln_p), ..alone[place] })
     };
 
-    let (mut chosen, mut open): (Vec<usize>, Vec<usize>) = (0..columns.len()).partition(in_claim);
-    let mut drivers = alone.clone();
-    open.retain(|&place| alone[place].passes());
-    while !open.is_empty() {
-        if !chosen.is_empty() {
-            let tests = job.map(open.len(), |index| given(open[index], &chosen, &job.task()))?;
-            open.iter().zip(tests).for_each(|(&place, test)| drivers[place] = test);
-        }
-        open.retain(|&place| drivers[place].passes());
+    let (mut drivers, mut chosen) = (alone.clone(), Vec::new());
+    let mut open: Vec<usize> = (0..columns.len()).filter(|&place| alone[place].passes()).collect();
+    loop {
         open.sort_by(|&a, &b| drivers[b].ln_p.total_cmp(&drivers[a].ln_p));
-        chosen.extend(open.pop());
+        let Some(best) = open.pop() else { break };
+        chosen.push(best);
+        let tests = job.map(open.len(), |index| given(open[index], &chosen, &job.task()))?;
+        open.iter().zip(tests).for_each(|(&place, test)| drivers[place] = test);
+        open.retain(|&place| drivers[place].passes());
+    }
+    // A column of a claim counts, unless the other drivers make most of its difference.
+    let mut in_claims = vec![f64::INFINITY; columns.len()];
+    let mut echoes: Vec<bool> = alone.iter().map(Driver::passes).collect();
+    for term in terms {
+        let Some(place) = columns.iter().position(|&column| column == term.column) else {
+            continue;
+        };
+        if screening.is_echo(term, &named(&chosen, place), job)? {
+            echoes[place] = true;
+        } else {
+            in_claims[place] = in_claims[place].min(screening.within_claim(term));
+            chosen.extend(Some(place).filter(|place| !chosen.contains(place)));
+        }
     }
     // An early choice may only have stood for later ones together.
     for place in chosen.clone() {
         if chosen.len() > 1 && alone[place].passes() {
             drivers[place] = given(place, &chosen, job)?;
         }
-        if !(drivers[place].passes() || in_claim(&place)) {
-            chosen.retain(|&other| other != place);
-        }
+        drivers[place].ln_p = drivers[place].ln_p.min(in_claims[place]);
+        chosen.retain(|&other| other != place || drivers[place].passes());
     }
 
     job.map(columns.len(), |place| {
         let (mut driver, job) = (drivers[place], &job.task());
-        for term in terms.iter().filter(|term| term.column == columns[place]) {
-            driver.ln_p = driver.ln_p.min(screening.within_claim(term));
-        }
         if driver.passes() {
             let is_trend = driver.kind == Some(Kind::Trend) && alone[place].passes();
             driver.kind = Some(if is_trend { Kind::Trend } else { Kind::Relation });
-        } else if alone[place].passes() {
+        } else if echoes[place] {
             let mut most = f64::NEG_INFINITY;
-            for &other in chosen.iter().filter(|&&other| other != place) {
-                let left = screening.given(columns[place], &[columns[other]], job)?;
+            for other in named(&chosen, place) {
+                let left = screening.given(columns[place], &[other], job)?;
                 if left > most {
-                    (most, driver.proxy_for) = (left, Some(columns[other]));
+                    (most, driver.proxy_for) = (left, Some(other));
                 }
             }
             driver.kind = None;
@@ -251,6 +260,27 @@ impl<'a> Screening<'a> {
             }
         }
         Ok(least)
+    }
+
+    /// Whether the change along the `others` is over half of the difference that a claim's column
+    /// makes. They must go closely with it for that: a correlation of 0.7 leaves half.
+    fn is_echo(&self, term: &Term, others: &[usize], job: &Job) -> Result<bool> {
+        let rows = term.sides.each_ref().map(|side| side.and(&self.scope.active).rows());
+        let gap = |subject: usize, others: &[usize]| -> Result<f64> {
+            let Some(influence) = self.influence(subject, term.column, others, job)? else {
+                return Ok(0.0);
+            };
+            let [inside, outside] = rows.each_ref().map(|rows| influence.total(rows));
+            Ok(inside[1] / inside[0] - outside[1] / outside[0])
+        };
+        let (mut widest, mut left) = (0.0f64, 0.0);
+        for subject in (0..self.subjects.len()).filter(|_| !others.is_empty()) {
+            let plain = gap(subject, &[])?;
+            if plain.abs() > widest {
+                (widest, left) = (plain.abs(), plain.signum() * gap(subject, others)?);
+            }
+        }
+        Ok(left < widest / 2.0)
     }
 
     /// The logarithm of the bound for one column of a claim. It may show only together with the
