@@ -143,3 +143,11 @@ def test_a_paradox_is_part_of_the_answer(tmp_path):
     found.to_html(tmp_path / "r.html")
     answer = Report(tmp_path / "r.html").text.partition("Keep in mind")[0]
     assert "(Simpson's paradox): among rows of like species it has the other sign" in answer
+
+
+def test_copies_and_dependence_are_one_caution_each(table, tmp_path):
+    copied = pl.concat([table[:300]] * 3).with_columns(cm=pl.col("x") * 100, mm=pl.col("x") * 1000)
+    cm.mine(copied, XY).to_html(tmp_path / "r.html", top=1)
+    cautions = Report(tmp_path / "r.html").text.partition("What it depends on")[0]
+    assert "Rows are repeated: 300 rows differ. The tests allow for that." in cautions
+    assert "no fair explanation: cm and mm." in cautions

@@ -43,8 +43,10 @@ def test_the_points_are_the_rows_and_their_ranks(found, houses):
     for place, expr in enumerate([found[0].rest_expr, found[0].expr]):
         rows = houses.filter(expr).select("lotsize", "price").to_numpy()
         np.testing.assert_array_equal(values.collections[place].get_offsets(), rows)
-        percent = 100 * (stats.rankdata(rows, axis=0) - 0.5) / len(rows)
-        np.testing.assert_allclose(ranks.collections[place].get_offsets(), percent)
+        # An untied row stands at its rank, and a tied one among the ranks that it shares.
+        drawn = ranks.collections[place].get_offsets() * len(rows) / 100 + 0.5
+        assert (drawn >= stats.rankdata(rows, "min", axis=0) - 1e-9).all()
+        assert (drawn <= stats.rankdata(rows, "max", axis=0) + 1e-9).all()
     assert legend(values)[0] == f"Subgroup, {found[0].size} rows: spearman {found[0].corr:.2f}"
 
 

@@ -1,5 +1,7 @@
 """What a reader with one minute needs of a search: the answer, the cautions and the drivers."""
 
+import re
+
 from .._words import count, listing
 from ..models._columns import Fields
 from ..rules import text_of
@@ -8,6 +10,7 @@ from ..subgroups._driver_table import Drivers, is_driver
 from ..subgroups._drivers import name_of
 from ..subgroups._findings import PART
 
+_COPY = re.compile("(.*) is a near copy of the target ", re.DOTALL)
 _MOST_NAMES = 5
 _WEAK = 0.1
 """A weaker correlation is none to a reader, whatever its sign."""
@@ -87,7 +90,12 @@ def cautions(result: Result) -> list[str]:
         lines.append(f"Left out: {rows} ({part}) with {result.spec.left_out}.")
     if result.n_rows < _FEW_ROWS:
         lines.append(f"With {result.n_rows} rows, only a large difference can stand out.")
-    return lines + [note for note in result.notes if note != PART]
+    # A column can copy both targets, and several columns one.
+    copies = [_COPY.match(note) for note in result.notes]
+    if names := list(dict.fromkeys(copy[1] for copy in copies if copy)):
+        lines.append(f"Nearly the same as a target, so no fair explanation: {listing(names)}.")
+    others = (note for note, copy in zip(result.notes, copies, strict=True) if not copy)
+    return lines + [note for note in others if note != PART]
 
 
 def driver_lines(result: Result, drivers: Drivers) -> list[tuple[str, str]]:

@@ -145,21 +145,22 @@ impl<'a> Screening<'a> {
         self.subjects[subject].movers.as_ref().is_some_and(|movers| movers.contains(&column))
     }
 
-    /// The influence with `column` held fixed, less its mean along each of the `others`.
+    /// The influence with the columns `held` fixed, less its mean along each of the `others`.
     fn influence(
         &self,
         subject: usize,
-        column: usize,
+        held: &[usize],
         others: &[usize],
         job: &Job,
     ) -> Result<Option<Influence>> {
         let (scope, estimand) = (self.scope, &self.subjects[subject].estimand);
-        let influence = match self.moves(subject, column) {
-            true => {
-                let held = Held::for_all(estimand, &[column], &[], scope, job)?;
+        let movers = Vec::from_iter(held.iter().copied().filter(|&c| self.moves(subject, c)));
+        let influence = match movers.is_empty() {
+            true => self.plain[subject].clone(),
+            false => {
+                let held = Held::for_all(estimand, &movers, &[], scope, job)?;
                 Influence::of(estimand, &held.columns, scope)
             }
-            false => self.plain[subject].clone(),
         };
         let Some(mut influence) = influence else { return Ok(None) };
         // Columns that go together disturb each other's means, so each gets two turns.
@@ -229,7 +230,7 @@ impl<'a> Screening<'a> {
         const LN_NEAR: f64 = 1.0;
         let mut best = Driver { column, kind: None, ln_p: f64::INFINITY, proxy_for: None };
         for (index, subject) in self.subjects.iter().enumerate() {
-            let Some(influence) = self.influence(index, column, &[], job)? else { continue };
+            let Some(influence) = self.influence(index, &[column], &[], job)? else { continue };
             let Some((rule, rough)) = self.best_term(&influence, column, job)? else { continue };
             let trend = self.trend(index, &influence, column);
             let (kind, ln_p) = match rough.min(trend) < LN_NEAR {
@@ -250,11 +251,12 @@ impl<'a> Screening<'a> {
         Ok(best)
     }
 
-    /// The logarithm of the bound for `column`, with the change along the `others` taken out.
+    /// The logarithm of the bound for `column`, with the `others` held fixed and the change along
+    /// them taken out.
     fn given(&self, column: usize, others: &[usize], job: &Job) -> Result<f64> {
-        let mut least = f64::INFINITY;
+        let (held, mut least) = ([others, &[column]].concat(), f64::INFINITY);
         for subject in 0..self.subjects.len() {
-            if let Some(influence) = self.influence(subject, column, others, job)? {
+            if let Some(influence) = self.influence(subject, &held, others, job)? {
                 let cut = self.best_term(&influence, column, job)?.map_or(least, |(_, ln_p)| ln_p);
                 least = least.min(cut).min(self.trend(subject, &influence, column));
             }
@@ -267,7 +269,7 @@ impl<'a> Screening<'a> {
     fn is_echo(&self, term: &Term, others: &[usize], job: &Job) -> Result<bool> {
         let rows = term.sides.each_ref().map(|side| side.and(&self.scope.active).rows());
         let gap = |subject: usize, others: &[usize]| -> Result<f64> {
-            let Some(influence) = self.influence(subject, term.column, others, job)? else {
+            let Some(influence) = self.influence(subject, &[term.column], others, job)? else {
                 return Ok(0.0);
             };
             let [inside, outside] = rows.each_ref().map(|rows| influence.total(rows));
