@@ -68,8 +68,8 @@ def draw(ax: Axes, result: Result, records: list[Fields]) -> None:
         if None not in ends:
             width = 5 if colour == OWN else 2.5
             ax.plot(ends, [row, row], color=colour, linewidth=width, solid_capstyle="round")
-        place = PLAIN | {"transform": ax.get_yaxis_transform(), "va": "center"}
-        ax.text(1.02, row, _note(record), fontsize="small", color="0.3", **place)
+        place, note = ax.get_yaxis_transform(), _note(record)
+        ax.text(1.02, row, note, transform=place, va="center", fontsize="small", color="0.3")
     names = [shortened(record["column"], 22) for record in records]
     ax.set_yticks(range(len(names)), names, fontsize="small", **PLAIN)
     for text, colour in zip(ax.get_yticklabels(), colours, strict=True):
