@@ -149,7 +149,7 @@ def is_skewed(values: Floats) -> bool:
         return False
     low, middle, high = np.quantile(values[sample(len(values))], [0.01, 0.5, 0.99])
     # Half of the values lie in the lowest quarter of the axis, and a logarithm would spread them.
-    return bool(high - low > 4 * (middle - low) and high > 5 * low)
+    return bool(high - low > 4 * (middle - low) and high > 8 * low)
 
 
 def bulk(values: Floats) -> tuple[float, float] | None:
