@@ -28,6 +28,8 @@ COMMANDS = [
     "clusters.mixture",
     "clusters.flats",
     "clusters.classifier",
+    "identities.accuracy",
+    "identities.speed",
     "io.read",
     "output.plots",
     "cli.commands",

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from . import models as models
     from . import plots as plots
     from . import report as report
+    from .audit import *  # noqa: F403
     from .clusters import *  # noqa: F403
     from .io import read as read
     from .measures import *  # noqa: F403
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Each part loads on first use, so that importing corrmine costs next to nothing.
 _PARTS = {
+    "audit": "Identities identities",
     "clusters": (
         "COPAC CorrelationClassifier CorrelationClustering CorrelationModel "
         "ERiC FourC LMCLUS ORCLUS"

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
-_COMMANDS = ("mine", "scan", "profile", "clusters", "corr", "demo")
+_COMMANDS = ("mine", "scan", "profile", "identities", "clusters", "corr", "demo")
 
 
 def main(args: Sequence[str] | None = None) -> None:

@@ -23,6 +23,7 @@ Examples:
   corrmine demo
   corrmine mine houses.csv --targets lotsize price
   corrmine scan houses.xlsx --sheet 2024 --format csv > findings.csv
+  corrmine identities ledger.csv --report audit.html
   corrmine clusters wages.csv --columns age education experience
   cat events.csv.gz | corrmine corr - --na-values -999
 """
@@ -30,6 +31,7 @@ _EXIT_CODES = """Exit codes:
   0    done, with or without findings
   1    the file or a setting cannot give a result
   2    the command line is malformed
+  3    identities: rows break an equation
   70   a fault in corrmine
   130  stopped by Ctrl-C
   141  the output's reader closed the pipe

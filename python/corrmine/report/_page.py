@@ -46,6 +46,8 @@ class Finding:
     remark: str = ""
     code: str | None = None
     sql: str | None = None
+    rows: Sequence[Sequence[str]] = ()
+    """A table, with its header first."""
 
 
 @dataclass(frozen=True)

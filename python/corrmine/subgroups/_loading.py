@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from .._core import __version__
 from .._writing import Path
+from ..audit import Identities
+from ..audit import _storage as identity_files
 from ..errors import InputError, InputTypeError
 from ..models._model import Model
 from ..models._option import model_of, saved_model
@@ -24,6 +26,7 @@ from ._storage import FORMAT, SUMMARY, VERSION
 from ._subgroup import Subgroup
 
 _Result = TypeVar("_Result", bound=Findings)
+_VERSIONS = {FORMAT: VERSION, identity_files.FORMAT: identity_files.VERSION}
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -97,13 +100,23 @@ class _Document(BaseModel):
     drivers: _Drivers | None = None
 
 
+def read_identities(document: dict[str, Any], path: Path) -> Identities:
+    try:
+        found = Identities(**identity_files.parts_of(document))
+        _ = found.table, repr(found)
+    except (*_DAMAGE, pl.exceptions.PolarsError) as error:
+        raise InputError(f"{os.fspath(path)!r} is damaged: {_cause(error)}.") from error
+    return found
+
+
 def read(
     kind: type[_Result],
+    document: dict[str, Any],
     path: Path,
     conditions: OwnConditions,
     function: Callable[[Any, Any], float] | None,
 ) -> tuple[_Result, Drivers | None]:
-    document, own = _document(path), dict(labelled(conditions))
+    own = dict(labelled(conditions))
     for test in own.values():
         if not isinstance(test, pl.Expr):
             raise InputTypeError(f"conditions takes Polars expressions; got {type(test).__name__}.")
@@ -143,7 +156,7 @@ def _cause(error: Exception) -> str:
     return why.rstrip(".")
 
 
-def _document(path: Path) -> dict[str, Any]:
+def document_at(path: Path) -> dict[str, Any]:
     if not isinstance(path, str | os.PathLike):
         raise InputTypeError(f"Expected the path of a saved result; got {type(path).__name__}.")
     name = repr(os.fspath(path))
@@ -160,18 +173,18 @@ def _document(path: Path) -> dict[str, Any]:
     try:
         document = json.loads(body, object_hook=_loose)
     except (ValueError, RecursionError) as error:
-        if FORMAT.encode() not in start:
+        if not any(name.encode() in start for name in _VERSIONS):
             raise stranger from error
         raise InputError(f"{name} is damaged or cut short: {error}.") from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or document.get("format") not in list(_VERSIONS):
         raise stranger
     version = document.get("version")
     if type(version) is not int or version < 1:
         raise InputError(f"{name} is damaged: its format version is {version!r}.")
-    if version > VERSION:
+    if version > (newest := _VERSIONS[document["format"]]):
         raise InputError(
             f"{name} has format version {version}, and corrmine {__version__} reads up to version "
-            f"{VERSION}. Upgrade corrmine."
+            f"{newest}. Upgrade corrmine."
         )
     return document
 

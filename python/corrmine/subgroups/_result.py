@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from ..audit import Identities
+
 
 @dataclass(frozen=True, repr=False)
 class Result(Findings):
@@ -163,8 +165,8 @@ def load(
     *,
     conditions: OwnConditions = None,
     model: Callable[[Any, Any], float] | None = None,
-) -> Result:
-    """Open a result that :meth:`Result.save` wrote. Loading never runs code from the file.
+) -> "Result | Identities":
+    """Open a result that ``save`` wrote. Loading never runs code from the file.
 
     Parameters
     ----------
@@ -177,7 +179,7 @@ def load(
 
     Returns
     -------
-    Result
+    Result or Identities
         It has no rows: pass the table as ``data`` to plot a subgroup.
 
     Examples
@@ -189,7 +191,10 @@ def load(
     ...     cm.load(pathlib.Path(folder, "result.json")).table.equals(found.table)
     True
     """
-    from ._loading import read  # It loads pydantic.
+    from ._loading import document_at, read, read_identities  # It loads pydantic.
 
-    result, drivers = read(Result, path, conditions, model)
+    document = document_at(path)
+    if document["format"] != _storage.FORMAT:
+        return read_identities(document, path)
+    result, drivers = read(Result, document, path, conditions, model)
     return replace(result, lazy_drivers=LazyDrivers(drivers))

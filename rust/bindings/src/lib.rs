@@ -9,6 +9,7 @@ mod huge_pages;
 mod measures;
 mod models;
 mod profile;
+mod pursuit;
 mod screen;
 mod search;
 mod streaming;
@@ -28,6 +29,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(usable_cores, module)?)?;
+    module.add_function(wrap_pyfunction!(pursuit::sparse_sums, module)?)?;
     let parts: [(&str, Register); 4] = [
         ("clusters", clusters::register),
         ("measures", measures::register),

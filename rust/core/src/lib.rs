@@ -9,6 +9,7 @@ pub mod inference;
 pub mod measures;
 pub mod models;
 pub mod profile;
+pub mod pursuit;
 pub mod rank;
 pub mod runtime;
 pub mod search;

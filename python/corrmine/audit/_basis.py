@@ -1,0 +1,163 @@
+"""The fewest equations that imply all the others.
+
+Equations are independent if their gradients are, at a point that obeys them. That makes a matroid,
+so taking the shortest first gives the shortest basis.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from ..tables import Floats
+from ._equation import Equation, Polynomial
+from ._evidence import Candidate
+from ._proposals import added
+from ._sample import Rows, Sample, middle, unusual
+
+_NEWTON_STEPS = 8
+_CONSTANT = 0.9
+"""Within a rule, a column with one value in this share of the rows is constant but for errors."""
+
+
+class Span:
+    """What some equations imply, in some rows."""
+
+    def __init__(self, sample: Sample, rows: Rows, names: Iterable[str], in_rule: bool) -> None:
+        self.equations: list[Equation] = []
+        self.places = {name: place for place, name in enumerate(names)}
+        self.point, self.spreads = np.full((2, len(self.places)), np.nan)
+        self.is_rare = np.zeros(len(self.places), bool)
+        for name, place in self.places.items():
+            column = sample.values[name][sample.core(rows, [name])]
+            if not len(column):
+                continue
+            varied = column[unusual(column)]
+            distances = np.abs(varied - middle(column))
+            self.spreads[place] = middle(distances[distances > 0]) if distances.any() else 0
+            self.is_rare[place] = in_rule and len(varied) <= (1 - _CONSTANT) * len(column)
+            self.point[place] = middle(column if self.is_rare[place] or not len(varied) else varied)
+        self.rows = np.zeros((0, len(self.places)))
+        self.allowances = np.zeros(0)
+
+    def _linearised(self, equation: Equation) -> tuple[Floats, float, float]:
+        """Its gradient in units of each column's spread, its gap and its allowance, all divided
+        by the gradient's length."""
+        places = [self.places[name] for name in equation.columns]
+        at = {name: self.point[[self.places[name]]] for name in equation.columns}
+        gradient = np.zeros(len(self.places))
+        gradient[places] = [equation.slopes(at, name)[0] for name in at] * self.spreads[places]
+        length = np.linalg.norm(gradient) or 1.0
+        return gradient / length, equation.gaps(at)[0] / length, equation.allowance(at)[0] / length
+
+    def add(self, *equations: Equation) -> None:
+        usable = [e for e in equations if np.isfinite(self._linearised(e)[0]).all()]
+        if not usable:
+            return
+        self.equations += usable
+        for _ in range(_NEWTON_STEPS):
+            rows, gaps, allowances = map(
+                np.array, zip(*map(self._linearised, self.equations), strict=True)
+            )
+            if not np.isfinite(rows).all() or not np.isfinite(gaps).all():
+                break
+            self.rows, self.allowances = rows, allowances
+            if np.abs(gaps).max() < 1e-13 or all(e.is_linear for e in self.equations):
+                break
+            self.point -= np.linalg.lstsq(rows, gaps)[0] * self.spreads
+
+    def implies(self, equation: Equation) -> bool:
+        """Whether it cannot fail by more than rounding where the others hold."""
+        gradient, _, allowance = self._linearised(equation)
+        if not len(self.rows) or not np.isfinite(gradient).all():
+            return False
+        varying = ~self.is_rare | (gradient != 0)
+        rows, gradient = self.rows[:, varying], gradient[varying]
+        parts = np.linalg.lstsq(rows.T, gradient, rcond=1e-12)[0]
+        left = np.abs(gradient - parts @ rows)
+        limit = min(allowance + np.abs(parts) @ self.allowances, 0.02) + 1e-10
+        if np.linalg.norm(left) <= limit:
+            return True
+        # An equation that differs from the others by one term would make that column constant.
+        both = np.linalg.qr(np.vstack([rows, gradient]).T)[0]
+        return bool(np.linalg.matrix_rank(rows) == len(rows) and (both**2).sum(1).max() > 1 - 1e-12)
+
+
+def basis(candidates: Iterable[Candidate], sample: Sample) -> list[Candidate]:
+    ranked = sorted(candidates, key=lambda candidate: candidate.rank)
+    terms = [{monomial for monomial, _ in c.equation.terms if monomial} for c in ranked]
+    names = sample.ordered({name for c in ranked for name in c.equation.columns})
+    span, chosen = Span(sample, sample.everywhere, names, in_rule=False), []
+    for own, candidate in zip(terms, ranked, strict=True):
+        # Without its rare term an equation is shorter, and breaks wherever that term counts.
+        lacks_a_term = any(
+            len(other) == len(own) + 1 and own < other and _extends(rival, candidate)
+            for other, rival in zip(terms, ranked, strict=True)
+        )
+        if not lacks_a_term and not span.implies(candidate.equation):
+            span.add(candidate.equation)
+            chosen.append(candidate)
+    return chosen
+
+
+def _extends(longer: Candidate, shorter: Candidate) -> bool:
+    own, other = dict(shorter.equation.terms), dict(longer.equation.terms)
+    ratios = [other[monomial] / coefficient for monomial, coefficient in own.items() if monomial]
+    return bool(np.allclose(ratios, ratios[0], atol=0)) and 2 * longer.rows > shorter.rows
+
+
+def pivots(equations: Sequence[Equation], in_logs: bool) -> set[str]:
+    """Columns without which the others obey none of these sums, or none of these products."""
+    reduced: list[tuple[str, Polynomial]] = []
+    for equation in equations:
+        linear = {m: c for m, c in equation.terms if m and equation.is_linear}
+        row = _powers(equation) if in_logs else linear
+        for name, earlier in reduced:
+            if (name,) in row:
+                row = added(row, earlier, -row[name,] / earlier[name,])
+        if row:
+            reduced.append((equation.left if (equation.left,) in row else max(row)[0], row))
+    return {name for name, _ in reduced}
+
+
+def _powers(equation: Equation) -> Polynomial:
+    """The power of each column, if the equation is a sum in logarithms. Else nothing."""
+    if not equation.is_product:
+        return {}
+    (first, _), (second, _) = equation.terms
+    return {(name,): first.count(name) - second.count(name) for name in (*first, *second)}
+
+
+def shorter_products(equation: Candidate, others: Iterable[Candidate]) -> Iterator[Polynomial]:
+    """The powers of its products with a power of one other equation that have fewer columns."""
+    own = _powers(equation.equation)
+    for powers in (_powers(other.equation) for other in others if other is not equation):
+        for factor in sorted({-own[m] / powers[m] for m in own if m in powers}):
+            if 1 < len(combined := added(own, powers, factor)) < len(own):
+                yield combined
+
+
+def shorter_sums(equation: Candidate, others: Iterable[Candidate]) -> Iterator[Polynomial]:
+    """Its sums with a multiple of one other equation that have fewer or plainer terms."""
+    own = dict(equation.equation.terms)
+    for other in others:
+        terms = dict(other.equation.terms)
+        if other is equation or not (shared := [m for m in own if m and m in terms]):
+            continue
+        for factor in sorted({-own[m] / terms[m] for m in shared}):
+            if sum(_length(combined := added(own, terms, factor))) < sum(_length(own)):
+                yield combined
+        # A rounded equation can stand in for an exact one, whose coefficients are all 1.
+        if not equation.is_exact and not other.is_exact:
+            usual = middle(np.abs([c for m, c in own.items() if m and m not in terms] or [1.0]))
+            for new in (m for m in terms if m and m not in own):
+                for sign in (1, -1):
+                    combined = added(own, terms, sign * usual / terms[new])
+                    if np.allclose([abs(c) for m, c in combined.items() if m], usual, 0.01, 0):
+                        yield {m: np.sign(c) for m, c in combined.items() if m}
+
+
+def _length(terms: Polynomial) -> tuple[float, float]:
+    """The number of factors, and a part of one for each coefficient of an uncommon size."""
+    sizes = Counter(f"{abs(c):.6g}" for m, c in terms.items() if m)
+    return sum(map(len, terms)), 0.4 * (sizes.total() - max(sizes.values(), default=0))

@@ -1,0 +1,206 @@
+"""From rough terms to an equation with simple coefficients and the tolerance that it needs."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from ..tables import Floats
+from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of, product
+from ._regression import MOST_BROKEN, Regression
+from ._rounding import DAY, SINGLE, Rounding
+from ._sample import Sample, middle, unusual
+from ._simple import PLAIN, SHORT, spelled
+
+UNITS = {
+    1e-3: "milliseconds",
+    1.0: "seconds",
+    60.0: "minutes",
+    3600.0: "hours",
+    DAY: "days",
+    7 * DAY: "weeks",
+    365.25 * DAY: "years",
+}
+_NEAR_MISSES = 0.02
+"""Noise thins out past any bound, where rounding stops dead. So at most this share of the rows
+may miss by less than three tolerances. Gaussian noise that leaves 2% out is nearly uniform."""
+_SCATTER = 1.15
+"""Residuals may have this many times the standard deviation that rounding gives them."""
+_ALIKE = 1.5
+"""Among tolerances within this factor of the tightest, that with the fewest broken rows wins."""
+_BOLD, _CLOSE = 60, 10**9
+"""The rows that standard errors are taken for. Errors of rounding are not quite independent, so
+the first try trusts few of them."""
+
+
+def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
+    """The simplest equation near ``rough`` that holds up to rounding in nearly all these rows."""
+    names = columns_of(rough)
+    times = tuple(name for name in sample.ordered(names) if name in sample.times)
+    precision = max(sample.precision[name] for name in names)
+    draft = Equation(tuple(rough.items()), names[0], {}, precision, times, _unit(rough, sample))
+    if not (regression := Regression.of(draft, sample, values, telling(draft, values))):
+        return None
+
+    def settled(terms: Polynomial) -> Equation | None:
+        # A factor of every term makes it a statement of where that column is zero.
+        if len(columns_of(terms)) < 2 or set.intersection(*map(set, terms)):
+            return None
+        if not (lefts := _lefts(terms, sample, values)):
+            return None
+        kept = tuple(name for name in times if name in columns_of(terms))
+        equation = replace(draft, terms=tuple(terms.items()), left=lefts[0], times=kept)
+        return _with_tolerance(equation, lefts, sample, values)
+
+    def misfit(equation: Equation | None) -> tuple[float, float]:
+        if equation is None:
+            return math.inf, 0
+        misses, tolerances = equation.residuals(values)
+        stretched = any(r != sample.rounding[name] for name, r in equation.rounded.items())
+        return len(equation.rounded) + stretched, int(np.sum(abs(misses) > tolerances))
+
+    bold = regression.simplified(_BOLD)
+    # A value that was cut off, not rounded, leaves a constant of half its last digit.
+    if regression.is_within_rounding(bold) and (found := settled({m: bold[m] for m in bold if m})):
+        return found
+    found = settled(bold)
+    if found and all(spelled(c).bits <= PLAIN for c in found.stated.values()):
+        return found
+    # Numbers that were fitted read best with the computed column on its own.
+    close = regression.simplified(_CLOSE)
+    options = [found, found if close == bold else settled(close)]
+    if best := min(options, key=misfit):
+        own = [regression.simplified(width, best.left) for width in (_BOLD, _CLOSE)]
+        options = [settled(t) for t in own if t not in (bold, close)] + options
+    return min(options, key=lambda equation: (misfit(equation), _bits(equation)))
+
+
+def _bits(equation: Equation | None) -> float:
+    if equation is None:
+        return math.inf
+    terms = equation.stated
+    is_alone = abs(terms.get((equation.left,), 1)) == 1
+    return sum(spelled(c).bits for c in terms.values()) + (0 if is_alone else PLAIN)
+
+
+def telling(equation: Equation, values: Values) -> Mask:
+    """The rows that say something: not those in which every term has its usual value."""
+    masks = [unusual(product(monomial, values)) for monomial, _ in equation.terms if monomial]
+    return np.asarray(np.logical_or.reduce(masks))
+
+
+def _unit(rough: Polynomial, sample: Sample) -> float:
+    """The unit of time that makes the coefficients simplest."""
+    timed = {m: abs(c) for m, c in rough.items() if sample.times.intersection(m)}
+    others = [abs(c) for m, c in rough.items() if m and m not in timed]
+    if not timed:
+        return 1.0
+    if not others:
+        return min(max(sample.rounding[n].step, 1.0) for n in sample.times & {*columns_of(timed)})
+    ratio = math.log(others[0] / next(iter(timed.values())))
+    return min(UNITS, key=lambda unit: abs(math.log(unit) - ratio))
+
+
+def _lefts(terms: Polynomial, sample: Sample, values: Values) -> list[str]:
+    """The columns that the equation can be solved for, first the one that people would choose."""
+    signs = Counter(c > 0 for m, c in terms.items() if m)
+    is_plain = all(spelled(c).bits <= PLAIN for m, c in terms.items() if m) and signs.total() > 2
+    is_linear = all(len(m) <= 1 for m in terms)
+    ranges = {m: abs(c) * _typical(product(m, values)) for m, c in terms.items() if m}
+    times = len(sample.times.intersection(columns_of(terms)))
+
+    def merit(name: str) -> tuple[float, ...]:
+        own: list[Monomial] = [m for m in terms if name in m]
+        coefficient, place = terms[own[0]], sample.frame.get_column_index(name)
+        if not is_linear:
+            # What was computed from other columns has more digits than they have.
+            shown = sample.rounding[name]
+            digits = shown.digits or math.log10(1 + _typical(values[name]) / (shown.step or 1e-17))
+            digits *= not shown.is_whole or own == [(name,)]
+            alone = own == [(name,)]
+            return len(own) == 1, digits >= 7, alone and name not in sample.times, digits, place
+        return (
+            times > 0 and name not in sample.times,
+            len(sample.dates.intersection(columns_of(terms))) > 1 and name not in sample.dates,
+            signs[coefficient > 0] == 1 and is_plain,
+            abs(coefficient) == 1,
+            signs[coefficient > 0] == 1 or ranges[own[0]] >= max(ranges.values()) / 2,
+            place,
+        )
+
+    single = [name for name in columns_of(terms) if all(m.count(name) <= 1 for m in terms)]
+    return sorted(single, key=merit, reverse=True)
+
+
+def _typical(values: Floats) -> float:
+    return float(np.quantile(np.abs(values), 0.75))
+
+
+def _with_tolerance(
+    equation: Equation, lefts: list[str], sample: Sample, values: Values
+) -> Equation | None:
+    """``equation`` with the tightest account of its rounding that explains its residuals."""
+    says = telling(equation, values)
+    says |= np.abs(equation.gaps(values)) > equation.slack(values)
+    if not says.any():
+        return None
+    values = {name: values[name][says] for name in equation.columns}
+    gaps, slack = equation.gaps(values), equation.slack(values)
+    reach = {name: equation.reach(values, name, sample.rounding[name]) for name in values}
+    exact = np.abs(gaps) <= slack
+    fractional = [name for name in values if not sample.rounding[name].is_whole]
+
+    def total(names: list[str]) -> Floats:
+        return np.asarray(sum(reach[name] for name in names))
+
+    # The computed column was rounded; or its inputs too; or it was cut off, at twice the error.
+    accounts = [([name], 1) for name in lefts]
+    accounts += [([*{*fractional, name}], 1) for name in lefts[:8]] + [([*values], 1)]
+    accounts.sort(key=lambda account: float(f"{middle(total(account[0])):.3g}"))
+    accounts += [(names, 2) for names, _ in accounts if len(names) == 1]
+    for precision in dict.fromkeys([equation.precision, SINGLE]):
+        loose = slack * precision / equation.precision
+        fitting: list[tuple[int, float, bool, list[str], int]] = []
+        for names, stretch in accounts:
+            allowance = stretch * total(names) + loose
+            size = middle(allowance)
+            if fitting and size > _ALIKE * fitting[0][1]:
+                break
+            held = np.abs(gaps) <= allowance
+            broken, is_exact = int(np.count_nonzero(~held)), bool(exact[held].all())
+            if broken > max(MOST_BROKEN * len(held), len(held) >= 8):
+                continue
+            if not is_exact:
+                # Two rounded values never differ from their true ones by a whole step together.
+                inner = allowance - 2 * loose * (
+                    len(names) * stretch > 1 and size > 9 * middle(loose)
+                )
+                near = np.count_nonzero((np.abs(gaps) > inner) & (np.abs(gaps) <= 3 * allowance))
+                uniform = np.sqrt((sum(reach[name] ** 2 for name in names) + loose**2) / 3)
+                scores = (gaps / uniform)[held & (uniform > 0)]
+                limit = _SCATTER + 1 / math.sqrt(len(scores) + 1)
+                if near > _NEAR_MISSES * len(held) or scores.std() > limit:
+                    continue
+            fitting.append((broken, size, is_exact, names, stretch))
+            if is_exact or not near:
+                break
+        if fitting:
+            _, _, is_exact, names, stretch = min(fitting, key=lambda account: account[0])
+            shown = {name: sample.rounding[name] for name in sample.ordered(names)}
+            rounded = {name: Rounding(r.step * stretch, r.digits) for name, r in shown.items()}
+            computed = not is_exact and len(names) == 1 and not equation.times
+            left = names[0] if computed else equation.left
+            found = replace(equation, left=left, rounded=rounded, precision=precision)
+            return found if is_exact else _with_doubt(found, values)
+    return None
+
+
+def _with_doubt(equation: Equation, values: Values) -> Equation:
+    """``equation`` with room for the error of its long coefficients, which grows with a row."""
+    if all(spelled(c).bits <= SHORT for c in equation.stated.values()):
+        return equation
+    shares = equation.allowance(values) / equation.slack(values) * equation.precision
+    rows = np.isfinite(shares).sum()
+    doubt = 3 * math.sqrt(len(equation.terms) / rows) * float(np.nanquantile(shares, 0.25))
+    return replace(equation, precision=equation.precision + float(f"{doubt:.2g}"))

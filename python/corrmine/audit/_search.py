@@ -1,0 +1,213 @@
+"""The search for identities in a sample: first in all its rows, then under rules."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from ._basis import Span, basis, pivots, shorter_products, shorter_sums
+from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of
+from ._evidence import Candidate, candidate
+from ._fitting import fit, telling
+from ._proposals import Space, multiplied_out, proposals
+from ._rules import FEWEST_ROWS, SEED_ROWS, descriptors, rule_for, seeds, selected
+from ._sample import Rows, Sample, unusual
+
+MIXED_COLUMNS = 60
+"""Up to so many columns, the products and sums of all pairs are features too."""
+_MIXED_ROWS = 250
+_MOST_TERMS = 128
+_TERMS_IN_RULE = 8
+_SEED_WORK = 4e6
+"""The most seeds times columns squared: about two seconds of one core."""
+_PASSES = 6
+_TRIES = 3
+"""An equation that so many seeds have proposed will not be found by one more."""
+
+
+class Search:
+    def __init__(self, sample: Sample, threads: int) -> None:
+        self.sample, self.threads = sample, threads
+        self.names = list(sample.values)
+        self.tried: set[frozenset[Monomial]] = set()
+        self.candidates: dict[frozenset[Monomial], Candidate] = {}
+        self.chosen: list[Candidate] = []
+        self.columns = descriptors(sample.frame, sample.frame.columns)
+        self.has_all_levels = True
+
+    def run(self) -> list[Equation]:
+        sample = self.sample
+        core = sample.core(sample.everywhere)
+        self._explore(Space.sums(self.names, _MOST_TERMS), core)
+        self._explore(Space.products(sample, self.names, _MOST_TERMS), core)
+        for _ in range(_PASSES):
+            known = len(self.chosen)
+            for space, targets in self._reduced_spaces(_MOST_TERMS):
+                self._explore(space, core, targets)
+            if len(self.chosen) == known:
+                break
+        if len(self.names) <= MIXED_COLUMNS:
+            few = core[:: max(1, len(core) // _MIXED_ROWS)]
+            self._explore(Space.sums_of_products(sample), few)
+            self._explore(Space.products_of_sums(sample), few)
+        equations = [self._restricted(c.equation) or c.equation for c in self.chosen]
+        return equations + self._under_rules(equations)
+
+    def _reduced_spaces(self, most_terms: int) -> Iterator[tuple[Space, list[str]]]:
+        """An equation hides if each of its columns has another. So those columns are explained
+        again, without one column of each known equation."""
+        equations = [candidate.equation for candidate in self.chosen]
+        used = columns_of(equation.columns for equation in equations)
+        for in_logs in (False, True):
+            if solved := pivots(equations, in_logs):
+                rest = [name for name in self.names if name not in solved]
+                sums = Space.sums(rest, most_terms)
+                yield Space.products(self.sample, rest, most_terms) if in_logs else sums, used
+
+    def _explore(self, space: Space, rows: Rows, targets: list[str] | None = None) -> None:
+        # A rounded equation can lie within an exact one: a tax within the total that includes it.
+        exact = [frozenset(c.equation.columns) for c in self.chosen if c.is_exact]
+        found = proposals(self.sample, space, [rows], self.threads, targets, exact)
+        changed = self._judge(terms for _, terms in found)
+        while changed:
+            self.chosen = basis(self.candidates.values(), self.sample)
+            changed = self._judge(t for c in self.chosen for t in self._shortened(c))
+
+    def _shortened(self, own: Candidate) -> Iterator[Polynomial]:
+        yield from shorter_sums(own, self.chosen)
+        for powers in shorter_products(own, self.chosen):
+            factors = [({monomial: 1.0}, power) for monomial, power in powers.items()]
+            yield from filter(None, [multiplied_out(factors, self.sample, self.sample.everywhere)])
+
+    def _judge(self, proposed: Iterable[Polynomial]) -> bool:
+        """Keep the proposals that are identities, and say whether any was new."""
+        known = len(self.candidates)
+        for terms in proposed:
+            if _key(terms) in self.tried:
+                continue
+            self.tried.add(_key(terms))
+            if found := candidate(terms, self.sample, self.sample.everywhere):
+                self.candidates.setdefault(_key(dict(found.equation.terms)), found)
+        return len(self.candidates) > known
+
+    def _restricted(self, equation: Equation) -> Equation | None:
+        """``equation`` with the rule that says where it holds, if there is one."""
+        obeying, breaking = sides(equation, self.sample.values)
+        if min(obeying.sum(), breaking.sum()) < FEWEST_ROWS:
+            return None
+        # A line that touches a curve fits a stretch of it, and then fails little by little.
+        misses, tolerances = equation.residuals(self.sample.values)
+        if np.count_nonzero(breaking & (np.abs(misses) < 3 * tolerances)) > 2 + 0.1 * obeying.sum():
+            return None
+        # In a nearly true equation, the rows that break it are those with its own wild values.
+        mostly = breaking.sum() < obeying.sum() / 9
+        own = {name for name in equation.columns if mostly or name in self.sample.counts}
+        columns = [column for column in self.columns if column.series.name not in own]
+        rule = rule_for(obeying, breaking, columns, self.sample.frame, equation.columns)
+        return replace(equation, rule=rule) if rule else None
+
+    def _under_rules(self, known: list[Equation]) -> list[Equation]:
+        sample = self.sample
+        most = int(_SEED_WORK / len(self.names) ** 2)
+        parts = (rows for rows in seeds(self.columns) if len(rows) >= FEWEST_ROWS)
+        blocks = [rows[-4 * SEED_ROWS :] for rows in islice(parts, most)]
+        levels = sum(len(c.levels) for c in self.columns if c.is_label and c.levels is not None)
+        self.has_all_levels = levels <= most
+        short = [rows[-SEED_ROWS:] for rows in blocks]
+        spaces = [
+            (Space.sums(self.names, _TERMS_IN_RULE), self.names),
+            (Space.products(sample, self.names, _TERMS_IN_RULE), self.names),
+            *self._reduced_spaces(_TERMS_IN_RULE),
+        ]
+        bits = math.log2(len(blocks) or 1)
+        unruled = [equation for equation in known if not equation.rule]
+        settled = {frozenset(equation.columns) for equation in unruled}
+        settled |= {
+            frozenset(c.equation.columns) for c in self.candidates.values() if c not in self.chosen
+        }
+        seen = {_key(dict(e.terms)): [e] for e in known}
+        tries = Counter[tuple[str, ...]]()
+        found: list[tuple[Candidate, Mask]] = []
+        for space, targets in spaces:
+            for block, terms in proposals(sample, space, short, self.threads, targets, settled):
+                # Codes and their dummies obey some equation in any part of a table.
+                if sample.counts.issuperset(columns_of(terms)):
+                    continue
+                first = terms[min(terms)]
+                tries[look := tuple(f"{m} {terms[m] / first:.3g}" for m in sorted(terms))] += 1
+                if tries[look] > _TRIES:
+                    continue
+                rough = self._fitted(terms, blocks[block], seen.setdefault(_key(terms), []))
+                if not rough or not (ruled := self._restricted(rough)):
+                    continue
+                inside = selected(ruled.rule, sample.frame)
+                if not self._is_implied(ruled, np.flatnonzero(inside), unruled):
+                    found += [(own, inside) for own in self._forms(ruled, inside, bits)]
+        accepted = [(e, selected(e.rule, sample.frame)) for e in known]
+        for own, inside in sorted(found, key=lambda pair: pair[0].rank):
+            wider = [e for e, mask in accepted if mask[inside].mean() >= 0.9]
+            if not self._is_implied(own.equation, np.flatnonzero(inside), wider):
+                accepted.append((own.equation, inside))
+        return [equation for equation, _ in accepted[len(known) :]]
+
+    def _fitted(self, terms: Polynomial, rows: Rows, earlier: list[Equation]) -> Equation | None:
+        """The equation of a seed's proposal, unless it is one of the ``earlier`` with its terms."""
+        values = self.sample.at(self.sample.core(rows, names := columns_of(terms)), names)
+        varied = np.logical_or.reduce([unusual(column) for column in values.values()])
+        distinct = set(zip(*(column[varied].tolist() for column in values.values()), strict=True))
+        if len(distinct) < max(FEWEST_ROWS - 2, 3 * len(terms)):
+            return None
+        if any(_mostly_holds(e, self.sample.at(rows, e.columns)) for e in earlier):
+            return None
+        earlier += filter(None, [equation := fit(terms, self.sample, values)])
+        return equation
+
+    def _forms(self, ruled: Equation, inside: Mask, bits: float) -> Iterator[Candidate]:
+        """The equation if it is an identity in its rule's rows, and the shorter ones that it makes
+        with those of the whole table."""
+        rows = np.flatnonzero(inside)
+        if own := candidate(dict(ruled.terms), self.sample, rows, bits):
+            others = [candidate(t, self.sample, rows, bits) for t in self._shortened(own)]
+            for form in filter(None, [own, *others]):
+                yield replace(form, equation=replace(form.equation, rule=ruled.rule))
+
+    def _is_implied(self, equation: Equation, rows: Rows, others: list[Equation]) -> bool:
+        """Whether it follows from the others, given what is constant in these rows."""
+        names, related = set(equation.columns), list[Equation]()
+        while more := [e for e in others if e not in related and names.intersection(e.columns)]:
+            related += more
+            names.update(columns_of(e.columns for e in more))
+        if not related:
+            return False
+        span = Span(self.sample, rows, self.sample.ordered(names), in_rule=True)
+        span.add(*related)
+        return span.implies(equation)
+
+
+def sides(equation: Equation, values: Values) -> tuple[Mask, Mask]:
+    """The rows that obey an equation and say something by it, and the rows that break it."""
+    residuals = equation.residuals(values)
+    broken = residuals.broken
+    nonzero = np.logical_or.reduce([values[name] != 0 for name in equation.columns])
+    return residuals.checked & ~broken & nonzero & telling(equation, values), broken
+
+
+def with_exact_rule(equation: Equation, values: Values, frame: pl.DataFrame) -> Equation:
+    """``equation`` with its rule's thresholds and levels fitted to every row of the table."""
+    columns = descriptors(frame, dict.fromkeys(condition.column for condition in equation.rule))
+    return replace(
+        equation, rule=rule_for(*sides(equation, values), columns, frame) or equation.rule
+    )
+
+
+def _mostly_holds(equation: Equation, values: Values) -> bool:
+    obeying, breaking = sides(equation, values)
+    return bool(obeying.sum() >= 2 * breaking.sum())
+
+
+def _key(terms: Polynomial) -> frozenset[Monomial]:
+    return frozenset(filter(None, terms))
