@@ -132,6 +132,6 @@ def bands(runs):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 400
+    count = int(sys.argv[1]) if sys.argv[1:] else 200
     drivers(count)
     bands(count // 4)

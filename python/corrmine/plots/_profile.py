@@ -1,6 +1,7 @@
 """An estimate along one column, with its intervals."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ..errors import InputTypeError
-from ..rules import Condition, all_of, mask_of
+from ..errors import InputError, InputTypeError
+from ..models._roles import OPTIONS
+from ..rules import Condition
 from ..subgroups import Profile, Subgroup
 from ..subgroups import profile as profile_of
+from ..subgroups._fitting import rows_of
 from ._axes import logarithmic, mark, positions, quantity
 from ._canvas import (
     FAINT,
@@ -24,6 +27,7 @@ from ._canvas import (
     is_skewed,
     label,
     legend,
+    message,
     panels,
     shortened,
     titled,
@@ -71,7 +75,9 @@ def draw(ax: Axes, curve: Profile, more: Sequence[tuple[Artist, str]] = ()) -> N
     if curve.overall is not None:
         style = {"color": FAINT, "linestyle": "--", "linewidth": 1.2}
         line = (ax.axhline if _has_axis(curve) else ax.axvline)(curve.overall, **style)  # type: ignore[arg-type]
-        entries.append((line, f"All {curve.n_rows:,} rows: {curve.spec.amount(curve.overall)}"))
+        entries.append(
+            (line, f"These {curve.n_rows:,} rows together: {curve.spec.amount(curve.overall)}")
+        )
     legend(ax, [*more, *entries])
 
 
@@ -137,21 +143,18 @@ def followed(subgroup: Subgroup) -> str | None:
 def along(ax: Axes, sides: Sides) -> None:
     """The profile along a finding's column, with the finding's stretch of it marked."""
     subgroup, roles = sides.subgroup, sides.subgroup.spec.roles
-    curve = profile_of(
-        sides.frame,
-        subgroup.targets,
-        followed(subgroup),
-        subgroup.spec,
-        groups=roles.groups or None,
-        time=roles.time,
-        adjust=roles.adjust or None,
-        weights=roles.weights,
-        independent=roles.independent,
-        progress=False,
-    )
+    design: dict[str, Any] = {name: getattr(roles, name) or None for name in OPTIONS}
+    design |= {"independent": roles.independent, "progress": False}
+    try:
+        curve = profile_of(
+            sides.frame, subgroup.targets, followed(subgroup), subgroup.spec, **design
+        )
+    except InputError as error:  # The rows may be another table's, and the other views still work.
+        message(ax, str(error))
+        return
     draw(ax, curve, [(Patch(color=OWN, alpha=0.15, linewidth=0), sides.captions[0])])
     at = curve.table["at"].alias(curve.by)
-    inside = mask_of(at.to_frame(), all_of(subgroup.conditions), "where").to_numpy()
+    inside = rows_of(at.to_frame(), subgroup.conditions)
     # Each point reaches halfway to its neighbours, and the outer ones to the frame.
     if _has_axis(curve):
         x = positions(at)

@@ -24,7 +24,10 @@ def answer(result: Result, drivers: Drivers | None) -> str:
         return f"{_display.verdict(result)} {_clearest(result, named=True)}".rstrip()
     sentences, subject = [], result.spec.phrase(result.targets)
     if drivers.overall is not None:
-        sentences, subject = [_overall(result, drivers.overall), *_paradoxes(result)], "it"
+        sentences, subject = (
+            [_overall(result, drivers.overall, drivers.rows), *_paradoxes(result)],
+            "it",
+        )
     if names := [record["column"] for record in _driving(drivers)]:
         sentences.append(f"{subject[0].upper()}{subject[1:]} depends on {_some(names)}.")
         if not result.claims and PART not in result.notes:
@@ -68,8 +71,9 @@ def _paradoxes(result: Result) -> list[str]:
     ]
 
 
-def _overall(result: Result, value: float) -> str:
-    model, rows = result.spec, f"Across all {result.n_rows:,} rows"
+def _overall(result: Result, value: float, size: int) -> str:
+    which = "Across all" if size == result.n_rows else f"In a sample of {size:,} of the"
+    model, rows = result.spec, f"{which} {result.n_rows:,} rows"
     if not (model.is_correlation and model.screened_by):
         return f"{rows}, {model.phrase(result.targets)} is {model.amount(value)}."
     how = "tend to rise together" if value > 0 else "tend to move in opposite directions"

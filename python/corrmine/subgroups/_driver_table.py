@@ -23,6 +23,8 @@ class Drivers(NamedTuple):
     """A row for each descriptor."""
     overall: float | None
     """The estimate on all rows, which their ranges lie around."""
+    rows: int
+    """How many those are. Of a table that was streamed, they are a sample."""
 
 
 class LazyDrivers:

@@ -75,8 +75,8 @@ def _drivers(
         record |= ranges.along(descriptor, claims, is_driver(record)) if ranges else {}
         records.append(((not is_driver(record), kind is None, ln_p), record))
     records.sort(key=lambda entry: (entry[1]["p_adjusted"], entry[0]))
-    rows_in_order = [record for _, record in records]
-    return Drivers(rows_in_order, overall(ranges.profiler, ranges.all, threads) if ranges else None)
+    whole = overall(ranges.profiler, ranges.all, threads) if ranges else None
+    return Drivers([record for _, record in records], whole, search.rows(targets))
 
 
 def name_of(condition: Condition | OwnCondition) -> str:

@@ -79,6 +79,7 @@ class _Driver(BaseModel):
 class _Drivers(BaseModel):
     columns: list[_Driver]
     overall: float | None
+    rows: int
 
 
 class _Document(BaseModel):
