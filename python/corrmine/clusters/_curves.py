@@ -28,18 +28,25 @@ _CURVED = 0.3
 """Flats are a curve if a parabola accounts for this share of the scatter about one flat."""
 
 
-def curves_among(flats: list[Flat]) -> list[list[int]]:
-    """The flats of each curve."""
+def curves_among(flats: list[Flat], chains: list[list[int]]) -> list[list[int]]:
+    """The flats of each curve: the ``chains`` that there are among them, and those that bend."""
+    chains = [chain for chain in chains if len(chain) > 1]
+    alone = set(range(len(flats))).difference(*chains)
+    return chains + [[place] for place in sorted(alone) if _is_bent(flats[place])]
+
+
+def chains_among(flats: list[Flat]) -> list[list[int]]:
+    """The flats of each curve that has several."""
+    if len(flats) < 2:
+        return []
     bends = np.zeros((len(flats), len(flats)))
     for (i, first), (j, second) in combinations(enumerate(flats), 2):
         if _adjoin(first, second):
             bends[i, j] = _smooth_bend(first, second)
-    chains = members_of(connected_components(bends > 0, directed=False)[1]) if flats else {}
-    return [
-        chain.tolist()
-        for chain in chains.values()
-        if (bends[chain].max() > _CURVED if len(chain) > 1 else _is_bent(flats[chain[0]]))
-    ]
+    if bends.max() <= _CURVED:
+        return []
+    chains = members_of(connected_components(bends > 0, directed=False)[1]).values()
+    return [chain.tolist() for chain in chains if bends[chain].max() > _CURVED]
 
 
 def _parabola(along: Floats, across: Floats) -> tuple[float, float, int]:

@@ -52,7 +52,7 @@ class Flat:
 
     def _fit(self, sample: Floats, table: Moments) -> None:
         self.sample, self.moments = sample, Moments.of(sample)
-        self.few = sample[np.random.default_rng(0).permutation(len(sample))[:_FEW]]
+        self.few = sample[thinned(np.arange(len(sample)), _FEW)]
         """Enough rows to show its shape."""
         self.varies = self.moments.spread > 0
         self.levels = ~self.varies & (table.spread > 0)
@@ -74,8 +74,10 @@ class Flat:
         squares = across * across
         # Errors in a twentieth of the rows give a kurtosis of at least 20, and noise has 3.
         suspect = across[:, np.einsum("ij,ij->j", squares, squares) > 15 * len(across)]
+        if not suspect.size:
+            return np.zeros(len(across), dtype=bool)
         sizes = np.abs(suspect - np.median(suspect, axis=0))
-        usual = np.quantile(sizes, 0.9, axis=0) / 1.645 if sizes.size else np.zeros(0)
+        usual = np.quantile(sizes, 0.9, axis=0) / 1.645
         return np.asarray(((sizes > GROSS * usual) & (usual < 0.2)).any(axis=1))
 
     @cached_property
@@ -131,13 +133,12 @@ class Flat:
 
         The outer rows are left out, since a few can make a skewed cloud look like a line.
         """
-        reach = np.linalg.norm(self.along(self.sample), axis=1)
-        inner = self.sample[reach <= np.quantile(reach, 0.95, method="higher")] / self.axes.scale
+        reach = np.linalg.norm(self.along(self.few), axis=1)
+        inner = self.few[reach <= np.quantile(reach, 0.95, method="higher")] / self.axes.scale
         weak = self.axes.vectors[self.dim : self.dim + self.relations]
         unrelated = weak**2 @ inner.var(axis=0)
         # For two columns this ratio is 1 - r.
-        limit = (1 - r_squared**0.5) * unrelated + FLOOR**2
-        return int(np.sum((inner @ weak.T).var(axis=0) <= limit))
+        return int(np.sum((inner @ weak.T).var(axis=0) < (1 - r_squared**0.5) * unrelated))
 
     def is_even(self) -> bool:
         """Whether its rows scatter alike all along it. In a skewed population they fan out."""
@@ -152,8 +153,8 @@ class Flat:
         """Whether its relations tie only columns with so few joint values, as those of three towns
         are, that these would lie on such a flat whatever they were."""
         involved = (np.abs(self.normals) > 1e-6).any(axis=0)
-        points = len(np.unique(self.few[:, involved], axis=0)) if self.relations else np.inf
-        return bool(points <= involved.sum() - self.relations + 2)
+        points = len({row.tobytes() for row in self.few[:, involved]})
+        return bool(self.relations and points <= involved.sum() - self.relations + 2)
 
     def fixed_columns(self, among: NDArray[np.bool]) -> Indices:
         """One of the columns ``among`` for each relation, such that the others determine them."""

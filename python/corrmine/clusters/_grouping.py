@@ -5,13 +5,13 @@ filled or cut into levels. So components on one flat are joined, and a group sta
 it stands out: from the table, or from the larger flat that it lies in.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._curves import curves_among
+from ._curves import chains_among
 from ._density import FLOOR, Density
 from ._dimension import Axes
 from ._flat import SAME_FLAT, Flat
@@ -59,8 +59,10 @@ class Group:
     components: list[int]
     parts: list[Flat]
     flat: Flat
-    curve: list["Group"] = field(default_factory=list)
-    """All pieces of the curve that it is a piece of."""
+    chain: int | None = None
+    """The number of the curve that it is a piece of."""
+    is_on_curve: bool = False
+    """Whether that curve stands out as a whole."""
     host: "Group | None" = None
     """The thinnest other flat that it lies in."""
 
@@ -86,11 +88,10 @@ class Judge:
     def clusters(self, components: dict[int, Indices]) -> list[Group]:
         """The clusters that the components, given by their rows, make up."""
         groups = self._joined({key: self.flat(members) for key, members in components.items()})
-        for chain in curves_among([group.flat for group in groups]):
-            pieces = [groups[place] for place in chain]
-            if len(pieces) > 1 and self._is_curve(pieces):
-                for piece in pieces:
-                    piece.curve = pieces
+        for number, chain in enumerate(chains_among([group.flat for group in groups])):
+            stands_out = self._is_curve([groups[place] for place in chain])
+            for place in chain:
+                groups[place].chain, groups[place].is_on_curve = number, stands_out
         kept = self._whole(groups)
         doubtful, is_mixed = [], False
         # A flat comes before the thinner ones that it may hold.
@@ -100,7 +101,7 @@ class Judge:
                 group.flat, group.parts, group.host.flat if group.host else None
             )
             is_mixed |= evidence is Evidence.CLUSTER
-            if group.curve or evidence >= Evidence.TABLE:
+            if group.is_on_curve or evidence >= Evidence.TABLE:
                 kept.append(group)
             else:
                 doubtful.append((group, evidence))
@@ -125,6 +126,10 @@ class Judge:
             or (flat.size < len(self.rows) and flat.has_few_points())
         ):
             return Evidence.NONE
+        # A copula would mimic flats that rise end to end, as tax brackets do.
+        is_large = flat.size >= max(50, len(self.rows) / 20)
+        if is_large and relations == flat.relations and flat.is_law():
+            return Evidence.CLUSTER
         population, own = self._population(flat, tested), flat.sample[:, tested]
         pieces = [(part.sample[:, tested], part.size) for part in parts]
 
@@ -147,13 +152,6 @@ class Judge:
             and exceeds(population.shuffled, 1)
         ):
             return Evidence.TABLE
-        # A copula mimics flats that rise end to end, as tax brackets do.
-        if (
-            relations == flat.relations
-            and flat.size >= max(50, len(self.rows) / 20)
-            and flat.is_law()
-        ):
-            return Evidence.CLUSTER if exceeds(population.shuffled, _SEARCHED) else Evidence.NONE
         if (
             (is_even or not relations)
             and _is_symmetric(own)
@@ -201,7 +199,7 @@ class Judge:
             flat = self.flat(*members)
         if not flat.is_exact and any(
             group.flat.relations >= flat.relations
-            if group.curve
+            if group.is_on_curve
             else group.flat.relations == flat.relations and _is_most(group.flat.size, flat.size)
             for group in groups
         ):
@@ -234,7 +232,7 @@ def _host(flat: Flat, groups: list[Group]) -> Group | None:
     hosts = [
         group
         for group in groups
-        if group.flat.relations and not group.curve and group.flat.holds(flat)
+        if group.flat.relations and not group.is_on_curve and group.flat.holds(flat)
     ]
     return max(hosts, key=lambda host: host.flat.relations, default=None)
 

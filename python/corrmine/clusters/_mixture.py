@@ -13,7 +13,7 @@ from .._runtime import ProgressOption, thread_count
 from .._words import listing
 from ..errors import InputError
 from ._base import NOISE, Clusterer, Labels, Seed, Work, members_of, seed_from
-from ._curves import curves_among
+from ._curves import chains_among, curves_among
 from ._exact import Law
 from ._grouping import Evidence, Group, Judge
 from ._input import Floats, Indices
@@ -172,17 +172,24 @@ class CorrelationClustering(Clusterer):
             if group.host and group.host.flat.is_tight() and groups.index(group.host) not in few
         }
         numbers = [number for number in range(len(groups)) if number not in few]
-        chains = curves_among([groups[number].flat for number in numbers])
-        self._curves = [[numbers[place] for place in chain] for chain in chains]
+        links = [NOISE if (link := groups[n].chain) is None else link for n in numbers]
+        chains = [chain.tolist() for chain in members_of(np.array([*links, NOISE])).values()]
+        curves = curves_among([groups[number].flat for number in numbers], chains)
+        self._curves = [[numbers[place] for place in curve] for curve in curves]
+        self._shapes = {
+            number: (group.flat.axes.scale, group.flat.dim)
+            for number, group in enumerate(groups)
+            if sizes[number] == group.flat.size and not len(group.flat.strays)
+        }
         return labels
 
     def _impose(self, judge: Judge) -> Labels:
         """Make each component a cluster, with equations only where they stand out."""
         labels = self._components(judge.rows)
         self._group_of = np.array([*range(self._size), NOISE], dtype=np.int32)
-        self._laws, self._hosts = [], {}
+        self._laws, self._hosts, self._shapes = [], {}, {}
         flats = {group: judge.flat(members) for group, members in members_of(labels).items()}
-        chains = curves_among(list(flats.values()))
+        chains = curves_among([*flats.values()], chains_among([*flats.values()]))
         self._curves = [[list(flats)[place] for place in chain] for chain in chains]
         self._unexplained = [
             group
@@ -196,7 +203,8 @@ class CorrelationClustering(Clusterer):
 
     def _new_model(self, group: int, rows: Floats) -> CorrelationModel:
         model = CorrelationModel(rows.shape[1] if group in self._unexplained else "auto")
-        drawn = np.random.default_rng(0).choice(len(rows), min(len(rows), 1024), replace=False)
+        model._shape = self._shapes.get(group)
+        drawn = thinned(np.arange(len(rows)), 512)
         inside = self.labels_[drawn] == self._cluster_of[group]
         if inside.any() and not inside.all():
             sample = rows[drawn]
@@ -239,7 +247,8 @@ class CorrelationClustering(Clusterer):
         return super()._heading(label) + (f", inside {hosts[label]}" if label in hosts else "")
 
     def _remarks(self) -> list[str]:
-        return [
+        is_short = self.n_clusters_ < (self.n_clusters or 0)
+        return [f"No {self.n_clusters} clusters could be told apart."] * is_short + [
             f"Clusters {listing([str(label) for label in chain])} are pieces of one curve: each "
             "equation holds only along its piece."
             if len(chain) > 1

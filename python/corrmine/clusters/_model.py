@@ -77,6 +77,9 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
     _idle: Sequence[int] = ()
     """Columns that get no equation of their own, since most rows outside have the same value."""
 
+    _shape: tuple[Floats, int] | None = None
+    """The columns' scales and the dimensionality, if a clusterer has chosen them already."""
+
     def __init__(
         self, dim: Dim = "auto", *, robust: bool = False, same_units: bool = False
     ) -> None:
@@ -139,7 +142,11 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
 
     def _fit_members(self, rows: Floats, members: Indices, table: Moments | None) -> Self:
         moments = Moments.of(rows, members)
-        axes, found = choose(moments, rows[thinned(members)], table, self.same_units)
+        axes, found = (
+            (Axes.of(moments, self._shape[0]), self._shape[1])
+            if self._shape
+            else choose(moments, rows[thinned(members)], table, self.same_units)
+        )
         dim = self._dimension(axes, found, moments.count)
         equations = Equations.of(moments, axes, dim)
         statements = equations.stated(moments, column_names(self), axes.scale)
@@ -162,6 +169,7 @@ class CorrelationModel(BaseEstimator):  # type: ignore[misc]
         self.equations_ = [statement.text for statement in self._statements]
         self.scatter_ = np.array([statement.scatter for statement in self._statements])
         self.r_squared_ = np.array([statement.r_squared for statement in self._statements])
+        self._idle, self._shape = (), None  # They do not hold for a later fit to other rows.
         self._density = Density.of(moments, self.coefficients_, (table or moments).unit)
         return self
 

@@ -23,11 +23,11 @@ def by_block(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
     return np.concatenate([function(block) for block in blocks(rows)])
 
 
-def thinned(members: Indices) -> Indices:
+def thinned(members: Indices, most: int = _BLOCK_ROWS) -> Indices:
     """Enough of ``members`` to show their shape. Every k-th row could fall in step with a cycle."""
-    if len(members) <= _BLOCK_ROWS:
+    if len(members) <= most:
         return members
-    return np.random.default_rng(0).choice(members, _BLOCK_ROWS, replace=False)
+    return np.random.default_rng(0).choice(members, most, replace=False)
 
 
 def triangle_of(matrix: Floats) -> Floats:

@@ -106,7 +106,9 @@ class Subspaces:
         labelings: list[Labels] = [start.nearest(self.points) for start in starts]
         labelings += [self._resized(labels[self.places]) for labels in rivals]
         fits = [Students(self.view, self.points, each).settled(self.points) for each in labelings]
-        return max(fits, key=lambda fit: (np.sum(fit.groups != NOISE), fit.likelihood))
+        return max(
+            fits, key=lambda fit: (len(members_of(fit.nearest(self.points))), fit.likelihood)
+        )
 
     def _resized(self, labels: Labels) -> Labels:
         """``labels`` with the right number of groups: the smallest are merged into those that suit
