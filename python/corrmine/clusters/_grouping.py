@@ -30,6 +30,10 @@ _NESTED = 4.0
 many times the rows too. Of two Gaussians fitted to heavy-tailed noise, the wider has few rows or is
 less than three times as wide."""
 
+_NESTED_CLEARLY = 2.5
+"""The same with three or more relations, where distances tell the two apart better, if the thick
+flat has a third of the rows. Student's t with two degrees gives it a quarter."""
+
 _SEARCHED = 4.0
 """The standard errors by which a flat must stand out, as the best of many that were tried."""
 
@@ -272,8 +276,9 @@ def _belongs(part: Flat, others: list[Flat], theirs: Moments) -> bool:
 
     def is_nested(other: Flat) -> bool:
         thin, thick = sorted([part, other], key=lambda flat: flat.thickness)
+        is_clear = thick.relations >= 3 and 2 * thick.size > thin.size
         return (
-            thick.thickness > _NESTED * thin.thickness
+            thick.thickness > (_NESTED_CLEARLY if is_clear else _NESTED) * thin.thickness
             and not _is_most(thin.size, thin.size + thick.size)
             and not thick.is_exact
             and _overlap(part, other)

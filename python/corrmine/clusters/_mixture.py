@@ -15,7 +15,7 @@ from ..errors import InputError
 from ._base import NOISE, Clusterer, Labels, Seed, Work, members_of, seed_from
 from ._curves import chains_among, curves_among
 from ._exact import Law
-from ._grouping import Evidence, Group, Judge
+from ._grouping import Group, Judge
 from ._input import Floats, Indices
 from ._model import CorrelationModel
 from ._moments import Moments, blocks, thinned
@@ -113,7 +113,6 @@ class CorrelationClustering(Clusterer):
         seed, judge = seed_from(self.random_state), Judge(rows, table)
         nearest, forms, offsets = core.mixture(work, most, seed)
         self._mixture: _Gaussians | Students = _Gaussians(forms, offsets)
-        self._unexplained: list[int] = []
         components: Labels = nearest - 1
         groups = judge.clusters(members_of(components))
         labels = self._adopt(groups, components, rows)
@@ -187,22 +186,20 @@ class CorrelationClustering(Clusterer):
         """Make each component a cluster, with equations only where they stand out."""
         labels = self._components(judge.rows)
         self._group_of = np.array([*range(self._size), NOISE], dtype=np.int32)
-        self._laws, self._hosts, self._shapes = [], {}, {}
+        self._laws, self._hosts = [], {}
         flats = {group: judge.flat(members) for group, members in members_of(labels).items()}
         chains = curves_among([*flats.values()], chains_among([*flats.values()]))
         self._curves = [[list(flats)[place] for place in chain] for chain in chains]
-        self._unexplained = [
-            group
+        self._shapes = {
+            group: (flat.axes.scale, judge.rows.shape[1])
             for group, flat in flats.items()
             if not any(group in chain for chain in self._curves)
-            and not (
-                flat.relations and (flat.is_tight() or judge.evidence(flat, [flat]) > Evidence.NONE)
-            )
-        ]
+            and not (flat.relations and (flat.is_tight() or judge.evidence(flat, [flat])))
+        }
         return labels
 
     def _new_model(self, group: int, rows: Floats) -> CorrelationModel:
-        model = CorrelationModel(rows.shape[1] if group in self._unexplained else "auto")
+        model = CorrelationModel()
         model._shape = self._shapes.get(group)
         drawn = thinned(np.arange(len(rows)), 512)
         inside = self.labels_[drawn] == self._cluster_of[group]

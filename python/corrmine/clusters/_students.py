@@ -105,13 +105,13 @@ class Students:
         shares = self.sizes / self.sizes.sum()
         return float(-shares @ np.log(shares))
 
-    def settled(self, points: Floats) -> "Students":
-        """The mixture after rows have moved to their likeliest groups, short of emptying one."""
+    def settled(self, points: Floats, least: int = 1) -> "Students":
+        """The mixture with each row in its likeliest group, as long as all keep ``least`` rows."""
         mixture = self
         for _ in range(_MAX_STEPS):
             labels = mixture._next
-            lost = np.setdiff1d(mixture.groups, [NOISE, *np.unique(labels)])
-            if len(lost) or np.array_equal(labels, mixture.labels):
+            sizes = [np.sum(labels == group) for group in mixture.groups if group != NOISE]
+            if min(sizes, default=0) < max(least, 1) or np.array_equal(labels, mixture.labels):
                 break
             mixture = Students(self.view, points, labels)
         return mixture

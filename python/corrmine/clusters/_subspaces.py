@@ -6,12 +6,14 @@ normalise those, raise their products to a power, and cluster that affinity spec
 ranks. Here those clusterings are proposals, among which a likelihood chooses.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 
 import numpy as np
 from scipy.linalg import eigh, qr
 
 from ._base import NOISE, Labels, members_of
+from ._dimension import GAP
 from ._input import Floats, Indices
 from ._moments import Moments, thinned
 from ._students import Students, View
@@ -26,6 +28,7 @@ _FARTHEST = 20.0
 """Values are held within this many spreads, so that a wild one is no principal component."""
 
 _ROWS_PER_CLUSTER = 20
+_LEAST_ROWS = 12
 _RANKS = 10
 _MOST_FOUND = 8
 """The most flats that are looked for, if their number is not given."""
@@ -38,6 +41,13 @@ _ENTROPY_PRICE = 5.0
 """A finer split must gain this many times the entropy that it adds. Halving a curved or uneven
 flat gains a few times that, and parting two flats the logarithm of their extent over their
 thickness, for each direction in which they differ."""
+
+_HEAD_START = 1.0
+"""The likelihood for each row by which other groups must beat plainly separate ones. Halving a
+large, uneven flat gains about that much, and can outweigh a small flat beside it."""
+
+Merit = tuple[int, int, float]
+"""The number of groups, the number that are not tiny, and the likelihood."""
 
 
 class Subspaces:
@@ -103,16 +113,29 @@ class Subspaces:
         mixtures = [Students(self.view, few, labels) for labels in self._proposals()]
         mixtures.sort(key=lambda mixture: -mixture.likelihood)
         starts = [mixture.settled(few) for mixture in mixtures[:2]]
-        labelings: list[Labels] = [start.nearest(self.points) for start in starts]
-        labelings += [self._resized(labels[self.places]) for labels in rivals]
-        fits = [Students(self.view, self.points, each).settled(self.points) for each in labelings]
-        return max(
-            fits, key=lambda fit: (len(members_of(fit.nearest(self.points))), fit.likelihood)
-        )
+        # A handful of rows split off costs almost no likelihood, and is no answer.
+        least = min(_LEAST_ROWS, len(self.points) // (4 * self.count))
 
-    def _resized(self, labels: Labels) -> Labels:
+        def winner(labelings: Iterable[Labels], bonus: float) -> tuple[Merit, Students]:
+            distinct = {labels.tobytes(): labels for labels in labelings}.values()
+            fits = [Students(self.view, self.points, labels) for labels in distinct]
+            fits = [fit.settled(self.points, least) for fit in fits]
+            return max(((merit(fit, bonus), fit) for fit in fits), key=itemgetter(0))
+
+        def merit(fit: Students, bonus: float) -> Merit:
+            sizes = [len(members) for members in members_of(fit.nearest(self.points)).values()]
+            return len(sizes), sum(size >= least for size in sizes), fit.likelihood + bonus
+
+        bonus = _HEAD_START if self.is_plain and len(self.view.mean) > NARROW else 0.0
+        winners = [winner((start.nearest(self.points) for start in starts), bonus)]
+        for labels in rivals:
+            resized = (self._resized(labels[self.places], cut) for cut in (_along, _across))
+            winners.append(winner(resized, 0))
+        return max(winners, key=itemgetter(0))[1]
+
+    def _resized(self, labels: Labels, cut: Callable[[Floats], Floats]) -> Labels:
         """``labels`` with the right number of groups: the smallest are merged into those that suit
-        them best, or the widest are cut in two."""
+        them best, or the widest are halved by the value that ``cut`` gives each row."""
         labels = labels.astype(np.intp) if labels.max() > NOISE else np.zeros_like(labels, np.intp)
         while len(groups := members_of(labels)) != self.count:
             if len(groups) > self.count:
@@ -127,13 +150,25 @@ class Subspaces:
                 key=lambda members: len(members) * self.points[members].var(axis=0).sum(),
             )
             offsets = self.points[widest] - self.points[widest].mean(axis=0)
-            order = np.argsort(offsets @ np.linalg.svd(offsets, full_matrices=False).Vh[0])
+            order = np.argsort(cut(offsets))
             labels[widest[order[len(order) // 2 :]]] = labels.max() + 1
         return labels
 
     def _proposals(self) -> Iterator[Labels]:
         found = (_rounded(vectors[:, : self.count]) for _, vectors in self._spectra)
         yield from {labels.tobytes(): labels for labels in found}.values()
+
+
+def _along(offsets: Floats) -> Floats:
+    """Each row's place along the widest direction."""
+    return np.asarray(offsets @ np.linalg.svd(offsets, full_matrices=False).Vh[0])
+
+
+def _across(offsets: Floats) -> Floats:
+    """Each row's standardised distance from the rows' flat, which parts a thin flat from a thick
+    one around it."""
+    left, spreads, _ = np.linalg.svd(offsets, full_matrices=False)
+    return np.asarray(np.sum(left[:, GAP * spreads**2 <= spreads[0] ** 2] ** 2, axis=1))
 
 
 def is_better(spectral: Students, other: Students) -> bool:

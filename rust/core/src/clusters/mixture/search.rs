@@ -4,7 +4,9 @@
 //! Models" (2003): a candidate grows against the fixed mixture. Candidates start from a row and its
 //! nearest neighbours, which on a flat already point along it.
 
+use nalgebra::DVector;
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 
 use super::component::{Component, Sample};
 use super::em::{Mixture, Pass, sum};
@@ -98,7 +100,11 @@ impl<'a> Search<'a> {
     fn insert(&mut self, most: usize, rng: &mut Rng) -> Result<bool> {
         let rngs = forks(rng, CANDIDATES);
         let grown = self.job.map(CANDIDATES, |index| {
-            let start = self.start(index, &mut rngs[index].clone());
+            let rng = &mut rngs[index].clone();
+            let start = match self.mixture.components.choose(&mut rng.clone()) {
+                Some(host) if index % 8 == 7 => self.thinner(host),
+                _ => self.start(index, rng),
+            };
             let grown =
                 start.map_or(Ok(None), |start| self.develop(&self.job.task(), start, GROWTH_STEPS));
             self.job.advance(1);
@@ -153,6 +159,21 @@ impl<'a> Search<'a> {
         // Wider than its rows, so that it does not shut out the next ones.
         moments.covariance *= if index == 0 { 1.0 } else { 3.0 };
         moments.weight = (4.0 * moments.weight / tiles.rows as f64).min(0.5);
+        Component::new(moments, self.sample)
+    }
+
+    /// A tenth as thick as `host`, across the axes below its widest gap. A neighbourhood cannot
+    /// start a thin flat inside a thick one, since it holds rows of both.
+    fn thinner(&self, host: &Component) -> Option<Component> {
+        let mut moments = host.moments.clone();
+        let (axes, width) = (moments.axes(), moments.mean.len());
+        let gap = |&place: &usize| axes.variances[place - 1] / axes.variances[place].max(1e-12);
+        let dim = (1..width).max_by(|a, b| gap(a).total_cmp(&gap(b)))?;
+        for (axis, variance) in axes.vectors.chunks_exact(width).zip(&axes.variances).skip(dim) {
+            let axis = DVector::from_column_slice(axis);
+            moments.covariance.ger(-0.99 * variance, &axis, &axis, 1.0);
+        }
+        moments.weight /= 4.0;
         Component::new(moments, self.sample)
     }
 
