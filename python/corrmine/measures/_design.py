@@ -73,7 +73,7 @@ class Design:
         masks += [] if self.weights is None else [self.weights == 0]
         return [mask for mask in masks if mask.any()]
 
-    def take(self, rows: NDArray[np.bool_] | slice) -> Self:
+    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> Self:
         return replace(
             self,
             weights=None if self.weights is None else self.weights[rows],

@@ -53,8 +53,10 @@ class Sample:
         return Sample({name: self.targets[name] for name in names}, self.design)
 
     def take(self, rows: Rows) -> "Sample":
+        # Positions are several times as quick to index by as a mask.
+        at = rows if isinstance(rows, slice) else np.flatnonzero(rows)
         return Sample(
-            {name: values[rows] for name, values in self.targets.items()}, self.design.take(rows)
+            {name: values[at] for name, values in self.targets.items()}, self.design.take(at)
         )
 
     def count_units(self) -> int | None:

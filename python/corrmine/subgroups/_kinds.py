@@ -16,6 +16,7 @@ CLAIMS = ("relation", "trend")
 Span = Literal["less", "more", "higher values", "lower values"]
 _OTHER_WIDTH = 1.25
 """From this ratio of two spreads on, the width is what a reader sees. It decides words alone."""
+_SAMPLE = 5000
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,10 @@ class Cause:
 
 def span_of(values: Floats, inside: Mask) -> Span:
     """How the range of ``values`` in a subgroup differs from that in the rest."""
+    sides = (np.flatnonzero(side) for side in (inside, ~inside))
     own, rest = (
-        np.quantile(side, [0.1, 0.5, 0.9], method="nearest")
-        for side in (values[inside], values[~inside])
+        np.quantile(values[rows[:: len(rows) // _SAMPLE + 1]], [0.1, 0.5, 0.9], method="nearest")
+        for rows in sides
     )
     width, other = (float(high) - float(low) for low, _, high in (own, rest))
     if max(width, other) > _OTHER_WIDTH * min(width, other):

@@ -74,3 +74,17 @@ pub fn fetched<T: Copy>(items: &[T], indices: &[u32], place: usize) -> T {
     }
     items[indices[place] as usize]
 }
+
+/// Zeros that start on a cache line, so that no vector straddles two.
+pub struct Aligned(Vec<f64>);
+
+impl Aligned {
+    pub fn zeros(len: usize) -> Self {
+        Self(vec![0.0; len + 7])
+    }
+
+    pub fn get(&mut self) -> &mut [f64] {
+        let (start, len) = (self.0.as_ptr().align_offset(64).min(7), self.0.len() - 7);
+        &mut self.0[start..start + len]
+    }
+}

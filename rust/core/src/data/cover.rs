@@ -2,7 +2,8 @@
 
 use std::hash::BuildHasher;
 
-use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
+use bytemuck::{Pod, cast_slice_mut, try_cast_slice};
+use fearless_simd::{dispatch, mask32x16, mask64x8, prelude::*, u32x16, u64x8};
 
 use crate::simd;
 
@@ -106,12 +107,40 @@ impl Cover {
     }
 
     /// The values of these rows.
-    pub fn gather<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        let mut gathered = Vec::with_capacity(self.size);
-        dispatch!(simd::level(), _s => for (&word, values) in self.words.iter().zip(values.chunks(64)) {
-            gathered.extend(bits(word, 0).map(|bit| values[bit]));
-        });
+    pub fn gather<T: Pod>(&self, values: &[T]) -> Vec<T> {
+        if self.size == values.len() {
+            return values.to_vec();
+        }
+        let mut gathered = vec![T::zeroed(); self.size + 16];
+        match (try_cast_slice(values), size_of::<T>()) {
+            (Ok(halves), width @ (4 | 8)) => {
+                self.compress(halves, width == 8, cast_slice_mut(&mut gathered));
+            }
+            _ => gathered.iter_mut().zip(self.iter()).for_each(|(to, row)| *to = values[row]),
+        }
+        gathered.truncate(self.size);
         gathered
+    }
+
+    /// Packs these rows' values, of one number each or of two, to the front of `packed`.
+    fn compress(&self, values: &[u32], are_pairs: bool, packed: &mut [u32]) {
+        let (blocks, tail) = values.as_chunks::<16>();
+        let mut last = [0; 16];
+        last[..tail.len()].copy_from_slice(tail);
+        let rows = if are_pairs { 8 } else { 16 };
+        dispatch!(simd::level(), s => {
+            let mut filled = 0;
+            for (index, start) in (0..self.table_rows).step_by(rows).enumerate() {
+                let block = u32x16::load_array_ref(s, blocks.get(index).unwrap_or(&last));
+                let wanted = self.words[start / 64] >> (start % 64) & ((1 << rows) - 1);
+                let block = match are_pairs {
+                    true => block.bitcast::<u64x8<_>>().compress(mask64x8::from_bitmask(s, wanted)).bitcast(),
+                    false => block.compress(mask32x16::from_bitmask(s, wanted)),
+                };
+                block.store_slice(&mut packed[filled..filled + 16]);
+                filled += (wanted.count_ones() as usize) << u8::from(are_pairs);
+            }
+        });
     }
 
     /// These rows of each column.
@@ -143,4 +172,24 @@ fn shared_bits(a: &[u64], b: &[u64]) -> usize {
         }
         count
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_of_every_width_are_gathered() {
+        for rows in [0, 1, 8, 63, 64, 203] {
+            let cover = Cover::from_fn(rows, |row| row * row % 7 < 2);
+            let (all, own): (Vec<u16>, Vec<u16>) =
+                ((0..rows as u16).collect(), cover.iter().map(|row| row as u16).collect());
+            fn widened<T: From<u16>>(values: &[u16]) -> Vec<T> {
+                values.iter().map(|&value| value.into()).collect()
+            }
+            assert_eq!(cover.gather(&all), own);
+            assert_eq!(cover.gather(&widened::<u32>(&all)), widened::<u32>(&own));
+            assert_eq!(cover.gather(&widened::<f64>(&all)), widened::<f64>(&own));
+        }
+    }
 }

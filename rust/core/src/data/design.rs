@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Cover;
+
 /// Sets of rows that may depend on each other: the visits of a patient, or a stretch of a series.
 #[derive(Clone)]
 pub struct Clusters {
@@ -69,9 +71,9 @@ impl Design {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
-    pub fn total_weight(&self, rows: &[u32]) -> f64 {
-        let sum = |weights: &Arc<[f64]>| rows.iter().map(|&row| weights[row as usize]).sum();
-        self.weights.as_ref().map_or(rows.len() as f64, sum)
+    pub fn total_weight(&self, rows: &Cover) -> f64 {
+        let sum = |weights: &Arc<[f64]>| crate::simd::sum(&rows.gather(weights), |weight| weight);
+        self.weights.as_ref().map_or(rows.size() as f64, sum)
     }
 
     /// Each row's part of the whole weight.

@@ -12,6 +12,9 @@ use crate::{Job, Result};
 
 /// The part of the variance that may be lost in pairs of rows on two sides of a cut.
 const LOST: f64 = 0.07;
+/// Up to this part is lost to get [`MANY`] blocks. At the z of 4 that a search asks for, Student's
+/// test on ten blocks costs as much as twice the variance, and on thirty as a third more.
+const MOST_LOST: f64 = 0.2;
 /// Dependence that reaches further still leaves too few blocks for any claim along the order.
 const FEWEST_BLOCKS: usize = 8;
 /// The part of the variance by which neighbours must be more alike than rows a 16th of the order
@@ -221,7 +224,8 @@ impl Lineup {
         }
         // The usual length of a block, where too little is seen to choose by (Hall, Horowitz and Jing 1995).
         let least = if series { (count as f64).cbrt() } else { 1.0 };
-        let block = (moment / effect / LOST).max(least).ceil() as usize;
+        let [wanted, shortest] = [LOST, MOST_LOST].map(|lost| moment / effect / lost);
+        let block = wanted.min(shortest.max((count / MANY) as f64)).max(least).ceil() as usize;
         Reach { block: block.min(count / FEWEST_BLOCKS).max(1), effect }
     }
 

@@ -16,6 +16,14 @@ struct Part {
 }
 
 impl Part {
+    #[inline(always)]
+    fn add(&mut self, other: Self) {
+        self.influence += other.influence;
+        self.squared_influence += other.squared_influence;
+        self.share += other.share;
+        self.squared_share += other.squared_share;
+    }
+
     /// Whether the side has no other cluster. Its influences then sum to 0, and tell nothing.
     fn is_alone(&self) -> bool {
         self.share > 1.0 - 1e-6
@@ -55,16 +63,18 @@ impl Clustered {
         // Each side's variance if the clusters were all alike, and the freedom that this leaves.
         let mut expected = Vec::new();
         for (side, (estimate, rows)) in sides.iter().enumerate() {
-            let mut total = 0.0;
-            rows.iter().zip(&estimate.influence).for_each(|(row, &influence)| {
-                let (part, weight) =
-                    (&mut parts[clusters.of[row] as usize][side], design.weight(row));
-                part.influence += influence;
-                part.squared_influence += influence * influence;
-                part.share += weight;
-                part.squared_share += weight * weight;
-                total += weight;
-            });
+            let (own, total) = (rows.gather(&clusters.of), design.total_weight(rows));
+            let weights = design.weights.as_ref().map(|weights| rows.gather(weights));
+            // Neighbours in one cluster are summed in registers, or each would wait on memory.
+            let mut run = Part::default();
+            for (place, (&cluster, &influence)) in own.iter().zip(&estimate.influence).enumerate() {
+                let share = weights.as_ref().map_or(1.0, |weights| weights[place]);
+                let (squared_influence, squared_share) = (influence * influence, share * share);
+                run.add(Part { influence, squared_influence, share, squared_share });
+                if own.get(place + 1) != Some(&cluster) {
+                    parts[cluster as usize][side].add(std::mem::take(&mut run));
+                }
+            }
             let (scale, mut own_shares) = (total * total, 0.0);
             for part in parts.iter_mut().map(|part| &mut part[side]).filter(|part| part.share > 0.0)
             {

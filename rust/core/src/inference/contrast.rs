@@ -1,16 +1,15 @@
 //! The test of a difference between two estimates. It assumes neither normal nor untied data.
 
-use std::sync::OnceLock;
-
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::tails::{Z_95, ln_two_sided, student_two_sided, two_sided};
 use super::{Clustered, Estimate, Variance, under_design};
 use crate::data::{Cover, Design};
+use crate::runtime::Lazy;
 use crate::{Job, Result};
 
 /// A model's estimates on any set of rows.
-pub trait Estimator {
+pub trait Estimator: Sync {
     /// The same number of estimates for every set, or none where the model is undefined.
     fn estimates(&self, rows: &Cover, job: &Job) -> Result<Vec<Estimate>>;
 }
@@ -18,12 +17,12 @@ pub trait Estimator {
 /// The contrasts of one estimator. It keeps what they share: the whole table's variances.
 pub struct Inference {
     design: Design,
-    whole: OnceLock<Vec<f64>>,
+    whole: Lazy<Vec<f64>>,
 }
 
 impl Inference {
     pub fn new(design: &Design) -> Self {
-        Self { design: design.clone(), whole: OnceLock::new() }
+        Self { design: design.clone(), whole: Lazy::default() }
     }
 
     /// Each estimate on the rows of `cover` against that on the rest.
@@ -34,9 +33,18 @@ impl Inference {
         job: &Job,
     ) -> Result<Vec<Contrast>> {
         let covers = [cover, &cover.complement()];
-        let (inside, rest) =
-            (estimator.estimates(cover, job)?, estimator.estimates(covers[1], job)?);
+        let sides = || Ok((estimator.estimates(cover, job)?, estimator.estimates(covers[1], job)?));
+        let (whole, sides) = job.join(|| self.whole(estimator, cover, job), sides);
+        let (inside, rest) = whole.and(sides)?;
         self.contrasts_of(estimator, [&inside, &rest], covers, job)
+    }
+
+    /// The variance of each estimate on the table that `cover` is of.
+    fn whole(&self, estimator: &impl Estimator, cover: &Cover, job: &Job) -> Result<&Vec<f64>> {
+        self.whole.get(|| {
+            let whole = estimator.estimates(&Cover::all(cover.table_rows()), job)?;
+            Ok(whole.iter().map(|estimate| estimate.variance().value).collect())
+        })
     }
 
     /// The same, from the estimates on both sides.
@@ -47,11 +55,7 @@ impl Inference {
         covers: [&Cover; 2],
         job: &Job,
     ) -> Result<Vec<Contrast>> {
-        if self.whole.get().is_none() {
-            let whole = estimator.estimates(&Cover::all(covers[0].table_rows()), job)?;
-            self.whole.get_or_init(|| whole.iter().map(|e| e.variance().value).collect());
-        }
-        let each = sides[0].iter().zip(sides[1]).zip(self.whole.get().into_iter().flatten());
+        let each = sides[0].iter().zip(sides[1]).zip(self.whole(estimator, covers[0], job)?);
         Ok(each.map(|((a, b), &whole)| Contrast::of([a, b], covers, whole, &self.design)).collect())
     }
 

@@ -3,12 +3,9 @@
 //! A model's own estimate can be dear to compute. Its estimands move with it, and take two passes
 //! over any rows under any weights, so the search can compute them again and again.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use super::Estimate;
-use super::tails::normal_quantile;
 use crate::data::Design;
-use crate::rank::Levels;
 
 /// One number for each row, on a scale of about 1.
 pub type Scores = Arc<Vec<f32>>;
@@ -67,9 +64,15 @@ impl Estimand {
         Self { statistic, columns: columns.clone(), ranges, free_noise: false, weights }
     }
 
-    #[inline(always)]
-    pub fn weight(&self, row: usize, design: &Design) -> f64 {
-        design.weight(row) * self.weights.as_ref().map_or(1.0, |weights| weights[row].into())
+    /// What each row counts for, with its sampling weight. `None` if all count alike.
+    pub fn weights_under(&self, design: &Design) -> Option<Scores> {
+        let Some(sampling) = &design.weights else { return self.weights.clone() };
+        let scale = sampling.len() as f64 / crate::simd::sum(sampling, |weight| weight);
+        let mut weights: Vec<f32> = sampling.iter().map(|weight| (weight * scale) as f32).collect();
+        if let Some(own) = &self.weights {
+            weights.iter_mut().zip(own.iter()).for_each(|(weight, own)| *weight *= own);
+        }
+        Some(Arc::new(weights))
     }
 
     /// The same for some of the rows.
@@ -93,9 +96,9 @@ pub struct Linearised {
     pub tested: f64,
     /// The variance of one row's influence under normal theory.
     pub normal_variance: f64,
-    means: [f64; 2],
+    pub(super) means: [f64; 2],
     /// Of `u`, `u v`, `u²` and `v²`, measured from the means.
-    coefficients: [f64; 4],
+    pub(super) coefficients: [f64; 4],
 }
 
 impl Linearised {
@@ -104,13 +107,6 @@ impl Linearised {
         let ([m, n], [a, b, c, d]) = (self.means, self.coefficients);
         let constant = m * (b * n + c * m - a) + d * n * n;
         [constant, a - b * n - 2.0 * c * m, -b * m - 2.0 * d * n, c, d, b]
-    }
-
-    #[inline(always)]
-    pub fn influence(&self, [u, v]: &[Scores; 2], row: usize) -> f64 {
-        let (u, v) = (f64::from(u[row]) - self.means[0], f64::from(v[row]) - self.means[1]);
-        let [a, b, c, d] = self.coefficients;
-        u * (a + b * v + c * u) + d * v * v
     }
 }
 
@@ -146,33 +142,6 @@ impl Statistic {
         };
         Some(Linearised { value, tested, normal_variance, means, coefficients })
     }
-
-    /// The statistic of the weighted `rows` of `features`.
-    pub fn estimate(
-        self,
-        features: &[Scores; 2],
-        rows: &[u32],
-        weight: impl Fn(usize) -> f64,
-    ) -> Option<Estimate> {
-        let (mut sums, mut squared_weights) = ([0.0; 8], 0.0);
-        for &row in rows {
-            let weight = weight(row as usize);
-            let terms = powers(features, row as usize);
-            sums[..6].iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
-            squared_weights += weight * weight;
-        }
-        // Kish's effective size. Fisher's variance loses three rows of it.
-        let size = sums[0] * sums[0] / squared_weights;
-        let form = self.linearise(&sums).filter(|_| size > 3.0)?;
-        let share = size / (size - 1.0) / sums[0];
-        let change = |row: usize| share * weight(row) * form.influence(features, row);
-        Some(Estimate {
-            value: form.value,
-            tested: form.tested,
-            influence: rows.iter().map(|&row| change(row as usize)).collect(),
-            least_variance: form.normal_variance / (size - 3.0),
-        })
-    }
 }
 
 /// Mallows' weights: a row counts as if its predictor were at most two standard deviations out. One
@@ -192,49 +161,4 @@ fn cosine(score: f32, order: u8) -> f32 {
     let bounded = score / (score * score + 1.3).sqrt();
     let first = bounded * (1.5 - 0.5 * bounded * bounded);
     (1..order).fold((1.0, first), |(before, last), _| (last, 2.0 * first * last - before)).1
-}
-
-/// Van der Waerden's scores: the normal quantile of each midrank. On them, a shift of a group's
-/// mean stays about a shift, and a rank correlation is about Pearson's.
-pub fn normal_scores(levels: &Levels) -> Scores {
-    const KNOTS: usize = 1024;
-    /// Between the outermost knots the curve bends too much for a straight line.
-    const TAIL: usize = 4;
-    static TABLE: LazyLock<Vec<f64>> =
-        LazyLock::new(|| (0..=KNOTS).map(|i| normal_quantile(i as f64 / KNOTS as f64)).collect());
-    let (table, step) = (&TABLE[..], KNOTS as f64 / (2 * levels.rows()) as f64);
-    let score = |level: u32| {
-        let place = (levels.centred_rank(level) + levels.rows() as i64) as f64 * step;
-        match place as usize {
-            knot if (TAIL..KNOTS - TAIL).contains(&knot) => {
-                (table[knot] + (place - knot as f64) * (table[knot + 1] - table[knot])) as f32
-            }
-            _ => normal_quantile(place / KNOTS as f64) as f32,
-        }
-    };
-    if !levels.has_ties() {
-        return Arc::new(levels.dense.iter().map(|&level| score(level)).collect());
-    }
-    let of_level: Vec<f32> = (0..levels.distinct() as u32).map(score).collect();
-    Arc::new(levels.dense.iter().map(|&level| of_level[level as usize]).collect())
-}
-
-/// `values` from their median, in units of a typical deviation from it.
-pub fn standard_scores(values: &[f64]) -> Scores {
-    /// A wilder value counts as this many units: its fourth power must leave digits for the rest.
-    const WILDEST: f64 = 1e3;
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len() / 2;
-        (middle < values.len()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
-    };
-    let some = values.iter().copied().step_by(values.len() / 1000 + 1);
-    let centre = median(some.clone().collect()).unwrap_or_default();
-    // Halves, as the difference of two huge values can overflow.
-    let half = |value: f64| 0.5 * value - 0.5 * centre;
-    let deviations = |values: &mut dyn Iterator<Item = f64>| {
-        median(values.map(|value| half(value).abs()).filter(|&size| size > 0.0).collect())
-    };
-    let unit = deviations(&mut some.clone()).or_else(|| deviations(&mut values.iter().copied()));
-    let unit = unit.unwrap_or(1.0);
-    Arc::new(values.iter().map(|&v| (half(v) / unit).clamp(-WILDEST, WILDEST) as f32).collect())
 }

@@ -9,13 +9,17 @@ mod contrast;
 mod estimand;
 pub mod proportions;
 pub(crate) mod ratio;
+mod scores;
 mod selection;
 pub mod tails;
 mod variance;
+mod weighted;
 
 pub use calibration::{FEWEST, NullCalibration};
 pub use clustered::{Clustered, under_design};
 pub use contrast::{Contrast, Estimator, Inference};
-pub use estimand::{Estimand, Powers, Scores, Statistic, normal_scores, powers, standard_scores};
+pub use estimand::{Estimand, Powers, Scores, Statistic, powers};
+pub use scores::{normal_scores, standard_scores};
 pub use selection::conditional_interval;
 pub use variance::{Estimate, Variance};
+pub use weighted::Weighted;

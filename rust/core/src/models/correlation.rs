@@ -38,14 +38,12 @@ impl Correlation {
             (Method::Kendall, true) => Fitted::boxed(Tabular::<true>::new(&levels), sample, scores),
             (_, true) => Fitted::boxed(Tabular::<false>::new(&levels), sample, scores),
             (Method::Kendall, false) => {
-                Fitted::boxed(Kendall::new(Orders::new(levels, job)?, job)?, sample, scores)
+                Fitted::boxed(Kendall::new(Orders::new(&levels, job)?), sample, scores)
             }
-            (_, false) => match Orders::new(levels, job)? {
-                orders if orders.y.ties.is_empty() => {
-                    Fitted::boxed(Spearman::<1>::new(orders), sample, scores)
-                }
-                orders => Fitted::boxed(Spearman::<2>::new(orders), sample, scores),
-            },
+            _ if levels.iter().any(Levels::has_ties) => {
+                Fitted::boxed(Spearman::<2>::new(levels), sample, scores)
+            }
+            _ => Fitted::boxed(Spearman::<1>::new(levels), sample, scores),
         })
     }
 }

@@ -3,11 +3,14 @@
 //! A short column is ranked by comparing all pairs, one with few distinct values through a hash
 //! table, and any other by a radix sort.
 
+mod counted;
 mod few;
 mod radix;
 mod short;
 
 use std::sync::OnceLock;
+
+pub(crate) use counted::Counted;
 
 use crate::runtime::reserve;
 use crate::{Job, Result};
@@ -66,20 +69,32 @@ impl Levels {
         Self { dense: codes, starts, order: OnceLock::new() }
     }
 
+    /// The levels of some of the rows, given the level that each has here.
+    pub fn among(&self, mut dense: Vec<u32>) -> Self {
+        if self.has_ties() {
+            return Self::from_codes(dense, self.distinct());
+        }
+        Counted::renumber(&mut dense, self.rows());
+        Self { starts: (0..=dense.len() as u32).collect(), dense, order: OnceLock::new() }
+    }
+
     /// The same column with its rows in another order.
     pub fn permuted(&self, rows: &[u32]) -> Self {
         let dense = rows.iter().map(|&row| self.dense[row as usize]).collect();
         Self { dense, starts: self.starts.clone(), order: OnceLock::new() }
     }
 
+    #[inline(always)]
     pub fn rows(&self) -> usize {
         self.dense.len()
     }
 
+    #[inline(always)]
     pub fn distinct(&self) -> usize {
         self.starts.len() - 1
     }
 
+    #[inline(always)]
     pub fn has_ties(&self) -> bool {
         self.distinct() < self.rows()
     }

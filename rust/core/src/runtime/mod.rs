@@ -4,6 +4,7 @@
 //! serial or runs inside a pool that belongs to this process.
 
 mod buffers;
+mod lazy;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(crate) use buffers::{Buffer, BufferPool};
+pub(crate) use lazy::Lazy;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 

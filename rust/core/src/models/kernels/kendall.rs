@@ -14,6 +14,7 @@ use crate::data::{Cover, Parent, Split};
 use crate::inference::Estimate;
 use crate::measures::Method;
 use crate::models::{Score, Traits};
+use crate::runtime::Lazy;
 use crate::{Job, Result};
 
 /// Its terms count ordered pairs, as every count of pairs here does.
@@ -21,9 +22,8 @@ type Ties = lanes::Ties<false>;
 
 pub struct Kendall {
     orders: Orders,
-    /// `c(i)` for each row, and their sum, which is twice `S(all)`.
-    concordance: Vec<f64>,
-    total: f64,
+    /// `c(i)` for each row, and their sum, which is twice `S(all)`. Only the exact search needs them.
+    concordance: Lazy<(Vec<f64>, f64)>,
 }
 
 /// For each row in `x` order, the rows that differ from it in `x`, in `y` and in either, and those
@@ -56,11 +56,16 @@ impl PerRow {
 }
 
 impl Kendall {
-    pub fn new(orders: Orders, job: &Job) -> Result<Self> {
-        let all = Subset::of(&orders, &Parent::new(Cover::all(orders.rows())), job)?;
-        let concordance =
-            all.by_row(PerRow::of(&orders, &all, job)?.shares().map(|row| row[0]).collect());
-        Ok(Self { total: concordance.iter().sum(), concordance, orders })
+    pub fn new(orders: Orders) -> Self {
+        Self { orders, concordance: Lazy::default() }
+    }
+
+    fn concordance(&self, job: &Job) -> Result<(Vec<f64>, f64)> {
+        let all = Subset::of(&self.orders, &Parent::new(Cover::all(self.orders.rows())), job)?;
+        let shares = PerRow::of(&self.orders, &all, job)?.shares().map(|row| row[0]).collect();
+        let concordance = all.by_row(shares);
+        let total = concordance.iter().sum();
+        Ok((concordance, total))
     }
 
     fn plan(&self, subset: &Subset, job: &Job) -> Result<Plan> {
@@ -91,7 +96,8 @@ impl Kernel for Kendall {
         job: &Job,
         score: impl Fn(usize, f64, f64) -> Score + Sync,
     ) -> Result<Vec<Score>> {
-        let orders = &self.orders;
+        let (orders, (concordance, total)) =
+            (&self.orders, self.concordance.get(|| self.concordance(job))?);
         let (prepared, shares) = job.join(
             || {
                 let subset = Subset::of(orders, parent, job)?;
@@ -99,7 +105,7 @@ impl Kernel for Kendall {
             },
             || {
                 sums::each_cut(
-                    &self.concordance,
+                    concordance,
                     &parent.rows,
                     splits,
                     job,
@@ -121,18 +127,13 @@ impl Kernel for Kendall {
                 .each_ref()
                 .map(|(addresses, ties)| ties.sums(|place| batch.masks[addresses[place] as usize]));
             let lane = |(lane, &size): (usize, &usize)| {
-                let pairs =
-                    [size, self.concordance.len() - size].map(|rows| Ties::term(rows as f64));
+                let pairs = [size, concordance.len() - size].map(|rows| Ties::term(rows as f64));
                 let tau = |side: usize, surplus| {
                     ratio(surplus, pairs[side] - x[side][lane], pairs[side] - y[side][lane])
                 };
                 let inside = pairs[0] - x[0][lane] - y[0][lane] + joint[0][lane]
                     - 4.0 * discordant[lane] as f64;
-                score(
-                    size,
-                    tau(0, inside),
-                    tau(1, self.total - 2.0 * shares[first + lane] + inside),
-                )
+                score(size, tau(0, inside), tau(1, total - 2.0 * shares[first + lane] + inside))
             };
             Ok(batch.sizes.iter().enumerate().map(lane).collect())
         })

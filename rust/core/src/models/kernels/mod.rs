@@ -6,6 +6,7 @@ mod inversions;
 mod kendall;
 mod lanes;
 pub mod linear;
+mod midranks;
 pub mod moments;
 mod orders;
 mod pearson;

@@ -84,21 +84,16 @@ fn addresses(orders: [&[u32]; 2], job: &Job) -> Vec<u32> {
 }
 
 impl Orders {
-    pub fn new([mut x, mut y]: [Levels; 2], job: &Job) -> Result<Self> {
-        if y.distinct() > x.distinct() {
-            std::mem::swap(&mut x, &mut y);
-        }
-        let by_x = if x.has_ties() {
-            sorted_by(&x, y.order().iter().copied())
-        } else {
-            x.order().to_vec()
-        };
+    pub fn new([x, y]: &[Levels; 2], job: &Job) -> Result<Self> {
+        let (x, y) = if y.distinct() > x.distinct() { (y, x) } else { (x, y) };
+        let by_x =
+            if x.has_ties() { sorted_by(x, y.order().iter().copied()) } else { x.order().to_vec() };
         job.check()?;
         let by_y =
-            if y.has_ties() { sorted_by(&y, by_x.iter().copied()) } else { y.order().to_vec() };
+            if y.has_ties() { sorted_by(y, by_x.iter().copied()) } else { y.order().to_vec() };
         job.check()?;
-        let (x_ties, y_ties) = (ties_of(&by_x, &[&x]), ties_of(&by_y, &[&y]));
-        let joint_ties = ties_of(&by_x, &[&x, &y]);
+        let (x_ties, y_ties) = (ties_of(&by_x, &[x]), ties_of(&by_y, &[y]));
+        let joint_ties = ties_of(&by_x, &[x, y]);
         job.check()?;
         let addresses = (by_x.len() > STRETCH).then(|| addresses([&by_x, &by_y], job));
         job.check()?;

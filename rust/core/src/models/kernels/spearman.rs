@@ -13,12 +13,13 @@ use super::counts::Counts;
 use super::lanes::{self, Batch, LANES, Lanes, count};
 use super::orders::{Orders, Tie};
 use super::subset::{Subset, View, gather, scatter};
-use super::{Kernel, leave_one_out, ratio};
+use super::{Kernel, midranks, ratio};
 use crate::data::{Cover, Parent, Split};
 use crate::inference::Estimate;
 use crate::measures::Method;
 use crate::models::{Score, Traits};
-use crate::runtime::{Buffer, BufferPool};
+use crate::rank::Levels;
+use crate::runtime::{Buffer, BufferPool, Lazy};
 use crate::simd::AHEAD;
 use crate::{Job, Result, simd};
 
@@ -28,6 +29,12 @@ const HALF: usize = LANES / 2;
 
 /// `ENDS` is 2, or 1 where `y` has no ties: there the count before a row is enough for its rank.
 pub struct Spearman<const ENDS: usize> {
+    levels: [Levels; 2],
+    /// Only the exact search needs it.
+    sorted: Lazy<Sorted<ENDS>>,
+}
+
+struct Sorted<const ENDS: usize> {
     orders: Orders,
     /// For each position in `x`, the start and the end of the row's run in `y`.
     y_runs: Vec<Run<ENDS>>,
@@ -59,7 +66,13 @@ impl<const ENDS: usize> Row<ENDS> {
 }
 
 impl<const ENDS: usize> Spearman<ENDS> {
-    pub fn new(orders: Orders) -> Self {
+    pub fn new(levels: [Levels; 2]) -> Self {
+        Self { levels, sorted: Lazy::default() }
+    }
+}
+
+impl<const ENDS: usize> Sorted<ENDS> {
+    fn new(orders: Orders) -> Self {
         let ends = |run: &Tie| std::array::from_fn(|end| [run.start, run.end][end]);
         let mut runs: Vec<[u32; ENDS]> =
             (0..orders.rows() as u32).map(|place| ends(&(place..place + 1))).collect();
@@ -261,11 +274,12 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         job: &Job,
         score: impl Fn(usize, f64, f64) -> Score + Sync,
     ) -> Result<Vec<Score>> {
-        let subset = Subset::of(&self.orders, parent, job)?;
+        let sorted = self.sorted.get(|| Orders::new(&self.levels, job).map(Sorted::<ENDS>::new))?;
+        let (orders, subset) = (&sorted.orders, Subset::of(&sorted.orders, parent, job)?);
         let Subset { x, y, pool, .. } = &subset;
         let (rows, x_everywhere) =
-            job.join(|| self.rows(y, pool), || x.addresses_everywhere(self.orders.rows(), pool));
-        let ties = [(x, Ties::new(&self.orders.x.ties, x)), (y, Ties::new(&self.orders.y.ties, y))];
+            job.join(|| sorted.rows(y, pool), || x.addresses_everywhere(orders.rows(), pool));
+        let ties = [(x, Ties::new(&orders.x.ties, x)), (y, Ties::new(&orders.y.ties, y))];
         lanes::each_batch(splits, &subset, job, |_, batch: &Batch| {
             let [x_terms, y_terms] = ties
                 .each_ref()
@@ -274,7 +288,7 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
                 dispatch!(simd::level(), s => Counts::new(s, &batch.masks, &y.addresses, pool));
             job.check()?;
             let masks = gather(&batch.masks, &x_everywhere, pool);
-            let sums = dispatch!(simd::level(), s => products(s, &rows, &self.orders.x.ties, &masks, &counts, job))?;
+            let sums = dispatch!(simd::level(), s => products(s, &rows, &orders.x.ties, &masks, &counts, job))?;
 
             let lane = |(lane, &size): (usize, &usize)| {
                 let [inside, rest] =
@@ -291,64 +305,7 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
         })
     }
 
-    /// To first order, which is all that a variance needs. Leaving out a row moves the centred
-    /// ranks above it down and those below it up, so the sum of products loses the row's own and
-    /// the other target's ranks above the row less those below. A sum of squares loses `n² - t²`
-    /// for a row in a run of `t`.
     fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Estimate> {
-        #[derive(Clone, Copy, Default)]
-        struct InY {
-            rank: i32,
-            run: u32,
-            /// The ranks in `x` of the rows above it in `y`, less those of the rows below.
-            moved: f64,
-        }
-        let subset = Subset::of(&self.orders, &Parent::new(cover.clone()), job)?;
-        let (Subset { x, y, .. }, Orders { x: x_order, y: y_order, .. }) = (&subset, &self.orders);
-        let rows = cover.size();
-        let rank = |run: &Range<usize>| (run.start + run.end) as i32 - rows as i32;
-        let squares = |run: u32| (rows as f64 - f64::from(run)) * (rows as f64 + f64::from(run));
-        let spread = |view: &View, ties: &[Tie]| {
-            let tied: f64 = ties.iter().map(|tie| Ties::term(view.within(tie).len() as f64)).sum();
-            (Ties::term(rows as f64) - tied) / 3.0
-        };
-        let (spreads, mut products) = ([spread(x, &x_order.ties), spread(y, &y_order.ties)], 0);
-
-        let x_ranks = x.per_position(&x_order.ties, |run| rank(&run));
-        let x_ranks = gather(
-            &scatter(x_ranks, &x.addresses, BufferPool::NONE),
-            &y.addresses,
-            BufferPool::NONE,
-        );
-        job.check()?;
-        let mut below = 0.0;
-        let by_y = y.per_position(&y_order.ties, |run| {
-            let own: i64 = x_ranks[run.clone()].iter().map(|&rank| i64::from(rank)).sum();
-            products += i128::from(own) * i128::from(rank(&run));
-            below += own as f64;
-            InY { rank: rank(&run), run: run.len() as u32, moved: own as f64 - 2.0 * below }
-        });
-        drop(x_ranks);
-        job.check()?;
-        let by_x = subset.in_x_order(by_y);
-        job.check()?;
-
-        let totals = [products as f64, spreads[0], spreads[1]];
-        let (mut lost, mut x_runs) = (vec![0.0; rows], vec![0; rows]);
-        let mut below = 0.0;
-        x.each_run(&x_order.ties, |run| {
-            let own: f64 = by_x[run.clone()].iter().map(|row| f64::from(row.rank)).sum();
-            for place in run.clone() {
-                let InY { rank: y_rank, moved, .. } = by_x[place];
-                lost[place] = f64::from(rank(&run)) * f64::from(y_rank) + moved - 2.0 * below - own;
-                x_runs[place] = run.len() as u32;
-            }
-            below += own;
-        });
-        let shares = (lost.iter().zip(&x_runs).zip(by_x.iter()))
-            .map(|((&lost, &x_run), row)| [lost, squares(x_run), squares(row.run)]);
-        let Estimate { value, influence, .. } = leave_one_out(totals, shares);
-        drop((by_x, lost, x_runs));
-        Ok(Estimate::new(value, subset.by_row(influence)))
+        midranks::jackknife(&self.levels, cover, job)
     }
 }

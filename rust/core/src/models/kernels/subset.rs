@@ -6,31 +6,12 @@ use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
 
 use super::orders::{Order, Orders, Tie};
 use crate::data::{Parent, bits};
+use crate::rank::Counted;
 use crate::runtime::{Buffer, BufferPool};
 use crate::{Job, Result, simd};
 
 /// Values by address that take more memory than this are worth fetching early.
 const FAR_BYTES: usize = 2 << 20;
-
-/// A set of numbers: each word of its bits, with the count of those in the words before.
-struct Counted(Vec<(u64, u32)>);
-
-impl Counted {
-    fn new(words: &[u64]) -> Self {
-        let mut total = 0;
-        let counted = |&word: &u64| {
-            total += word.count_ones();
-            (word, total - word.count_ones())
-        };
-        Self(words.iter().map(counted).collect())
-    }
-
-    #[inline(always)]
-    fn below(&self, number: u32) -> u32 {
-        let (word, start) = self.0[number as usize / 64];
-        start + (word & ((1 << (number % 64)) - 1)).count_ones()
-    }
-}
 
 /// A set of rows. Their addresses are numbered from 0, in the order of their addresses in the table.
 pub struct Subset {
@@ -47,17 +28,7 @@ impl Subset {
             orders.addresses.as_ref().map(|addresses| gather(addresses, rows, pool));
         let taken = match &mut addresses {
             None => Counted::new(cover.words()),
-            Some(addresses) => {
-                let mut words = vec![0; cover.words().len()];
-                addresses
-                    .iter()
-                    .for_each(|&address| words[address as usize / 64] |= 1 << (address % 64));
-                let taken = Counted::new(&words);
-                dispatch!(simd::level(), _s => for address in addresses.iter_mut() {
-                    *address = taken.below(*address);
-                });
-                taken
-            }
+            Some(addresses) => Counted::renumber(addresses, cover.table_rows()),
         };
         job.check()?;
         let view = |order| View::of(order, &taken, cover.size(), pool);
@@ -171,28 +142,21 @@ impl View {
         self.before(tie.start) as usize..self.before(tie.end) as usize
     }
 
-    /// Visits every run of equal values in this view in order, those of one row too.
-    #[inline(always)]
-    pub fn each_run(&self, ties: &[Tie], mut visit: impl FnMut(Range<usize>)) {
-        let (size, mut done) = (self.addresses.len(), 0);
-        let runs = ties.iter().map(|tie| self.within(tie)).filter(|run| run.len() > 1);
-        for run in runs.chain(std::iter::once(size..size)) {
-            (done..run.start).for_each(|place| visit(place..place + 1));
-            done = run.end;
-            if !run.is_empty() {
-                visit(run);
-            }
-        }
-    }
-
-    /// For each position in this view, `value` of its run.
-    pub fn per_position<T: Clone>(
+    /// For each position in this view, `value` of its run of equal values.
+    pub fn per_position(
         &self,
         ties: &[Tie],
-        mut value: impl FnMut(Range<usize>) -> T,
-    ) -> Vec<T> {
-        let mut values = Vec::with_capacity(self.addresses.len());
-        self.each_run(ties, |run| values.resize(run.end, value(run)));
+        mut value: impl FnMut(Range<usize>) -> u32,
+    ) -> Vec<u32> {
+        let size = self.addresses.len();
+        let mut values = Vec::with_capacity(size);
+        let runs = ties.iter().map(|tie| self.within(tie)).filter(|run| run.len() > 1);
+        for run in runs.chain(std::iter::once(size..size)) {
+            values.extend((values.len()..run.start).map(|place| value(place..place + 1)));
+            if !run.is_empty() {
+                values.resize(run.end, value(run));
+            }
+        }
         values
     }
 }

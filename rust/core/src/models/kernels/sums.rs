@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f64x2, f64x8, prelude::*, u8x64, u16x32};
 
 use crate::data::{Cut, Split};
+use crate::simd::Aligned;
 use crate::{Job, Result, simd};
 
 /// Features are expanded this many numbers at a time, and stay in cache for several columns.
@@ -33,20 +34,6 @@ impl Features for Vec<f64> {
     #[inline(always)]
     fn write(&self, rows: &[u32], stride: usize, out: &mut [f64]) {
         out.chunks_exact_mut(stride).zip(rows).for_each(|(out, &row)| out[0] = self[row as usize]);
-    }
-}
-
-/// Zeros that start on a cache line, so that no vector straddles two.
-struct Aligned(Vec<f64>);
-
-impl Aligned {
-    fn zeros(len: usize) -> Self {
-        Self(vec![0.0; len + 7])
-    }
-
-    fn get(&mut self) -> &mut [f64] {
-        let (start, len) = (self.0.as_ptr().align_offset(64).min(7), self.0.len() - 7);
-        &mut self.0[start..start + len]
     }
 }
 
@@ -300,7 +287,7 @@ fn slot_sums<S: Simd, V: SimdFloat<S, Element = f64>>(
             all.extend(joints.next().into_iter().flat_map(|joint| joint.margins(stride, count)));
         } else {
             all.extend(alone.by_ref().take(pair.len()).map(|(_, sums)| {
-                let mut packed = Vec::with_capacity(sums.0.len());
+                let mut packed = Vec::with_capacity(sums.get().len());
                 sums.get()
                     .chunks_exact(stride)
                     .for_each(|slot| packed.extend_from_slice(&slot[..count]));

@@ -4,7 +4,7 @@ use super::Scope;
 use super::explanations::examine;
 use super::fitter::Fitter;
 use super::held::Held;
-use super::histogram::{each_histogram, minus, plus, total};
+use super::histogram::{each_histogram, minus, total};
 use super::influence::Influence;
 use super::judge::{Judged, Subject};
 use super::terms::Buckets;
@@ -12,7 +12,7 @@ use super::thresholds;
 use crate::data::descriptor::Kind as Coding;
 use crate::data::{Coded, Description, Test};
 use crate::inference::tails::ln_two_sided;
-use crate::inference::{Powers, Statistic, powers};
+use crate::inference::{Powers, Statistic, Weighted, powers};
 use crate::search::findings::Kind;
 use crate::search::multiplicity::ALPHA;
 use crate::{Job, Result};
@@ -146,8 +146,7 @@ fn is_paradox(
     const LEAST: f64 = 0.1;
     let inflation = scope.inflation.at(rule.columns()[0], 0.0);
     let z = |columns| {
-        let sums =
-            scope.rows.iter().fold([0.0; 8], |sums, &row| plus(sums, powers(columns, row as _)));
+        let (sums, _) = Weighted::new(columns, None).sums(&scope.active);
         let r = Statistic::Correlation.linearise(&sums).filter(|r| r.value.abs() >= LEAST);
         r.map_or(0.0, |r| own.signum() * r.tested * (sums[0] / inflation).sqrt())
     };

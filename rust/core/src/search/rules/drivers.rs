@@ -167,7 +167,7 @@ impl<'a> Screening<'a> {
         for &other in others.iter().chain(others.iter().filter(|_| others.len() > 1)) {
             influence.discount(scope.coded(other), &scope.rows, job)?;
         }
-        Ok(if others.is_empty() { Some(influence) } else { influence.standardised(&scope.rows) })
+        Ok(if others.is_empty() { Some(influence) } else { influence.standardised(&scope.active) })
     }
 
     /// The best term on `column`, and the logarithm of the bound that its score test gives.
@@ -267,7 +267,7 @@ impl<'a> Screening<'a> {
     /// Whether the change along the `others` is over half of the difference that a claim's column
     /// makes. They must go closely with it for that: a correlation of 0.7 leaves half.
     fn is_echo(&self, term: &Term, others: &[usize], job: &Job) -> Result<bool> {
-        let rows = term.sides.each_ref().map(|side| side.and(&self.scope.active).rows());
+        let rows = term.sides.each_ref().map(|side| side.and(&self.scope.active));
         let gap = |subject: usize, others: &[usize]| -> Result<f64> {
             let Some(influence) = self.influence(subject, &[term.column], others, job)? else {
                 return Ok(0.0);
@@ -292,8 +292,7 @@ impl<'a> Screening<'a> {
         let sides = term.sides.each_ref().map(|side| side.and(active));
         let tests = self.subjects.iter().filter_map(|Subject { estimand, .. }| {
             let features = estimand.statistic.features(&estimand.columns);
-            let rows = sides.each_ref().map(Cover::rows);
-            explanations::contrast(estimand, &features, &rows, sides.each_ref(), design)
+            explanations::contrast(estimand, &features, sides.each_ref(), design)
         });
         match tests.map(|contrast| contrast.ln_tail()).reduce(f64::min) {
             Some(least) => term.ln_p.max(least + (columns.len() as f64).ln()),

@@ -1,9 +1,13 @@
 //! How much of a difference is left under each plain explanation of it.
 
+use fearless_simd::dispatch;
+
 use super::held::Held;
+use crate::data::descriptor::histogram;
 use crate::data::{Cover, Design};
-use crate::inference::{Contrast, Estimand, Scores, Statistic};
+use crate::inference::{Contrast, Estimand, Scores, Statistic, Weighted};
 use crate::search::findings::Kind;
+use crate::simd;
 
 /// Explanations account for a difference if they leave less than this share. On simulated tables
 /// artefacts keep at most 0.1 under one of them, and real effects at least 0.55 under each.
@@ -32,20 +36,20 @@ pub fn examine(
     sides: [&Cover; 2],
     design: &Design,
 ) -> Option<Verdict> {
-    let rows = sides.map(Cover::rows);
     let statistic = estimand.statistic;
     let features = statistic.features(&estimand.columns);
-    let plain = contrast(estimand, &features, &rows, sides, design)?;
+    let plain = contrast(estimand, &features, sides, design)?;
 
     // Each explanation that applies, with the difference that it leaves, if any is defined.
     let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
     for (target, scores) in &estimand.ranges {
-        if let Some(weights) = overlap_weights(scores, &rows) {
-            let [a, b] = [0, 1].map(|side| {
-                statistic.estimate(&features, &rows[side], |row| {
-                    estimand.weight(row, design) * weights[side][bucket(scores[row])]
-                })
-            });
+        if let Some(mut weights) = overlap_weights(scores, sides) {
+            if let Some(own) = estimand.weights_under(design) {
+                weights.iter_mut().zip(own.iter()).for_each(|(weight, own)| *weight *= own);
+            }
+            let weights = weights.into();
+            let weighted = Weighted::new(&features, Some(&weights));
+            let [a, b] = sides.map(|side| weighted.estimate(statistic, side));
             let contrast = a.zip(b).map(|(a, b)| Contrast::of([&a, &b], sides, 0.0, design));
             left.push((Kind::Range(*target), contrast));
         }
@@ -53,7 +57,7 @@ pub fn examine(
     if held.moved {
         left.push((
             Kind::Shift,
-            contrast(estimand, &statistic.features(&held.columns), &rows, sides, design),
+            contrast(estimand, &statistic.features(&held.columns), sides, design),
         ));
     }
 
@@ -66,7 +70,7 @@ pub fn examine(
     let explained = least(true) * least(false) < LEAST_SHARE
         || (statistic == Statistic::Correlation
             && left.iter().filter_map(is_shift).any(|held| is_identity(&plain, &held)));
-    let smaller = rows[0].len().min(rows[1].len()) as f64;
+    let smaller = sides[0].size().min(sides[1].size()) as f64;
     let tail = |mut contrast: Contrast| {
         // In a few rows the normal tail is too light. These make z² the likelihood ratio, under
         // normal theory, of a correlation and of a slope.
@@ -106,14 +110,13 @@ pub fn examine(
 pub fn contrast(
     estimand: &Estimand,
     features: &[Scores; 2],
-    rows: &[Vec<u32>; 2],
     sides: [&Cover; 2],
     design: &Design,
 ) -> Option<Contrast> {
-    let totals = rows.each_ref().map(|rows| design.total_weight(rows));
-    let [a, b] = rows.each_ref().map(|rows| {
-        estimand.statistic.estimate(features, rows, |row| estimand.weight(row, design))
-    });
+    let (totals, weights) =
+        (sides.map(|side| design.total_weight(side)), estimand.weights_under(design));
+    let weighted = Weighted::new(features, weights.as_ref());
+    let [a, b] = sides.map(|side| weighted.estimate(estimand.statistic, side));
     let (a, b) = (a?, b?);
     let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
     let whole = whole / (totals[0] + totals[1]).powi(2);
@@ -148,8 +151,7 @@ pub fn is_mixture(
     sides: [&Cover; 2],
     design: &Design,
 ) -> bool {
-    let (statistic, rows) = (estimand.statistic, sides.map(Cover::rows));
-    let left = contrast(estimand, &statistic.features(&held.columns), &rows, sides, design);
+    let left = contrast(estimand, &estimand.statistic.features(&held.columns), sides, design);
     // Whether it is left is a matter of these rows, so their dependence does not enter.
     let is_clear =
         |left: Contrast| left.difference().powi(2) > 6.6 * left.variances.iter().sum::<f64>();
@@ -158,21 +160,36 @@ pub fn is_mixture(
 
 const BUCKETS: usize = 512;
 
-/// Buckets that are narrow near 0 and reach to any score.
-#[inline(always)]
-fn bucket(score: f32) -> usize {
-    let half = BUCKETS as f32 / 2.0;
-    ((half + half * score / (1.0 + score.abs())) as usize).min(BUCKETS - 1)
+/// Each row's bucket, of some that are narrow near 0 and reach to any score. Those of the first
+/// side come first, then those of the second, then those of the other rows.
+fn buckets(scores: &[f32], sides: [&Cover; 2]) -> Vec<u16> {
+    /// Adding this rounds a float to a whole number in its low bits. Unlike a cast, it vectorises.
+    const WHOLE: f32 = (1 << 23) as f32;
+    const MIDDLE: f32 = (BUCKETS - 1) as f32 / 2.0;
+    let mut codes = vec![0; scores.len()];
+    let words = sides[0].words().iter().zip(sides[1].words());
+    dispatch!(simd::level(), _s => {
+        for (code, score) in codes.iter_mut().zip(scores) {
+            *code = (MIDDLE + MIDDLE * score / (1.0 + score.abs()) + WHOLE).to_bits() as u16 % BUCKETS as u16;
+        }
+        for (codes, (first, second)) in codes.chunks_mut(64).zip(words) {
+            let neither = !(first | second);
+            for (bit, code) in codes.iter_mut().enumerate() {
+                *code += BUCKETS as u16 * ((second >> bit & 1) + 2 * (neither >> bit & 1)) as u16;
+            }
+        }
+    });
+    codes
 }
 
-/// For each side, the weight of each bucket of `scores` that gives both sides one distribution
-/// (the matching weights of Li and Greene 2013). `None` if they have one as it is.
-fn overlap_weights(scores: &Scores, rows: &[Vec<u32>; 2]) -> Option<[Vec<f64>; 2]> {
-    let sizes = rows.each_ref().map(|rows| rows.len() as f64);
+/// The weight of each row that gives both sides one distribution of `scores` (the matching weights
+/// of Li and Greene 2013). `None` if they have one as it is.
+fn overlap_weights(scores: &Scores, sides: [&Cover; 2]) -> Option<Vec<f32>> {
+    let (sizes, codes) = (sides.map(|side| side.size() as f64), buckets(scores, sides));
+    let counts = histogram(&codes, 3 * BUCKETS);
     let shares = [0, 1].map(|side| {
-        let mut counts = vec![0u32; BUCKETS];
-        rows[side].iter().for_each(|&row| counts[bucket(scores[row as usize])] += 1);
-        counts.into_iter().map(|count| f64::from(count) / sizes[side]).collect::<Vec<_>>()
+        let counts = counts[side * BUCKETS..][..BUCKETS].iter();
+        counts.map(|&count| f64::from(count) / sizes[side]).collect::<Vec<_>>()
     });
     let mixed: Vec<f64> = shares[0].iter().zip(&shares[1]).map(|(a, b)| (a + b) / 2.0).collect();
     let mut below = 0.0;
@@ -200,8 +217,10 @@ fn overlap_weights(scores: &Scores, rows: &[Vec<u32>; 2]) -> Option<[Vec<f64>; 2
     let bin = |bucket: usize| ((midranks[bucket] * count as f64) as usize).min(count - 1);
     let mut binned = vec![[0.0; 2]; count];
     (0..BUCKETS).for_each(|b| (0..2).for_each(|side| binned[bin(b)][side] += shares[side][b]));
-    Some([0, 1].map(|side| {
-        let weight = |bin: [f64; 2]| bin[0].min(bin[1]) / bin[side].max(f64::MIN_POSITIVE);
-        (0..BUCKETS).map(|bucket| weight(binned[bin(bucket)])).collect()
-    }))
+    let mut weights = [0.0; 4 * BUCKETS];
+    for (code, weight) in weights[..2 * BUCKETS].iter_mut().enumerate() {
+        let (bin, side) = (binned[bin(code % BUCKETS)], code / BUCKETS);
+        *weight = (bin[0].min(bin[1]) / bin[side].max(f64::MIN_POSITIVE)) as f32;
+    }
+    Some(codes.iter().map(|&code| weights[usize::from(code) % (4 * BUCKETS)]).collect())
 }

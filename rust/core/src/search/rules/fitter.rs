@@ -35,7 +35,7 @@ impl<'a> Fitter<'a> {
     }
 
     pub fn sums(&self, rule: &Description) -> Sums {
-        self.influence.total(&self.scope.cover(rule).rows())
+        self.influence.total(&self.scope.cover(rule))
     }
 
     pub fn rated(&self, rule: Description, sums: Sums) -> Proposal {

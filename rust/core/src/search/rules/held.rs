@@ -128,7 +128,7 @@ impl Held {
         if cells.is_empty() || left.iter().any(|&left| left < least_left) {
             return Ok(false);
         }
-        for (i, scores) in self.columns.iter_mut().enumerate() {
+        let residuals = |i: usize| {
             let mut lines = vec![(0.0, 0.0); bins.len()];
             for (sums, run) in &cells {
                 // A cell's own mean has taken one row's worth of its variance.
@@ -146,8 +146,9 @@ impl Held {
                 let (mean, scale) = lines[usize::from(code)];
                 (score - mean) * scale
             };
-            *scores = Arc::new(scores.iter().zip(&column.codes).map(residual).collect());
-        }
+            Arc::new(self.columns[i].iter().zip(&column.codes).map(residual).collect())
+        };
+        self.columns = job.join(|| residuals(0), || residuals(1)).into();
         (self.left, self.moved) = (left, true);
         Ok(true)
     }

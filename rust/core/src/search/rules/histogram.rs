@@ -3,6 +3,7 @@
 use fearless_simd::dispatch;
 
 use crate::data::Coded;
+use crate::simd::Aligned;
 use crate::{Job, Result, simd};
 
 /// Rows whose numbers are worked out at once. They stay in the nearest cache for every column.
@@ -26,14 +27,6 @@ pub fn plus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
 pub fn minus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
     for lane in 0..N {
         a[lane] -= b[lane];
-    }
-    a
-}
-
-#[inline(always)]
-pub fn times<const N: usize>(mut a: [f64; N], factor: f64) -> [f64; N] {
-    for lane in &mut a {
-        *lane *= factor;
     }
     a
 }
@@ -86,45 +79,68 @@ pub fn each_histogram<const N: usize, T>(
     Ok(visited)
 }
 
+/// The sums of one column while they are made. Few codes get several copies of each sum, which
+/// the rows take in turn, so that a row seldom waits on the one before.
+struct Tally<const N: usize> {
+    sums: Aligned,
+    copies: usize,
+}
+
+impl<const N: usize> Tally<N> {
+    fn new(column: &Coded) -> Self {
+        let copies = if column.counts.len() <= 32 { 4 } else { 1 };
+        Self { sums: Aligned::zeros(column.counts.len() * copies * N), copies }
+    }
+
+    #[inline(always)]
+    fn adder(&mut self) -> impl FnMut(u16, usize, &[f64; N]) {
+        let (sums, copies) = (self.sums.get().as_chunks_mut::<N>().0, self.copies);
+        #[inline(always)]
+        move |code, turn, terms| {
+            let sum = &mut sums[usize::from(code) * copies + (turn & (copies - 1))];
+            *sum = plus(*sum, *terms);
+        }
+    }
+
+    fn finish(mut self) -> Histogram<N> {
+        self.sums.get().as_chunks::<N>().0.chunks(self.copies).map(total).collect()
+    }
+}
+
 fn sum<const N: usize>(
     columns: &[&Coded],
     rows: &[u32],
     numbers: &impl Fn(usize) -> [f64; N],
 ) -> Vec<Histogram<N>> {
-    let mut sums: Vec<_> =
-        columns.iter().map(|column| vec![[0.0; N]; column.counts.len()]).collect();
-    let mut block = vec![[0.0; N]; BLOCK.min(rows.len())];
+    let mut tallies: Vec<Tally<N>> = columns.iter().map(|column| Tally::new(column)).collect();
+    let mut block = Aligned::zeros(BLOCK.min(rows.len()) * N);
+    let block = block.get().as_chunks_mut::<N>().0;
     dispatch!(simd::level(), _s => for rows in rows.chunks(BLOCK) {
         for (terms, &row) in block.iter_mut().zip(rows) {
             *terms = numbers(row as usize);
         }
-        // Two columns in step, so that a run of one code does not wait on one sum.
-        for (columns, sums) in columns.chunks(2).zip(sums.chunks_mut(2)) {
-            match (columns, sums) {
+        let terms = || rows.iter().zip(&*block).enumerate();
+        // Two columns in step share the loads of each row's terms.
+        for (columns, tallies) in columns.chunks(2).zip(tallies.chunks_mut(2)) {
+            match (columns, tallies) {
                 ([a, b], [first, second]) => {
                     let (a, b) = (&a.codes[..], &b.codes[..a.codes.len()]);
-                    let (first, second) = (&mut first[..], &mut second[..]);
-                    for (&row, &terms) in rows.iter().zip(&block) {
-                        add(first, a[row as usize], terms);
-                        add(second, b[row as usize], terms);
+                    let (mut first, mut second) = (first.adder(), second.adder());
+                    for (turn, (&row, terms)) in terms() {
+                        first(a[row as usize], turn, terms);
+                        second(b[row as usize], turn, terms);
                     }
                 }
-                (columns, sums) => {
-                    let (codes, sums) = (&columns[0].codes[..], &mut sums[0][..]);
-                    for (&row, &terms) in rows.iter().zip(&block) {
-                        add(sums, codes[row as usize], terms);
+                (columns, tallies) => {
+                    let (codes, mut add) = (&columns[0].codes[..], tallies[0].adder());
+                    for (turn, (&row, terms)) in terms() {
+                        add(codes[row as usize], turn, terms);
                     }
                 }
             }
         }
     });
-    sums
-}
-
-#[inline(always)]
-fn add<const N: usize>(sums: &mut [[f64; N]], code: u16, terms: [f64; N]) {
-    let sum = &mut sums[usize::from(code)];
-    *sum = plus(*sum, terms);
+    tallies.into_iter().map(Tally::finish).collect()
 }
 
 #[cfg(test)]

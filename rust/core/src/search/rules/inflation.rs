@@ -4,7 +4,7 @@
 
 use crate::data::descriptor::Kind;
 use crate::data::{Coded, Cover, Design, Table};
-use crate::inference::{Clustered, Estimand};
+use crate::inference::{Clustered, Estimand, Weighted};
 use crate::{Job, Result};
 
 /// For each column, the factor and the clusters that cause it. Empty for independent rows.
@@ -34,11 +34,11 @@ impl Inflation {
             return Ok(Self::default());
         }
         let all = Cover::all(table.rows);
-        let (rows, mut correlations) = (all.rows(), vec![0.0f64; design.clusters.len()]);
-        for Estimand { statistic, columns, .. } in estimands {
+        let mut correlations = vec![0.0f64; design.clusters.len()];
+        for estimand @ Estimand { statistic, columns, .. } in estimands {
             job.check()?;
-            let estimate =
-                statistic.estimate(&statistic.features(columns), &rows, |row| design.weight(row));
+            let (features, weights) = (statistic.features(columns), estimand.weights_under(design));
+            let estimate = Weighted::new(&features, weights.as_ref()).estimate(*statistic, &all);
             let Some(estimate) = estimate else { continue };
             for (most, clusters) in correlations.iter_mut().zip(&design.clusters) {
                 *most = most.max(Clustered::of(&[(&estimate, &all)], clusters, design).correlation);

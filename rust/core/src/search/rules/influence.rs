@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::Scope;
-use super::histogram::{histogram, minus, plus, times};
-use crate::data::Coded;
+use super::histogram::{histogram, minus, plus};
 use crate::data::descriptor::Kind;
-use crate::inference::{Estimand, Scores, powers};
+use crate::data::{Coded, Cover};
+use crate::inference::{Estimand, Scores, Weighted};
 use crate::{Job, Result};
 
 /// Sums over rows of 1, the influence and its square. A fourth lane fills the vector.
@@ -23,17 +23,14 @@ impl Influence {
     /// `None` where the statistic is undefined, or no row moves it.
     pub fn of(estimand: &Estimand, columns: &[Scores; 2], scope: &Scope) -> Option<Self> {
         let Estimand { statistic, free_noise, .. } = *estimand;
-        let (features, rows, design) = (statistic.features(columns), &scope.rows, scope.design);
-        let weight = |row: usize| estimand.weight(row, design);
-        let weighted = |row: usize| times(powers(&features, row), weight(row));
-        let sums = rows.iter().fold([0.0; 8], |sums, &row| plus(sums, weighted(row as usize)));
-        let form = statistic.linearise(&sums)?;
-        let value = |row: usize| (weight(row) * form.influence(&features, row)) as f32;
-        let values = (0..features[0].len()).map(value);
-        Self { values: values.collect(), free_noise }.standardised(rows)
+        let (features, weights) =
+            (statistic.features(columns), estimand.weights_under(scope.design));
+        let values =
+            Weighted::new(&features, weights.as_ref()).influences(statistic, &scope.active)?;
+        Self { values, free_noise }.standardised(&scope.active)
     }
 
-    pub fn standardised(mut self, rows: &[u32]) -> Option<Self> {
+    pub fn standardised(mut self, rows: &Cover) -> Option<Self> {
         let [count, sum, squares, _] = self.total(rows);
         let mean = sum / count;
         let (mean, scale) = (mean as f32, (squares / count - mean * mean).sqrt().recip() as f32);
@@ -47,8 +44,9 @@ impl Influence {
         [1.0, value, value * value, 0.0]
     }
 
-    pub fn total(&self, rows: &[u32]) -> Sums {
-        rows.iter().fold([0.0; 4], |sums, &row| plus(sums, self.sums(row as usize)))
+    pub fn total(&self, rows: &Cover) -> Sums {
+        let ([count, sum, _, squares, ..], _) = Weighted::single(&self.values).sums(rows);
+        [count, sum, squares, 0.0]
     }
 
     /// Takes out the mean at each value of `column`, so that the column shows nothing more.

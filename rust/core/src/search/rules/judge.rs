@@ -115,7 +115,7 @@ impl Subject {
         Ok(if self.discounts.is_empty() {
             Some(influence)
         } else {
-            influence.standardised(&scope.rows)
+            influence.standardised(&scope.active)
         })
     }
 

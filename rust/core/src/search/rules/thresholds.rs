@@ -8,6 +8,7 @@ use super::influence::Sums;
 use crate::Result;
 use crate::data::descriptor::Kind;
 use crate::data::{Condition, Description, Descriptor, Digits, Test, Threshold};
+use crate::rank::key_of;
 
 /// The 95% confidence set of a change point lies within this of the best z² (Hansen 2000).
 const CONFIDENCE: f64 = 7.35;
@@ -76,7 +77,7 @@ impl<'a> Edge<'a> {
             self.rows.iter().filter(|&&row| codes.contains(&self.column.coded.codes[row as usize]));
         let mut near: Vec<(f64, u32)> =
             near.map(|&row| (self.sign * self.column.values[row as usize], row)).collect();
-        near.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        near.sort_unstable_by_key(|&(value, _)| key_of(value));
         // Each gap between two values: the last value inside, the first outside, and its merit.
         let (mut gaps, mut sums) = (Vec::new(), self.sums[places.start]);
         for pair in near.windows(2) {

@@ -30,6 +30,8 @@ pub struct Tally {
 }
 
 impl Default for Tally {
+    // Inlined into a loop, these are 1,280 stores, which take the compiler minutes to analyse.
+    #[inline(never)]
     fn default() -> Self {
         let none = [Line([f32::NEG_INFINITY; PANEL]); PANEL];
         Self { best: none, second: none, crossed: none, reversal: none, shift: none }
