@@ -10,12 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Polynomial
+from ._equation import Equation, Mask, Polynomial
 from ._evidence import Candidate
 from ._proposals import added
 from ._sample import Rows, Sample, middle, unusual
 
 _NEWTON_STEPS = 8
+_MOSTLY = 0.7
+"""A proposal fits three quarters of its rows, so it overlooks a term that is as often constant."""
 _CONSTANT = 0.9
 """Within a rule, a column with one value in this share of the rows is constant but for errors."""
 
@@ -24,10 +26,14 @@ class Span:
     """What some equations imply, in some rows."""
 
     def __init__(self, sample: Sample, rows: Rows, names: Iterable[str], in_rule: bool) -> None:
+        self.sample = sample
         self.equations: list[Equation] = []
         self.places = {name: place for place, name in enumerate(names)}
         self.point, self.spreads = np.full((2, len(self.places)), np.nan)
         self.is_rare = np.zeros(len(self.places), bool)
+        self.is_blank = np.array(
+            [np.isnan(sample.values[n][rows]).mean() > 0.5 for n in self.places]
+        )
         for name, place in self.places.items():
             column = sample.values[name][sample.core(rows, [name])]
             if not len(column):
@@ -51,36 +57,65 @@ class Span:
         return gradient / length, equation.gaps(at)[0] / length, equation.allowance(at)[0] / length
 
     def add(self, *equations: Equation) -> None:
+        """Take in more equations, and move the point onto them by Newton's method."""
         usable = [e for e in equations if np.isfinite(self._linearised(e)[0]).all()]
-        if not usable:
-            return
         self.equations += usable
-        for _ in range(_NEWTON_STEPS):
-            rows, gaps, allowances = map(
-                np.array, zip(*map(self._linearised, self.equations), strict=True)
-            )
+        self.rows = np.vstack([self.rows, np.zeros((len(usable), len(self.places)))])
+        self.allowances = np.append(self.allowances, np.zeros(len(usable)))
+        moved = connected(usable[0], self.equations) if len(usable) == 1 else self.equations
+        places = [place for place, own in enumerate(self.equations) if any(own is e for e in moved)]
+        for _ in range(_NEWTON_STEPS if usable else 0):
+            linearised = (self._linearised(self.equations[place]) for place in places)
+            rows, gaps, allowances = map(np.array, zip(*linearised, strict=True))
             if not np.isfinite(rows).all() or not np.isfinite(gaps).all():
                 break
-            self.rows, self.allowances = rows, allowances
-            if np.abs(gaps).max() < 1e-13 or all(e.is_linear for e in self.equations):
+            self.rows[places], self.allowances[places] = rows, allowances
+            if np.abs(gaps).max() < 1e-13 or all(e.is_linear for e in moved):
                 break
-            self.point -= np.linalg.lstsq(rows, gaps)[0] * self.spreads
+            self.point -= np.linalg.lstsq(rows, gaps)[0] * np.nan_to_num(self.spreads)
 
-    def implies(self, equation: Equation) -> bool:
+    def about_implies(self, rough: Polynomial, rows: Rows) -> bool:
+        """Whether rough terms only restate these equations, in rows where some of their columns
+        are mostly constant."""
+        if not self.equations:
+            return False
+        used = np.flatnonzero(self.rows.any(axis=0))
+        names = list(self.places)
+        table = np.sort([self.sample.values[names[place]][rows] for place in used])
+        usual = np.sum(table == table[:, [len(rows) // 2]], axis=1)
+        if np.isnan(table[:, 0]).any():
+            return False
+        constant = np.zeros(len(names), bool)
+        constant[used] = usual >= _MOSTLY * np.isfinite(table).sum(axis=1)
+        return self.implies(Equation(tuple(rough.items()), max(rough)[0], precision=1), constant)
+
+    def implies(self, equation: Equation, constant: Mask | None = None) -> bool:
         """Whether it cannot fail by more than rounding where the others hold."""
         gradient, _, allowance = self._linearised(equation)
         if not len(self.rows) or not np.isfinite(gradient).all():
             return False
-        varying = ~self.is_rare | (gradient != 0)
+        varying = ~(self.is_rare if constant is None else constant) | (gradient != 0)
         rows, gradient = self.rows[:, varying], gradient[varying]
         parts = np.linalg.lstsq(rows.T, gradient, rcond=1e-12)[0]
         left = np.abs(gradient - parts @ rows)
         limit = min(allowance + np.abs(parts) @ self.allowances, 0.02) + 1e-10
         if np.linalg.norm(left) <= limit:
             return True
-        # An equation that differs from the others by one term would make that column constant.
+        # An equation that differs from the others by one term would make that column constant,
+        # unless it is for the rows in which that column is blank.
         both = np.linalg.qr(np.vstack([rows, gradient]).T)[0]
-        return bool(np.linalg.matrix_rank(rows) == len(rows) and (both**2).sum(1).max() > 1 - 1e-12)
+        fixed = ((both**2).sum(axis=1) > 1 - 1e-12) & ~self.is_blank[varying]
+        return bool(fixed.any() and np.linalg.matrix_rank(rows) == len(rows))
+
+
+def connected(equation: Equation, others: Sequence[Equation]) -> list[Equation]:
+    """Those of ``others`` that share columns with it, directly or through each other."""
+    names: set[str] = set()
+    reached = set(equation.columns)
+    while reached != names:
+        names = reached
+        reached = names.union(*(e.columns for e in others if names.intersection(e.columns)))
+    return [other for other in others if names.issuperset(other.columns)]
 
 
 def basis(candidates: Iterable[Candidate], sample: Sample) -> list[Candidate]:

@@ -1,7 +1,6 @@
 """``identities``: the choice of columns, the search, and the pass over every row."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,6 @@ from ..tables import Table, require_numeric, select, stray_word
 from ._equation import Equation
 from ._identity import Identity, values_in
 from ._result import Identities
-from ._rounding import SINGLE
-from ._rules import selected
 from ._sample import Sample, is_quantity
 from ._search import MIXED_COLUMNS, Search, with_exact_rule
 
@@ -123,13 +120,6 @@ def _counts_rows(column: pl.Series) -> bool:
 
 
 def _verified(equation: Equation, frame: pl.DataFrame, sample: Sample) -> Identity:
-    """``equation`` in every row. It allows for no rounding if no row needs it."""
-    values = values_in(equation, frame)
     if equation.rule and frame.height > sample.frame.height:
-        equation = with_exact_rule(equation, values, frame)
-    gaps = np.abs(equation.gaps(values))
-    inexact = np.flatnonzero((gaps > equation.slack(values)) & selected(equation.rule, frame))
-    some = {name: column[inexact] for name, column in values.items()}
-    if equation.precision <= SINGLE and not (gaps[inexact] <= equation.allowance(some)).any():
-        equation = replace(equation, rounded={})
-    return Identity.of(equation, frame)
+        equation = with_exact_rule(equation, values_in(equation, frame), frame)
+    return Identity.of(equation, frame, tighten=True)

@@ -134,7 +134,7 @@ def _lefts(terms: Polynomial, sample: Sample, values: Values) -> list[str]:
 
 
 def _typical(values: Floats) -> float:
-    return float(np.quantile(np.abs(values), 0.75))
+    return float(np.sort(np.abs(values))[len(values) * 3 // 4])
 
 
 def _with_tolerance(

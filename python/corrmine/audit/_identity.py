@@ -1,6 +1,6 @@
 """An equation, checked against every row of a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,11 +9,14 @@ from .._words import count
 from ..errors import InputTypeError
 from ..rules import suited
 from ..tables import Floats, get_column, require_numeric
-from ._equation import Equation, Residuals, Values
+from ._equation import Equation, Mask, Residuals, Values
 from ._rounding import SINGLE
 from ._rules import selected
 from ._sample import floats_of
 from ._text import text
+
+_CHUNK = 32_768
+"""The rows checked at a time, so that their arithmetic stays in the cache."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,27 @@ class Identity:
     residuals: tuple[float, ...]
 
     @classmethod
-    def of(cls, equation: Equation, frame: pl.DataFrame) -> "Identity":
-        found = residuals_in(equation, frame)
-        checked, rows = found.checked, np.flatnonzero(found.broken)
-        tolerance = 0.0
-        if (equation.rounded or equation.precision > SINGLE) and checked.any():
-            tolerance = float(
-                f"{np.median(found.tolerances[checked][:: 1 + len(checked) // 9999]):.3g}"
-            )
+    def of(cls, equation: Equation, frame: pl.DataFrame, *, tighten: bool = False) -> "Identity":
+        """With ``tighten``, it allows for no rounding if no row of the table needs that."""
+        n_rows, is_exact = 0, tighten and equation.precision <= SINGLE
+        rows, misses, tolerances = [], [], [np.zeros(0)]
+        unrounded = replace(equation, rounded={})
+        for start in range(0, max(frame.height, 1), _CHUNK):
+            values, inside = _read(equation, frame.slice(start, _CHUNK))
+            found = _residuals(equation, values, inside)
+            checked, broken = found.checked, found.broken
+            n_rows += int(np.count_nonzero(checked))
+            rows += (start + np.flatnonzero(broken)).tolist()
+            misses += found.misses[broken].tolist()
+            tolerances.append(found.tolerances[checked][:: 1 + frame.height // _CHUNK])
+            if is_exact:
+                is_exact = np.array_equal(_residuals(unrounded, values, inside).broken, broken)
+        equation = unrounded if is_exact else equation
+        is_rounded = n_rows and (equation.rounded or equation.precision > SINGLE)
+        tolerance = float(f"{np.median(np.concatenate(tolerances)):.3g}") if is_rounded else 0.0
         # The last digits of a residual are the arithmetic's.
-        misses = pl.Series(found.misses[rows]).round_sig_figs(10)
-        return cls(equation, int(checked.sum()), tolerance, tuple(rows.tolist()), tuple(misses))
+        residuals = tuple(pl.Series(misses, dtype=pl.Float64).round_sig_figs(10))
+        return cls(equation, n_rows, tolerance, tuple(rows), residuals)
 
     def __str__(self) -> str:
         return text(self.equation)
@@ -73,10 +86,18 @@ def values_in(equation: Equation, frame: pl.DataFrame) -> Values:
     return values
 
 
+def _read(equation: Equation, frame: pl.DataFrame) -> tuple[Values, Mask]:
+    """The equation's columns, and the rows of its rule."""
+    return values_in(equation, frame), selected(equation.rule, suited(frame, equation.rule))
+
+
+def _residuals(equation: Equation, values: Values, inside: Mask) -> Residuals:
+    with np.errstate(all="ignore"):
+        found = equation.residuals(values)
+    found.misses[~inside] = np.nan
+    return found
+
+
 def residuals_in(equation: Equation, frame: pl.DataFrame) -> Residuals:
     """The residuals of every row, with NaN outside the equation's rule."""
-    with np.errstate(all="ignore"):
-        found = equation.residuals(values_in(equation, frame))
-    if equation.rule:
-        found.misses[~selected(equation.rule, suited(frame, equation.rule))] = np.nan
-    return found
+    return _residuals(equation, *_read(equation, frame))

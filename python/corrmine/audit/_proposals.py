@@ -15,7 +15,7 @@ from ._sample import Rows, Sample
 _POWER_SLACK = 0.06
 """How far a fitted power may be from a whole number."""
 _HIGHEST_POWER = 4
-_MIXED_TERMS = 15
+_MIXED_TERMS = 12
 
 
 @dataclass(frozen=True)

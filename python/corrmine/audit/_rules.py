@@ -17,14 +17,14 @@ from ._sample import Rows, floats_of, is_quantity
 
 FEWEST_ROWS = 12
 """A rule selects at least so many rows, and leaves out as many."""
-SEED_ROWS = 128
+SEED_ROWS = 96
 _MOST_LEVELS = 250
 _ROWS_A_LEVEL = 12
 _FEW_NUMBERS = 12
 """A column of numbers with no more values than this is also taken level by level."""
 _STRETCHES = 8
-_RANGE_SEEDS = 80
-"""The stretches of all columns of numbers: few tables have tiers, and each try takes time."""
+_OFTEN_MISSING = 0.1
+"""A blank that stands for zero is at least so common."""
 _MOST_CONDITIONS = 3
 _EXCLUDED = 0.2
 """A condition may give up one row that obeys to shut out five that do not, so that it stays wide
@@ -72,6 +72,12 @@ class Descriptor:
     @property
     def is_label(self) -> bool:
         return self.levels is not None and len(self.levels) > 1
+
+    @property
+    def names_a_kind(self) -> bool:
+        """Whether it can single out a small group of rows by more than their being extreme."""
+        is_blank = self.missing.mean() >= _OFTEN_MISSING
+        return self.is_label or self.series.dtype.is_temporal() or bool(is_blank)
 
     def conditions(self, gains: Floats) -> Iterator[tuple[float, tuple[Condition, ...]]]:
         """For each form of condition, the largest sum of ``gains`` that its rows can have."""
@@ -140,15 +146,15 @@ def descriptors(frame: pl.DataFrame, names: Iterable[str]) -> list[Descriptor]:
     return sorted(found, key=lambda descriptor: descriptor.is_ordered)
 
 
-def seeds(columns: list[Descriptor]) -> Iterator[Rows]:
+def seeds(columns: list[Descriptor], n_stretches: int) -> Iterator[Rows]:
     """Sets of rows that may share an equation, the likeliest first: levels, missing values,
-    stretches of time, pairs of levels, and stretches of other ranges."""
+    stretches of time, pairs of levels, and ``n_stretches`` of other ranges."""
     labels = [column for column in columns if column.is_label]
     labels.sort(key=lambda column: column.codes.max() // 20)
     for column in labels:
         yield from _groups(column.codes)
     for column in columns:
-        if not column.is_label:
+        if not column.is_label and column.missing.mean() >= _OFTEN_MISSING:
             yield np.flatnonzero(column.missing)
     ranges = [column for column in columns if column.is_ordered and not column.is_label]
     for column in ranges:
@@ -159,7 +165,7 @@ def seeds(columns: list[Descriptor]) -> Iterator[Rows]:
             yield from _groups(first.codes * (_MOST_LEVELS + 1) + second.codes)
     parts = [_stretches(column) for column in ranges if not column.series.dtype.is_temporal()]
     from_the_ends = (own[place] for place in (-1, 0, -2, 1, -3, 2, -4, 3) for own in parts)
-    yield from islice(from_the_ends, _RANGE_SEEDS)
+    yield from islice(from_the_ends, n_stretches)
 
 
 def _groups(codes: Codes) -> Iterator[Rows]:

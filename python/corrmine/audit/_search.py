@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from ._basis import Span, basis, pivots, shorter_products, shorter_sums
+from ._basis import Span, basis, connected, pivots, shorter_products, shorter_sums
 from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of
 from ._evidence import Candidate, candidate
 from ._fitting import fit, telling
@@ -19,11 +19,13 @@ from ._sample import Rows, Sample, unusual
 
 MIXED_COLUMNS = 60
 """Up to so many columns, the products and sums of all pairs are features too."""
-_MIXED_ROWS = 250
+_MIXED_ROWS = 160
 _MOST_TERMS = 128
 _TERMS_IN_RULE = 8
 _SEED_WORK = 4e6
 """The most seeds times columns squared: about two seconds of one core."""
+_STRETCHES = 64
+"""The most seeds that are a stretch of a column of numbers: few tables have tiers."""
 _PASSES = 6
 _TRIES = 3
 """An equation that so many seeds have proposed will not be found by one more."""
@@ -44,29 +46,29 @@ class Search:
         core = sample.core(sample.everywhere)
         self._explore(Space.sums(self.names, _MOST_TERMS), core)
         self._explore(Space.products(sample, self.names, _MOST_TERMS), core)
+        # An equation hides if each of its columns has another. So those columns are explained
+        # again, without one column of each known equation.
         for _ in range(_PASSES):
             known = len(self.chosen)
-            for space, targets in self._reduced_spaces(_MOST_TERMS):
-                self._explore(space, core, targets)
+            equations = [candidate.equation for candidate in self.chosen]
+            for in_logs in (False, True):
+                if solved := pivots(equations, in_logs):
+                    rest = [name for name in self.names if name not in solved]
+                    used = columns_of(equation.columns for equation in equations)
+                    self._explore(self._space(rest, in_logs, _MOST_TERMS), core, used)
             if len(self.chosen) == known:
                 break
         if len(self.names) <= MIXED_COLUMNS:
-            few = core[:: max(1, len(core) // _MIXED_ROWS)]
+            few = np.unique(core[np.linspace(0, len(core) - 1, _MIXED_ROWS).astype(int)])
             self._explore(Space.sums_of_products(sample), few)
             self._explore(Space.products_of_sums(sample), few)
         equations = [self._restricted(c.equation) or c.equation for c in self.chosen]
         return equations + self._under_rules(equations)
 
-    def _reduced_spaces(self, most_terms: int) -> Iterator[tuple[Space, list[str]]]:
-        """An equation hides if each of its columns has another. So those columns are explained
-        again, without one column of each known equation."""
-        equations = [candidate.equation for candidate in self.chosen]
-        used = columns_of(equation.columns for equation in equations)
-        for in_logs in (False, True):
-            if solved := pivots(equations, in_logs):
-                rest = [name for name in self.names if name not in solved]
-                sums = Space.sums(rest, most_terms)
-                yield Space.products(self.sample, rest, most_terms) if in_logs else sums, used
+    def _space(self, names: list[str], in_logs: bool, most_terms: int) -> Space:
+        if in_logs:
+            return Space.products(self.sample, names, most_terms)
+        return Space.sums(names, most_terms)
 
     def _explore(self, space: Space, rows: Rows, targets: list[str] | None = None) -> None:
         # A rounded equation can lie within an exact one: a tax within the total that includes it.
@@ -107,22 +109,26 @@ class Search:
         mostly = breaking.sum() < obeying.sum() / 9
         own = {name for name in equation.columns if mostly or name in self.sample.counts}
         columns = [column for column in self.columns if column.series.name not in own]
+        columns = [c for c in columns if not mostly or c.names_a_kind]
         rule = rule_for(obeying, breaking, columns, self.sample.frame, equation.columns)
         return replace(equation, rule=rule) if rule else None
 
     def _under_rules(self, known: list[Equation]) -> list[Equation]:
         sample = self.sample
         most = int(_SEED_WORK / len(self.names) ** 2)
-        parts = (rows for rows in seeds(self.columns) if len(rows) >= FEWEST_ROWS)
+        parts = seeds(self.columns, min(most // 50, _STRETCHES))
+        parts = (rows for rows in parts if len(rows) >= FEWEST_ROWS)
         blocks = [rows[-4 * SEED_ROWS :] for rows in islice(parts, most)]
         levels = sum(len(c.levels) for c in self.columns if c.is_label and c.levels is not None)
         self.has_all_levels = levels <= most
         short = [rows[-SEED_ROWS:] for rows in blocks]
-        spaces = [
-            (Space.sums(self.names, _TERMS_IN_RULE), self.names),
-            (Space.products(sample, self.names, _TERMS_IN_RULE), self.names),
-            *self._reduced_spaces(_TERMS_IN_RULE),
-        ]
+        equations = [candidate.equation for candidate in self.chosen]
+        spaces = []
+        for in_logs in (False, True):
+            solved = pivots(equations, in_logs)
+            rest = [name for name in self.names if name not in solved]
+            spaces.append((self._space(rest, in_logs, _TERMS_IN_RULE), rest))
+            spaces += [(self._space(self.names, in_logs, _TERMS_IN_RULE), [*solved])] * bool(solved)
         bits = math.log2(len(blocks) or 1)
         unruled = [equation for equation in known if not equation.rule]
         settled = {frozenset(equation.columns) for equation in unruled}
@@ -130,6 +136,8 @@ class Search:
             frozenset(c.equation.columns) for c in self.candidates.values() if c not in self.chosen
         }
         seen = {_key(dict(e.terms)): [e] for e in known}
+        span = Span(sample, sample.everywhere, self.names, in_rule=False)
+        span.add(*unruled)
         tries = Counter[tuple[str, ...]]()
         found: list[tuple[Candidate, Mask]] = []
         for space, targets in spaces:
@@ -139,7 +147,7 @@ class Search:
                     continue
                 first = terms[min(terms)]
                 tries[look := tuple(f"{m} {terms[m] / first:.3g}" for m in sorted(terms))] += 1
-                if tries[look] > _TRIES:
+                if tries[look] > _TRIES or span.about_implies(terms, short[block]):
                     continue
                 rough = self._fitted(terms, blocks[block], seen.setdefault(_key(terms), []))
                 if not rough or not (ruled := self._restricted(rough)):
@@ -177,10 +185,8 @@ class Search:
 
     def _is_implied(self, equation: Equation, rows: Rows, others: list[Equation]) -> bool:
         """Whether it follows from the others, given what is constant in these rows."""
-        names, related = set(equation.columns), list[Equation]()
-        while more := [e for e in others if e not in related and names.intersection(e.columns)]:
-            related += more
-            names.update(columns_of(e.columns for e in more))
+        related = connected(equation, others)
+        names = columns_of(e.columns for e in (equation, *related))
         if not related:
             return False
         span = Span(self.sample, rows, self.sample.ordered(names), in_rule=True)

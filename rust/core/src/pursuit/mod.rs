@@ -39,6 +39,8 @@ const ROUNDS: usize = 8;
 const REFITS: usize = 3;
 /// A round that leaves more of the residuals' scale than this is the last.
 const STALLED: f64 = 0.8;
+/// The same for a refit.
+const SETTLED: f64 = 0.9;
 /// The scale of the residuals before any fit is 1, give or take the sample.
 const UNFITTED: f64 = 1.15;
 /// The Cauchy weight halves at this many median residuals: two standard deviations.
@@ -115,8 +117,11 @@ impl<'a> Pursuit<'a> {
             let same = best.as_ref().is_some_and(|fit| fit.columns == chosen);
             for _ in 0..REFITS {
                 let fit = Regression::new(block, self.target, &self.weights).fit(&chosen);
-                scale = self.reweigh(&fit);
+                let last = std::mem::replace(&mut scale, self.reweigh(&fit));
                 best = Some(fit);
+                if scale > SETTLED * last {
+                    break;
+                }
             }
             // A close fit may still lack a rare term, so it goes on until its terms settle.
             if scale > STALLED * before && (same || scale > 0.1 * LOOSEST) {
@@ -136,9 +141,15 @@ impl<'a> Pursuit<'a> {
             }
         }
         let enough = (3 * fit.columns.len() + 6) as f64 / self.known.len() as f64;
-        let mut doubts: Vec<f64> = self.known.iter().map(|&row| doubt[row]).collect();
-        let limit = quantile(&mut doubts, enough.min(0.5));
-        self.complete = self.known.iter().copied().filter(|&row| doubt[row] <= limit).collect();
+        let within = |limit: f64| -> Vec<usize> {
+            self.known.iter().copied().filter(|&row| doubt[row] <= limit).collect()
+        };
+        let mut complete = within(0.0);
+        if complete.len() as f64 <= enough.min(0.5) * self.known.len() as f64 {
+            let mut doubts: Vec<f64> = self.known.iter().map(|&row| doubt[row]).collect();
+            complete = within(quantile(&mut doubts, enough.min(0.5)));
+        }
+        self.complete = complete;
         let spent = 0.5 * fit.columns.len() as f64 / self.complete.len() as f64;
         let scale = self.residual(fit, 0.5 + spent).max(EXACT);
         let mut width = CAUCHY * scale;
@@ -160,12 +171,12 @@ impl<'a> Pursuit<'a> {
         let target = &self.block.column(self.target).values;
         let size = |&row: &usize| fit.residuals[row].abs();
         let mut all: Vec<f64> = self.complete.iter().map(size).collect();
-        let mut off: Vec<f64> =
-            self.complete.iter().filter(|&&row| target[row] != 0.0).map(size).collect();
-        match off.len() {
+        let is_off = |row: &&usize| target[**row] != 0.0;
+        let off = || self.complete.iter().filter(is_off).map(size).collect::<Vec<f64>>();
+        match self.complete.iter().filter(is_off).count() {
             0 => 1.0,
             count if 10 * count > 9 * all.len() => quantile(&mut all, share),
-            _ => quantile(&mut all, share).max(quantile(&mut off, share)),
+            _ => quantile(&mut all, share).max(quantile(&mut off(), share)),
         }
     }
 
