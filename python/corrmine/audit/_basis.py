@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Polynomial
+from ._equation import Equation, Mask, Polynomial, key_of
 from ._evidence import Candidate
 from ._proposals import added
 from ._sample import Rows, Sample, middle, unusual
@@ -120,16 +120,22 @@ def connected(equation: Equation, others: Sequence[Equation]) -> list[Equation]:
 
 def basis(candidates: Iterable[Candidate], sample: Sample) -> list[Candidate]:
     ranked = sorted(candidates, key=lambda candidate: candidate.rank)
-    terms = [{monomial for monomial, _ in c.equation.terms if monomial} for c in ranked]
-    names = sample.ordered({name for c in ranked for name in c.equation.columns})
-    span, chosen = Span(sample, sample.everywhere, names, in_rule=False), []
+    terms = [key_of(dict(c.equation.terms)) for c in ranked]
+    used = sample.ordered({name for c in ranked for name in c.equation.columns})
+    span = Span(sample, sample.everywhere, used, in_rule=False)
+    chosen: list[Candidate] = []
     for own, candidate in zip(terms, ranked, strict=True):
         # Without its rare term an equation is shorter, and breaks wherever that term counts.
         lacks_a_term = any(
             len(other) == len(own) + 1 and own < other and _extends(rival, candidate)
             for other, rival in zip(terms, ranked, strict=True)
         )
-        if not lacks_a_term and not span.implies(candidate.equation):
+        # Two equations among the same columns would make a shorter one.
+        names = set(candidate.equation.columns)
+        is_idle = any(
+            names.issuperset(c.equation.columns) and c.rows <= 2 * candidate.rows for c in chosen
+        )
+        if not lacks_a_term and not is_idle and not span.implies(candidate.equation):
             span.add(candidate.equation)
             chosen.append(candidate)
     return chosen

@@ -54,6 +54,8 @@ class Equation:
         Those of its columns that hold dates, times or durations.
     unit : float
         The seconds in the unit that times are stated in.
+    doubt : float
+        The relative error of coefficients that were fitted.
     """
 
     terms: tuple[tuple[Monomial, float], ...]
@@ -63,10 +65,15 @@ class Equation:
     times: tuple[str, ...] = ()
     unit: float = 1.0
     rule: tuple[Condition, ...] = ()
+    doubt: float = 0.0
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([self.left, *columns_of(dict(self.terms))]))
+
+    @property
+    def is_rounded(self) -> bool:
+        return bool(self.rounded or self.doubt)
 
     @property
     def is_linear(self) -> bool:
@@ -102,7 +109,7 @@ class Equation:
     def allowance(self, values: Values) -> Floats:
         """How far the sum may be from zero."""
         reaches = (self.reach(values, *column) for column in self.rounded.items())
-        return sum(reaches, self.slack(values))
+        return sum(reaches, self.slack(values) * (1 + self.doubt / self.precision))
 
     def residuals(self, values: Values) -> Residuals:
         """In the left column's units. They are not finite where a value is missing, or where the
@@ -113,6 +120,11 @@ class Equation:
 
 def columns_of(monomials: Iterable[Monomial]) -> list[str]:
     return list(dict.fromkeys(name for monomial in monomials for name in monomial))
+
+
+def key_of(terms: Polynomial) -> frozenset[Monomial]:
+    """What all equations that differ only in their numbers share."""
+    return frozenset(filter(None, terms))
 
 
 def product(monomial: Monomial, values: Values) -> Floats:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Polynomial, Values, columns_of
+from ._equation import Equation, Mask, Polynomial, Values, columns_of, key_of, product
 from ._fitting import fit, telling
 from ._sample import Rows, Sample, middle, unusual
 from ._simple import PLAIN, SHORT, spelled
@@ -58,12 +58,16 @@ def candidate(rough: Polynomial, sample: Sample, rows: Rows, bits: float = 0) ->
     """The identity that ``rough`` leads to in these rows, if any. ``bits`` chose the rows."""
     found, tried = None, set()
     terms: Polynomial | None = rough
-    while terms and len(names := columns_of(terms)) > 1 and frozenset(terms) not in tried:
-        tried.add(frozenset(terms))
+    while terms and len(names := columns_of(terms)) > 1 and (key := key_of(terms)) not in tried:
+        tried.add(key)
         core = sample.core(rows, names)
         values = sample.at(core, names)
         if len(core) < 4 or not (equation := fit(terms, sample, values)):
             break
+        if len(equation.columns) < len(names):
+            # The rows were those that have the idle columns too.
+            terms = dict(equation.terms)
+            continue
         evidence = _Evidence(equation, sample, values)
         if weakest := evidence.weakest():
             terms = {m: c for m, c in equation.terms if weakest not in m}
@@ -95,7 +99,7 @@ def _with_rare_term(
             left = np.abs(gaps[both] + slope * column[both])
             mended = int(np.sum(left <= 2 * allowance[both] + 1e-3 * np.abs(gaps[both])))
             mended -= abs(slope) != 1
-            if mended > best[0] and mended >= _MENDED * active.sum() and {*terms} not in tried:
+            if mended > best[0] and mended >= _MENDED * active.sum() and key_of(terms) not in tried:
                 best = mended, terms
     return best[1]
 
@@ -123,6 +127,9 @@ class _Evidence:
             first = np.unique(table, axis=0, return_index=True)[1]
             values, held = {name: column[first] for name, column in values.items()}, held[first]
         self.held = held
+        design = np.column_stack([product(m, values)[held] for m, _ in equation.terms[1:]])
+        leverage = np.sum(np.linalg.qr(design)[0] ** 2, axis=1)
+        self.rests_on_one_row = leverage.max(initial=0) > 1 - 1e-9
         self.blur: dict[str, float] = {}
         """How far each column is left open, as a share of its spread given the others."""
         self.saved = self._bits_saved(values)
@@ -195,7 +202,10 @@ class _Evidence:
         if self.doubtful > (_COARSE_BROKEN if is_coarse or sharpest > _SHARP else most):
             return False
         # With free coefficients, sums of products could mimic any smooth function.
-        if not (equation.is_linear or equation.is_product) and max(numbers.values()) > SHORT:
+        is_mixed = not (equation.is_linear or equation.is_product)
+        if is_mixed and (is_coarse or max(numbers.values()) > SHORT):
+            return False
+        if fitted and self.rests_on_one_row:
             return False
         if not self.is_exact and (is_coarse or not self._is_sharp(chances, fitted)):
             return False

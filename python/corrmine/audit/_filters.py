@@ -28,7 +28,7 @@ def _tests(equation: Equation, column: Callable[[str], str], size: str, differs:
 
     terms = dict(equation.terms)
     sizes = " + ".join(f"{size}({total({m: abs(c)})})" for m, c in terms.items())
-    allowed = [f"{sql_float(equation.precision)} * ({sizes})"]
+    allowed = [f"{sql_float(equation.precision + equation.doubt)} * ({sizes})"]
     for name, rounding in equation.rounded.items():
         slope = {m: c * rounding.step / 2 for m, c in derivative(terms, name).items()}
         allowed += [f"{size}({total(slope)})"] * (rounding.step > 0)

@@ -25,6 +25,8 @@ UNITS = {
 _NEAR_MISSES = 0.02
 """Noise thins out past any bound, where rounding stops dead. So at most this share of the rows
 may miss by less than three tolerances. Gaussian noise that leaves 2% out is nearly uniform."""
+_OFF_BY_ONE = 0.05
+"""If more of an exact equation's rows miss in the last digit, that is rounding and no error."""
 _SCATTER = 1.15
 """Residuals may have this many times the standard deviation that rounding gives them."""
 _ALIKE = 1.5
@@ -72,6 +74,8 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
     options = [found, found if close == bold else settled(close)]
     if best := min(options, key=misfit):
         own = [regression.simplified(width, best.left) for width in (_BOLD, _CLOSE)]
+        # Errors of rounding can all lean one way, as in sixteenths with three decimals.
+        own.append(regression.simplified(2))
         options = [settled(t) for t in own if t not in (bold, close)] + options
     return min(options, key=lambda equation: (misfit(equation), _bits(equation)))
 
@@ -105,7 +109,7 @@ def _unit(rough: Polynomial, sample: Sample) -> float:
 def _lefts(terms: Polynomial, sample: Sample, values: Values) -> list[str]:
     """The columns that the equation can be solved for, first the one that people would choose."""
     signs = Counter(c > 0 for m, c in terms.items() if m)
-    is_plain = all(spelled(c).bits <= PLAIN for m, c in terms.items() if m) and signs.total() > 2
+    is_plain = all(spelled(c).bits <= SHORT for m, c in terms.items() if m) and signs.total() > 2
     is_linear = all(len(m) <= 1 for m in terms)
     ranges = {m: abs(c) * _typical(product(m, values)) for m, c in terms.items() if m}
     times = len(sample.times.intersection(columns_of(terms)))
@@ -117,8 +121,8 @@ def _lefts(terms: Polynomial, sample: Sample, values: Values) -> list[str]:
             # What was computed from other columns has more digits than they have.
             shown = sample.rounding[name]
             digits = shown.digits or math.log10(1 + _typical(values[name]) / (shown.step or 1e-17))
-            digits *= not shown.is_whole or own == [(name,)]
             alone = own == [(name,)]
+            digits *= alone or not shown.is_whole
             return len(own) == 1, digits >= 7, alone and name not in sample.times, digits, place
         return (
             times > 0 and name not in sample.times,
@@ -156,7 +160,9 @@ def _with_tolerance(
 
     # The computed column was rounded; or its inputs too; or it was cut off, at twice the error.
     accounts = [([name], 1) for name in lefts]
-    accounts += [([*{*fractional, name}], 1) for name in lefts[:8]] + [([*values], 1)]
+    accounts += [([*dict.fromkeys([*fractional, name])], 1) for name in lefts[:8]] + [
+        ([*values], 1)
+    ]
     accounts.sort(key=lambda account: float(f"{middle(total(account[0])):.3g}"))
     accounts += [(names, 2) for names, _ in accounts if len(names) == 1]
     for precision in dict.fromkeys([equation.precision, SINGLE]):
@@ -171,16 +177,17 @@ def _with_tolerance(
             broken, is_exact = int(np.count_nonzero(~held)), bool(exact[held].all())
             if broken > max(MOST_BROKEN * len(held), len(held) >= 8):
                 continue
+            # Two rounded values are never both off by their whole bound.
+            is_open = len(names) * stretch > 1 and size > 9 * middle(loose)
+            near = np.mean(
+                (np.abs(gaps) > allowance - 2 * loose * is_open) & (np.abs(gaps) <= 3 * allowance)
+            )
+            if near > (_OFF_BY_ONE if is_exact else _NEAR_MISSES) + is_exact / len(held):
+                continue
             if not is_exact:
-                # Two rounded values never differ from their true ones by a whole step together.
-                inner = allowance - 2 * loose * (
-                    len(names) * stretch > 1 and size > 9 * middle(loose)
-                )
-                near = np.count_nonzero((np.abs(gaps) > inner) & (np.abs(gaps) <= 3 * allowance))
                 uniform = np.sqrt((sum(reach[name] ** 2 for name in names) + loose**2) / 3)
                 scores = (gaps / uniform)[held & (uniform > 0)]
-                limit = _SCATTER + 1 / math.sqrt(len(scores) + 1)
-                if near > _NEAR_MISSES * len(held) or scores.std() > limit:
+                if scores.std() > _SCATTER + 1 / math.sqrt(len(scores) + 1):
                     continue
             fitting.append((broken, size, is_exact, names, stretch))
             if is_exact or not near:
@@ -192,7 +199,7 @@ def _with_tolerance(
             computed = not is_exact and len(names) == 1 and not equation.times
             left = names[0] if computed else equation.left
             found = replace(equation, left=left, rounded=rounded, precision=precision)
-            return found if is_exact else _with_doubt(found, values)
+            return _with_doubt(found, values)
     return None
 
 
@@ -203,4 +210,4 @@ def _with_doubt(equation: Equation, values: Values) -> Equation:
     shares = equation.allowance(values) / equation.slack(values) * equation.precision
     rows = np.isfinite(shares).sum()
     doubt = 3 * math.sqrt(len(equation.terms) / rows) * float(np.nanquantile(shares, 0.25))
-    return replace(equation, precision=equation.precision + float(f"{doubt:.2g}"))
+    return replace(equation, doubt=float(f"{doubt:.2g}"))

@@ -10,7 +10,6 @@ from ..errors import InputTypeError
 from ..rules import suited
 from ..tables import Floats, get_column, require_numeric
 from ._equation import Equation, Mask, Residuals, Values
-from ._rounding import SINGLE
 from ._rules import selected
 from ._sample import floats_of
 from ._text import text
@@ -33,9 +32,9 @@ class Identity:
     @classmethod
     def of(cls, equation: Equation, frame: pl.DataFrame, *, tighten: bool = False) -> "Identity":
         """With ``tighten``, it allows for no rounding if no row of the table needs that."""
-        n_rows, is_exact = 0, tighten and equation.precision <= SINGLE
+        n_rows, is_exact = 0, tighten
         rows, misses, tolerances = [], [], [np.zeros(0)]
-        unrounded = replace(equation, rounded={})
+        unrounded = replace(equation, rounded={}, doubt=0.0)
         for start in range(0, max(frame.height, 1), _CHUNK):
             values, inside = _read(equation, frame.slice(start, _CHUNK))
             found = _residuals(equation, values, inside)
@@ -47,7 +46,7 @@ class Identity:
             if is_exact:
                 is_exact = np.array_equal(_residuals(unrounded, values, inside).broken, broken)
         equation = unrounded if is_exact else equation
-        is_rounded = n_rows and (equation.rounded or equation.precision > SINGLE)
+        is_rounded = n_rows and equation.is_rounded
         tolerance = float(f"{np.median(np.concatenate(tolerances)):.3g}") if is_rounded else 0.0
         # The last digits of a residual are the arithmetic's.
         residuals = tuple(pl.Series(misses, dtype=pl.Float64).round_sig_figs(10))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations
 
 import numpy as np
 
@@ -35,22 +35,24 @@ class Space:
         return cls([{(name,): 1.0} for name in names if name not in sample.dates], True, most_terms)
 
     @classmethod
-    def sums_of_products(cls, sample: Sample) -> "Space":
+    def sums_of_products(cls, sample: Sample, names: Sequence[str]) -> "Space":
         """For such as ``total = quantity * price + shipping``."""
-        names = [name for name in sample.values if name not in sample.dates]
-        pairs = combinations_with_replacement(names, 2)
+        names = [name for name in names if name not in sample.dates]
+        pairs = combinations(names, 2)
         return cls([{m: 1.0} for m in (*zip(names), *pairs)], False, _MIXED_TERMS)
 
     @classmethod
-    def products_of_sums(cls, sample: Sample) -> "Space":
+    def products_of_sums(cls, sample: Sample, names: Sequence[str]) -> "Space":
         """For such as ``margin = (price - cost) / price`` and ``net = list * (1 - discount)``."""
-        features = cls.products(sample, list(sample.values), 0).features
-        for name, values in sample.values.items():
-            top = np.nanquantile(np.abs(values[:2000]), 0.95)
+        features = cls.products(sample, names, 0).features
+        for name in names:
+            top = np.quantile(
+                np.abs(sample.values[name][sample.core(sample.everywhere, [name])]), 0.9
+            )
             if top < 100 and name not in sample.times:
                 whole = 1.0 if top < 1 else 100.0
                 features += [{(): whole, (name,): sign} for sign in (1.0, -1.0)]
-        for first, second in combinations(sample.values, 2):
+        for first, second in combinations(names, 2):
             signs = {0: (1.0, -1.0), 1: (), 2: (-1.0,)}[len(sample.dates & {first, second})]
             features += [{(first,): 1.0, (second,): sign} for sign in signs]
         return cls(features, True, _MIXED_TERMS)

@@ -83,6 +83,7 @@ class Sample:
             if not len(telling):
                 continue
             values[name] = column
+            telling = np.append(telling, middle(column[~np.isnan(column)]))
             is_time = rows.schema[name].is_temporal()
             shown = (tick_of(telling), DOUBLE) if is_time else rounding_of(telling)
             rounding[name], precision[name] = shown

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ._basis import Span, basis, connected, pivots, shorter_products, shorter_sums
-from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of
+from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of, key_of
 from ._evidence import Candidate, candidate
 from ._fitting import fit, telling
 from ._proposals import Space, multiplied_out, proposals
@@ -46,22 +46,25 @@ class Search:
         core = sample.core(sample.everywhere)
         self._explore(Space.sums(self.names, _MOST_TERMS), core)
         self._explore(Space.products(sample, self.names, _MOST_TERMS), core)
-        # An equation hides if each of its columns has another. So those columns are explained
-        # again, without one column of each known equation.
+        # An equation hides if each of its columns has another, or a near stand-in. So those columns
+        # are explained again, without one column of each known equation.
+        explored: list[tuple[bool, set[str]]] = []
         for _ in range(_PASSES):
-            known = len(self.chosen)
             equations = [candidate.equation for candidate in self.chosen]
-            for in_logs in (False, True):
-                if solved := pivots(equations, in_logs):
+            sums, products = pivots(equations, False), pivots(equations, True)
+            for in_logs, solved in [(False, sums), (True, products), (True, sums | products)]:
+                if solved and (in_logs, solved) not in explored:
+                    explored.append((in_logs, solved))
                     rest = [name for name in self.names if name not in solved]
                     used = columns_of(equation.columns for equation in equations)
                     self._explore(self._space(rest, in_logs, _MOST_TERMS), core, used)
-            if len(self.chosen) == known:
-                break
-        if len(self.names) <= MIXED_COLUMNS:
-            few = np.unique(core[np.linspace(0, len(core) - 1, _MIXED_ROWS).astype(int)])
-            self._explore(Space.sums_of_products(sample), few)
-            self._explore(Space.products_of_sums(sample), few)
+        few = np.unique(core[np.linspace(0, len(core) - 1, _MIXED_ROWS).astype(int)])
+        pools = [self.names] * (len(self.names) <= MIXED_COLUMNS)
+        if (solved := sums | products) and len(self.names) <= MIXED_COLUMNS / 2:
+            pools.append([name for name in self.names if name not in solved])
+        for names in pools:
+            self._explore(Space.sums_of_products(sample, names), few)
+            self._explore(Space.products_of_sums(sample, names), few)
         equations = [self._restricted(c.equation) or c.equation for c in self.chosen]
         return equations + self._under_rules(equations)
 
@@ -89,11 +92,11 @@ class Search:
         """Keep the proposals that are identities, and say whether any was new."""
         known = len(self.candidates)
         for terms in proposed:
-            if _key(terms) in self.tried:
+            if key_of(terms) in self.tried:
                 continue
-            self.tried.add(_key(terms))
+            self.tried.add(key_of(terms))
             if found := candidate(terms, self.sample, self.sample.everywhere):
-                self.candidates.setdefault(_key(dict(found.equation.terms)), found)
+                self.candidates.setdefault(key_of(dict(found.equation.terms)), found)
         return len(self.candidates) > known
 
     def _restricted(self, equation: Equation) -> Equation | None:
@@ -128,14 +131,16 @@ class Search:
             solved = pivots(equations, in_logs)
             rest = [name for name in self.names if name not in solved]
             spaces.append((self._space(rest, in_logs, _TERMS_IN_RULE), rest))
-            spaces += [(self._space(self.names, in_logs, _TERMS_IN_RULE), [*solved])] * bool(solved)
+            spaces += [(self._space(self.names, in_logs, _TERMS_IN_RULE), list(solved))] * bool(
+                solved
+            )
         bits = math.log2(len(blocks) or 1)
         unruled = [equation for equation in known if not equation.rule]
         settled = {frozenset(equation.columns) for equation in unruled}
         settled |= {
             frozenset(c.equation.columns) for c in self.candidates.values() if c not in self.chosen
         }
-        seen = {_key(dict(e.terms)): [e] for e in known}
+        seen = {key_of(dict(e.terms)): [e] for e in known}
         span = Span(sample, sample.everywhere, self.names, in_rule=False)
         span.add(*unruled)
         tries = Counter[tuple[str, ...]]()
@@ -149,7 +154,7 @@ class Search:
                 tries[look := tuple(f"{m} {terms[m] / first:.3g}" for m in sorted(terms))] += 1
                 if tries[look] > _TRIES or span.about_implies(terms, short[block]):
                     continue
-                rough = self._fitted(terms, blocks[block], seen.setdefault(_key(terms), []))
+                rough = self._fitted(terms, blocks[block], seen.setdefault(key_of(terms), []))
                 if not rough or not (ruled := self._restricted(rough)):
                     continue
                 inside = selected(ruled.rule, sample.frame)
@@ -181,7 +186,10 @@ class Search:
         if own := candidate(dict(ruled.terms), self.sample, rows, bits):
             others = [candidate(t, self.sample, rows, bits) for t in self._shortened(own)]
             for form in filter(None, [own, *others]):
-                yield replace(form, equation=replace(form.equation, rule=ruled.rule))
+                # Some line with fitted numbers suits some range of its own columns.
+                tested = {condition.column for condition in ruled.rule}
+                if not form.equation.doubt or tested.isdisjoint(form.equation.columns):
+                    yield replace(form, equation=replace(form.equation, rule=ruled.rule))
 
     def _is_implied(self, equation: Equation, rows: Rows, others: list[Equation]) -> bool:
         """Whether it follows from the others, given what is constant in these rows."""
@@ -213,7 +221,3 @@ def with_exact_rule(equation: Equation, values: Values, frame: pl.DataFrame) -> 
 def _mostly_holds(equation: Equation, values: Values) -> bool:
     obeying, breaking = sides(equation, values)
     return bool(obeying.sum() >= 2 * breaking.sum())
-
-
-def _key(terms: Polynomial) -> frozenset[Monomial]:
-    return frozenset(filter(None, terms))

@@ -31,10 +31,10 @@ def simplest(value: float, width: float) -> Number:
     options = [_decimal(size, width)]
     if options[0].bits > 3 and 1e-290 < size < 1e290:
         inverse = _decimal(1 / size, width / size / (size + width))
-        options.append(Number(inverse.bits * 1.25 + 1, 1.0, inverse.top))
+        options += [Number(inverse.bits * 1.25 + 1, 1.0, inverse.top)] * int(size < 1)
         for bottom in _DENOMINATORS:
             if abs((top := round(size * bottom)) / bottom - size) <= width and top:
-                options.append(Number(math.log2(top * bottom) + 4, top, bottom))
+                options.append(Number(math.log2(top * bottom) + 3, top, bottom))
     best = min(options)
     return best._replace(top=math.copysign(best.top, value))
 

@@ -47,12 +47,13 @@ def parts_of(document: dict[str, Any]) -> dict[str, Any]:
 
 def _check(equation: Equation) -> None:
     names = columns_of(dict(equation.terms))
-    sizes = [equation.precision, *(rounding.step for rounding in equation.rounded.values())]
+    sizes = [equation.doubt, *(rounding.step for rounding in equation.rounded.values())]
     if not (
         max(monomial.count(equation.left) for monomial, _ in equation.terms) == 1
         and {*equation.rounded, *equation.times} <= {*names}
         and all(0 < abs(coefficient) < math.inf for _, coefficient in equation.terms)
         and all(0 <= size < math.inf for size in sizes)
+        and 0 < equation.precision < 1
         and equation.unit in UNITS
     ):
         raise ValueError(f"the equation for {equation.left!r} is not valid")
