@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from odf import opendocument
+import xlwt
+from odf import number, opendocument, style
 from odf import table as ods
 
 import corrmine as cm
@@ -109,6 +110,55 @@ def test_subtotals_and_an_average_go_with_their_total():
         assert all(repr(row[0]) in notes for row in rows if row not in block)
 
 
+@seeds
+def test_subtotals_go_without_a_total_and_on_either_side_of_their_parts(seed):
+    rng, rows, data = random.Random(seed), [], []
+    for size in [5, *(rng.randint(1, 9) for _ in range(rng.randint(2, 40)))]:
+        block = [[f"s{n}", rng.randint(0, 90), rng.randint(9, 999) / 4] for n in range(size)]
+        summed = [rng.choice(["Nord", ""]), *(sum(row[c] for row in block) for c in (1, 2))]
+        rows += [summed, *block] if seed % 2 else [*block, summed]
+        data += block
+    table, notes = read(text([HEADER, *rows]))
+    assert table.rows() == list(map(tuple, data))
+    assert f"Left out {len(rows) - len(data)} rows of totals" in notes
+
+
+@forms
+@pytest.mark.parametrize(("label", "digits"), [("Mittelwert", 2), ("", 15), ("ø", 3)])
+def test_a_row_of_means_goes_with_what_follows_it(label, digits, form):
+    rng = random.Random(digits)
+    data = [[f"s{n}", rng.randint(5, 90), rng.randint(9, 999) / 4] for n in range(37)]
+    means = [round(sum(row[c] for row in data) / 37, digits) for c in (1, 2)]
+    table, notes = read(SAVERS[form]([HEADER, *data, [label, *means], ["SD", 24.1, 70.3]]))
+    assert table.rows() == list(map(tuple, data))
+    assert "2 rows of totals or means" in notes
+
+
+def test_someone_who_ticks_the_middle_throughout_is_no_row_of_means():
+    rng = random.Random(0)
+    rows = [*([rng.randint(1, 5) for _ in range(15)] for _ in range(200)), [3] * 15]
+    assert read(text([list("abcdefghijklmno"), *rows]))[0].height == 201
+
+
+@pytest.mark.parametrize("footer", [["Confidential"], ["Rows", 30], ["N=30"]])
+def test_a_short_footer_goes_and_a_doubtful_one_is_named(footer):
+    data = [[f"s{n}", n % 7, n % 5, n % 3, n] for n in range(30)]
+    table, notes = read(text([list("abcde"), *data, footer]))
+    assert table.rows() == list(map(tuple, data))
+    assert repr(footer[0]) in notes
+    table, notes = read(text([list("abcde"), *data, footer + [""] * (5 - len(footer))]))
+    assert table.height == 31
+    assert f"{footer[0]!r}, has few values. If it is a remark, pass skip_footer=1" in notes
+
+
+@pytest.mark.parametrize("top", ['id,"name,n', '"Report\nid,name,n', 'id,name,"n'])
+@pytest.mark.parametrize("closing", [0, 1, 20, None])
+def test_a_stray_quote_above_the_data_swallows_no_line(top, closing):
+    rows = [f"{n},{'12' + chr(34) if n == closing else 'bolt'},{n % 7}" for n in range(40)]
+    with pytest.raises(cm.InputError, match="line 1 opens a quote"):
+        read("\n".join([top, *rows]).encode())
+
+
 @pytest.mark.parametrize("first", [["n.d.", "n.d."], ["<LOD", "ND"]])
 def test_a_first_row_of_missing_values_is_no_row_of_units(first):
     assert read(text([["a", "b"], first, *([n, n % 4] for n in range(20))]))[0].height == 21
@@ -143,6 +193,7 @@ KINDS = {
     "20 digits": (lambda r: same(str(r.randint(1, 99))), same("89445001021983040821")),
     "postal codes": (lambda r: same(str(r.randint(1000, 99999))), same("01067")),
     "diagnoses": (lambda r: same(r.choice(["038.1", "250.01", "008.45"])), same("038.10")),
+    "sections": (lambda r: same(f"{r.randint(1, 2)}.{r.randint(1, 3)}"), same("1.10")),
     "ticked answers": (lambda r: same(r.choice(["1,2", "1,3", "2,4", "3", "3,5"])), same("2")),
     "a third answer": (lambda r: same(r.choice(["yes", "no"])), same("none")),
     "dates": (lambda r: (str(v := day(r)), v), ("31.01.2024", dt.date(2024, 1, 31))),
@@ -211,6 +262,22 @@ def as_xlsx(rows, merged):
     return out.getvalue()
 
 
+def as_xls(rows, merged):
+    book, out = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("s")
+    styles = [xlwt.easyxf(num_format_str=code) for code in ("[h]:mm:ss", "h:mm:ss")]
+    for place, name in enumerate(["site", "worked", "start", "code"]):
+        sheet.write(0, place, name)
+    for index, (site, worked, start, code) in enumerate(rows, 1):
+        if (index - 1) % merged == 0:
+            sheet.write_merge(index, index + merged - 1, 0, 0, site)
+        sheet.write(index, 1, worked / dt.timedelta(days=1), styles[0])
+        sheet.write(index, 2, start, styles[1])
+        sheet.write(index, 3, code)
+    book.save(out)
+    return out.getvalue()
+
+
 def as_ods(rows, merged):
     book, sheet, out = opendocument.OpenDocumentSpreadsheet(), ods.Table(name="s"), io.BytesIO()
     book.spreadsheet.addElement(sheet)
@@ -223,27 +290,32 @@ def as_ods(rows, merged):
     def word(value, **more):
         return ods.TableCell(valuetype="string", stringvalue=value, **more)
 
-    def time(seconds):
+    book.automaticstyles.addElement(number.TimeStyle(name="hours", truncateonoverflow="false"))
+    span = style.Style(name="span", family="table-cell", datastylename="hours")
+    book.automaticstyles.addElement(span)
+
+    def time(seconds, **more):
         value = f"PT{seconds // 3600:02}H{seconds // 60 % 60:02}M{seconds % 60:02}S"
-        return ods.TableCell(valuetype="time", timevalue=value)
+        return ods.TableCell(valuetype="time", timevalue=value, **more)
 
     sheet.addElement(gap := ods.TableRow(numberrowsrepeated=2))
     gap.addElement(ods.TableCell())
     add(*map(word, ["site", "worked", "start", "code"]))
     for index, (site, worked, start, code) in enumerate(rows):
         first = ods.CoveredTableCell() if index % merged else word(site, numberrowsspanned=merged)
-        add(first, time(int(worked.total_seconds())), time(start.hour * 3600), word(code))
+        worked = time(int(worked.total_seconds()), stylename=span)
+        add(first, worked, time(start.hour * 3600), word(code))
     book.write(out)
     return out.getvalue()
 
 
-@pytest.mark.parametrize("save", [as_xlsx, as_ods])
+@pytest.mark.parametrize("save", [as_xlsx, as_xls, as_ods])
 @pytest.mark.parametrize("seed", range(6))
 def test_durations_times_text_and_merged_cells_of_a_workbook(seed, save):
     rng = random.Random(seed)
     merged, longest = (
         rng.choice([2, 3, 4]),
-        rng.choice([80_000 if save is as_xlsx else 10**6, 10**7]),
+        rng.choice([80_000, 10**7]),
     )
     spans = [dt.timedelta(seconds=rng.randrange(longest)) for _ in range(12)]
     rows = [
@@ -286,6 +358,14 @@ def test_a_saved_pandas_frame_reads_as_it_does_in_memory(seed, write):
         assert table["level"].dtype == (pl.Enum(levels) if seed < 4 else pl.Categorical)
         assert table["level"].to_list() == labels
         assert [at.isoformat() for at in table["at"]] == [at.isoformat() for at in moments]
+
+
+@columnar
+def test_an_index_with_a_name_is_data_and_is_pointed_out(write):
+    frame = pd.DataFrame({"x": [1.5, 2.5]}, pd.Index([1990, 2005], name="year"))
+    table, notes = read(saved(write, pa.table(frame)))
+    assert table.to_dict(as_series=False) == {"x": [1.5, 2.5], "year": [1990, 2005]}
+    assert "'year' was pandas' index" in notes
 
 
 def test_a_pytz_zone_is_kept():

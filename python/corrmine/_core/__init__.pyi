@@ -9,6 +9,7 @@ __all__ = [
     "__version__",
     "clusters",
     "measures",
+    "oddities",
     "search",
     "sparse_sums",
     "streaming",
@@ -16,6 +17,7 @@ __all__ = [
 ]
 __version__: str
 
+def oddities(bytes: NDArray[np.uint8], separator: int, threads: int) -> list[bool]: ...
 def usable_cores() -> int: ...
 def sparse_sums(
     columns: Sequence[NDArray[np.float64]],

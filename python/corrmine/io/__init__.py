@@ -108,8 +108,7 @@ def as_frame(data: Table, needed: Needed = None) -> pl.DataFrame:
     The frame has at least the ``needed`` columns. Text files and workbooks are read whole, since
     one column can show how another writes its numbers and dates.
     """
-    if isinstance(data, str | os.PathLike):
-        data = File(data)
+    data = File(data) if isinstance(data, str | os.PathLike) else data
     if isinstance(data, File):
         return _read(data.path, Options(**data.options, needed=needed))
     return to_polars(data, needed)

@@ -10,8 +10,7 @@ from ..tables import unique_names
 from ._cells import plainest, without_sentinels
 from ._dates import find_dates, parse
 from ._numbers import plain
-from ._options import Options, shield
-from ._readings import settle
+from ._options import Options, settle, shield
 from ._source import MAX_CELLS, Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

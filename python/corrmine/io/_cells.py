@@ -1,5 +1,6 @@
 """From columns of text to columns of what the text means."""
 
+import datetime as dt
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -7,10 +8,9 @@ from contextlib import suppress
 import polars as pl
 
 from ..tables import stray_word
-from ._dates import find_dates, find_uniform, narrow
+from ._dates import find_dates, find_uniform
 from ._numbers import find_code, find_numbers, is_list
-from ._options import Options, setting
-from ._readings import Readings, settle
+from ._options import Options, Readings, setting, settle
 
 PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 MISSING = frozenset(
@@ -60,7 +60,8 @@ def type_columns(
 def plainest(column: pl.Series, options: Options) -> pl.Series:
     """The plainest type for the values, so that 12 and 12.0 read alike."""
     if column.dtype == pl.Datetime("us", None):
-        return narrow(column)
+        days = all((part.dt.time() == dt.time()).all() for part in (column.head(100), column))
+        return column.dt.date() if days else column
     column = without_sentinels(column, options) if column.dtype.is_numeric() else column
     if column.dtype != pl.Float64:
         return column
@@ -99,11 +100,11 @@ def _distinct(column: pl.Series) -> pl.Series | None:
     return column.drop_nulls().unique(maintain_order=True) if 2 * head.len() < _SAMPLE else None
 
 
-def _tidy(text: pl.Series, missing: set[str]) -> pl.Series:
+def _tidy(text: pl.Series, missing: set[str], options: Options) -> pl.Series:
     """``text`` without padding and ``missing`` values, and with its accents composed."""
     padded = decomposed = False
     # Searching joined cells, a cacheful at a time, is several times as quick as visiting each.
-    for start in range(0, text.len(), 1 << 15):
+    for start in range(0, 0 if options.is_tidy else text.len(), 1 << 15):
         joined = f"\1{text.slice(start, 1 << 15).str.join(chr(1)).item()}\1"
         padded |= any(f"{p}\1" in joined or f"\1{p}" in joined for p in PADDING if p in joined)
         decomposed |= not unicodedata.is_normalized("NFC", joined)
@@ -119,18 +120,19 @@ def _interpret(
 ) -> pl.Series | Readings:
     own = {"", *options.missing(column.name)}
     if column.name in options.text_columns:
-        return _tidy(column, own)
+        return _tidy(column, own, options)
     if own == {""} and (dates := find_uniform(column, options.date_order)):
         return dates
     probe = column.head(_SAMPLE) if distinct is None else distinct
-    sample = _tidy(probe, own | MISSING_AMONG_VALUES).drop_nulls()
-    if 2 * sample.str.contains(r"(?i)\d|^[-+]?inf").sum() >= sample.len():
-        values = _tidy(column, own | MISSING_AMONG_VALUES)
+    sample = _tidy(probe, own | MISSING_AMONG_VALUES, options).drop_nulls()
+    if 2 * sample.str.contains(r"(?i)^\W*(\d|inf|pt\d)|\d\D+\d\d").sum() >= sample.len():
+        values = _tidy(column, own | MISSING_AMONG_VALUES, options)
         if values.count() and (found := _as_values(values, options, separator)) is not None:
             return found
     # Among codes such as EU and AS, NA is one more.
     is_code = not sample.is_empty() and sample.str.contains("^[A-Z]{2}$").all()
-    labels = _tidy(column if distinct is None else distinct, own | MISSING - {"NA" * is_code})
+    missing = own | MISSING - {"NA" * is_code}
+    labels = _tidy(column if distinct is None else distinct, missing, options)
     if distinct is not None:
         labels = _answers(labels, options) if labels.len() <= 100 else labels
         same = labels.equals(distinct, check_dtypes=True)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from ._readings import Readings
+from ._options import Readings
 
 _CLOCK = r"(?<clock>[0-9]{1,2}:[0-9]{2}(?::[0-5][0-9](?:[.,][0-9]+)?)?(?:\s?[ap]m)?)"
 _DATE = (
@@ -17,8 +17,8 @@ _DATE = (
     r"(?<zone>z|utc|gmt|(?<sign>[-+])(?<h>[0-9]{2}):?(?<m>[0-9]{2})?)?)?$"
 )
 _SPAN = r"^(?<sign>-?)(?:pt(?:([0-9]+)h)?(?:([0-9]+)m)?|([0-9]{1,6}):([0-5][0-9]):)([0-9.]+)s?$"
+_SIGN = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
 _ORDERS = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y", "ymd": "%Y-%m-%d"}
-_EXCEL_DAY_ZERO = dt.date(1899, 12, 31)
 
 
 def parse(text: pl.Series, form: str, unit: Literal["us", "ns"] = "us") -> pl.Series:
@@ -59,7 +59,7 @@ def find_dates(text: pl.Series, order: str | None) -> Readings | None:
         return found if 5 * most >= 4 * text.count() else None
     sizes = zip(range(2, 7), (3600, 60, 3600, 60, 1), strict=True)
     seconds = pl.sum_horizontal(pl.col(str(n)).cast(float, strict=False) * s for n, s in sizes)
-    span = (seconds * _sign() * 1e6).round().cast(int, strict=False).cast(pl.Duration("us"))
+    span = (seconds * _SIGN * 1e6).round().cast(int, strict=False).cast(pl.Duration("us"))
     for pattern, value in ((f"^{_CLOCK}$", _clock()), (_SPAN, span)):
         if sample.str.contains(pattern).all():
             parts = text.str.to_lowercase().str.extract_groups(pattern).struct.unnest()
@@ -67,10 +67,6 @@ def find_dates(text: pl.Series, order: str | None) -> Readings | None:
             if values.count() == text.count():
                 return Readings(text, {"": values})
     return None
-
-
-def _sign() -> pl.Expr:
-    return pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
 
 
 def _clock() -> pl.Expr:
@@ -90,7 +86,7 @@ def _read_dates(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
     other = ~named & ((mark == " ") | (short & (mark == ".") & ((a + b).str.len_bytes() < 4)))
     cell = pl.concat_str(a, b, c, separator="-").str.replace("sept-", "sep-")
     time = pl.when(pl.col("clock").is_null()).then(dt.time()).otherwise(_clock())
-    offset = pl.sum_horizontal(pl.col("h").cast(int) * 60, pl.col("m").cast(int)) * _sign()
+    offset = pl.sum_horizontal(pl.col("h").cast(int) * 60, pl.col("m").cast(int)) * _SIGN
     zone = "UTC" if parts["zone"][0] else None
     unclear = parts.select((short & ~named).any() & ~year_last.any()).item()
 
@@ -113,12 +109,3 @@ def _read_dates(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
     if dotted and readings["dmy"].count() >= readings["mdy"].count():
         return {key.replace("dmy", ""): values for key, values in readings.items() if key != "mdy"}
     return readings
-
-
-def narrow(moments: pl.Series) -> pl.Series:
-    """Naive datetimes as dates if all are at midnight, or as times if none has a day."""
-    if all((part.dt.time() == dt.time()).all() for part in (moments.head(100), moments)):
-        return moments.dt.date()
-    if all((part.dt.date() == _EXCEL_DAY_ZERO).all() for part in (moments.head(100), moments)):
-        return moments.dt.time()
-    return moments

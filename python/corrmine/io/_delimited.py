@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._core import oddities
+from .._runtime import thread_count
 from ..errors import InputError
 from ._cells import MISSING, PADDING
 from ._layout import SAMPLE_ROWS, Layout, is_value
-from ._numbers import marks_shown
+from ._numbers import marks_shown, may_be_numbering
 from ._options import BLANKS, Options
 from ._source import HEAD, Source
 from ._table import make_table
@@ -27,6 +29,10 @@ _SAMPLE_CELLS = 20_000
 _PREAMBLE = re.compile(r'(?i)(?:```\w*\n)?(?:"?sep=(.)"?[,;\t]*\n)?')
 _WHOLE = r"(?!0\d\d)[-+]?\d{1,18}"
 _REAL = r"(?!0\d\d)[-+]?(?:\d{1,15}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_OPEN_QUOTE = (
+    "The row at line {} opens a quote that does not close at the end of its cell. "
+    'A quote inside a quoted cell is written twice: "".'
+)
 
 
 def read_delimited(source: Source, options: Options) -> pl.DataFrame:
@@ -75,6 +81,12 @@ class _Text:
                 comments.pop()
         options.left_out(([line] for line in comments), "of comments")
         self.layout = Layout(rows, options)
+        for row, end in zip(rows[: self.layout.start], ends, strict=False):
+            # A stray quote puts rows of data into one cell of a title or of the header.
+            inner = [part.split(self.separator) for cell in row for part in cell.split("\n")[1:]]
+            is_long = sum(len(cells) >= max(len(row), 2) for cells in inner) > 5
+            if is_long or any(len(cells) > 1 and all(map(is_value, cells)) for cells in inner):
+                raise InputError(_OPEN_QUOTE.format(end + 1))
         self.skipped, self.sample = ends[self.layout.start], rows[self.layout.start :]
         header, used = self.layout.header, [row for row in self.sample if any(row)]
         named = {row[0] for row in used if len(row) == len(header) + 1}
@@ -85,6 +97,9 @@ class _Text:
     def parse(self, source: Source) -> pl.DataFrame | None:
         """The table, or None if the content is too irregular for Polars."""
         separator, data = self.separator, source.view()
+        if min(map(len, filter(any, self.sample[:-5])), default=0) >= len(self.names):
+            tail = _reader(data[-4096:].decode(errors="ignore").splitlines()[-20:], separator)
+            self.layout.short_lines = {row[0] for row in tail if 0 < len(row) < len(self.names)}
         padded_quote = re.search(f'{re.escape(separator)} +"', self.text[:HEAD])
         if separator == BLANKS or not separator.isascii() or padded_quote:
             return None
@@ -98,10 +113,10 @@ class _Text:
         short = mark == "," and not re.search(r",\d{3}|\b0,\d|\d{3},\d", self.text[:HEAD])
         mark = "" if grouped or short or mark == separator else mark
         plain = {name: self._plain_type(name, columns.get(name), mark) for name in self.names}
+        zeros, untidy = oddities(np.frombuffer(data, "u1"), ord(separator), thread_count(None))
         wholes = [name for name in columns if plain[name] == pl.Int64]
-        long = any(len(cell) > 2 for name in wholes for cell in columns[name])
-        if long and _has_padded_number(data, separator):
-            plain |= dict.fromkeys(wholes, pl.String)
+        if zeros and any(len(cell) > 2 for name in wholes for cell in columns[name]):
+            plain |= dict.fromkeys(wholes, pl.String)  # Polars would read 01067 as 1067.
         numeric = (name for name in columns if plain[name] != pl.String)
         nulls = {name: min(found) for name in numeric if (found := columns[name] & MISSING - {""})}
         how: dict[str, Any] = {"separator": separator, "skip_lines": self.skipped, "glob": False}
@@ -114,17 +129,18 @@ class _Text:
             return None
         if data.find(b'"') >= 0:
             # A cell that spans lines and holds a row's separators may come of a stray quote.
-            text = pl.col(pl.String)
-            marks = text.filter(text.str.contains("\n", literal=True)).str.count_matches
-            suspect = cells.select((marks(separator, literal=True) >= cells.width - 1).any())
-            if any(column.item() for column in suspect):
-                return None
+            texts = (column for column in cells if column.dtype == pl.String)
+            for tall in (text.filter(text.str.contains("\n", literal=True)) for text in texts):
+                if (tall.str.count_matches(separator, literal=True) >= cells.width - 1).any():
+                    return None
+                untidy |= not tall.is_empty()
+        self.options.is_tidy = not untidy
         return make_table(cells, self.layout, self.options, separator, mark)
 
     def _plain_type(self, name: str, cells: set[str] | None, mark: str) -> type[pl.DataType]:
         cells = (cells or set()) - MISSING
         joined = "\n".join(cells).translate({ord("."): "!", ord(mark or "!"): "."}) + "\n"
-        if name in self.options.text_columns:
+        if name in self.options.text_columns or (mark == "." and may_be_numbering(cells)):
             return pl.String
         if re.fullmatch(f"(?a:{_WHOLE}\n)++", joined):
             return pl.Int64
@@ -167,22 +183,7 @@ class _Text:
                         "separator= (--separator) or skip_rows= (--skip-rows)."
                     )
         except csv.Error:
-            raise InputError(
-                f"The row at line {self.skipped + done + 1} opens a quote that does not close at "
-                'the end of its cell. A quote inside a quoted cell is written twice: "".'
-            ) from None
-
-
-def _has_padded_number(data: Any, separator: str) -> bool:
-    """Whether a cell starts as 01067 does, which Polars would read as 1067."""
-    whole, step = np.frombuffer(data, np.uint8), 1 << 17  # Each piece stays in the cache.
-    for start in range(0, len(whole), step):
-        piece = whole[start : start + step + 3]
-        digits, before = piece - 48 < 10, piece[:-3]
-        opens = (before == ord(separator)) | (before <= ord('"'))
-        if (opens & (piece[1:-2] == 48) & digits[2:-1] & digits[3:]).any():
-            return True
-    return False
+            raise InputError(_OPEN_QUOTE.format(self.skipped + done + 1)) from None
 
 
 def _lines(text: str, skipped: int) -> Iterator[str]:

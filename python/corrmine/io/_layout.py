@@ -49,6 +49,7 @@ class Layout:
         self.usual = median_high(map(filled, lower or [[]]))
         self.header: list[str] = []
         self.start = len(rows)
+        self.short_lines: set[str] = set()  # The first cells of last lines that lack separators.
         if not used:
             return
         first = used[0] if options.skip_rows is not None else self._first(used)
@@ -89,9 +90,9 @@ class Layout:
         for index in used[used.index(first) + 1 : max(2, 3 * len(used) // 4)]:
             row = rows[index]
             if (
-                self.words(row) == len(self.typed) > 0
+                (not any(rows[index - 1]) or len(rows[first]) < len(row))
+                and self.words(row) == len(self.typed) > 0
                 and len(set(row) - {""}) >= max(self.usual, 2)
-                and (not any(rows[index - 1]) or len(rows[first]) < len(row))
                 and row != rows[first]
                 and sum(map(bool, map(self.values, rows[first:index])))
                 < (5 if self.words(rows[first]) else min(30, len(used) / 2))

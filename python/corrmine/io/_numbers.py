@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ._readings import Readings
+from ._options import Readings
 
 GROUPED_BY_POINTS = r"[-+]?[1-9]\d{0,2}\.\d{3}"
 """A number that is a thousand times as large if its point is not the decimal mark."""
@@ -81,7 +81,12 @@ def _usual_mark(text: pl.Series, separator: str) -> str | None:
 
 
 def find_code(text: pl.Series, numbers: pl.Series) -> str | None:
-    """A cell that ``numbers`` would change: one with leading zeros, or with too many digits."""
+    """A cell that ``numbers`` would change: as 01067, 1.10 beside 1.1, or an id of 20 digits."""
+    if may_be_numbering({*text.head(20).drop_nulls()}):
+        cells = {*text.drop_nulls().unique()}
+        twins = (cell for cell in sorted(cells) if cell.endswith(".10") and cell[:-1] in cells)
+        if may_be_numbering(cells) and (twin := next(twins, None)):
+            return str(twin)
     padded = text.filter(text.str.starts_with("0")).str.extract(r"^(0\d\d.*)").drop_nulls()
     if padded.len():
         # Instruments pad their readings too, and give each as many decimals.
@@ -90,6 +95,11 @@ def find_code(text: pl.Series, numbers: pl.Series) -> str | None:
             return str(padded[0])
     large = text.filter(numbers.abs() >= 2**53) if numbers.dtype == pl.Float64 else ()
     return next((c for c in large if re.fullmatch(r"-?\d{16,99}", c) and int(c) != float(c)), None)
+
+
+def may_be_numbering(cells: set[str]) -> bool:
+    """Whether the cells are like the sections 1.9, 1.10 and 2.1, of which none is 1.0 or 1.05."""
+    return all(re.fullmatch(r"\d+\.[1-9]\d?", cell) for cell in cells)
 
 
 def is_list(text: pl.Series) -> bool:

@@ -1,8 +1,10 @@
-"""The reader's options, checked once, and the notes of one read."""
+"""The reader's options and notes, and the columns that only an option or a neighbour settles."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
+
+import polars as pl
 
 from .._words import count
 from ..errors import InputError, unknown
@@ -29,6 +31,7 @@ class Options:
     header: bool | None = None
     sheet: str | int | None = None
     needed: Needed = None
+    is_tidy: bool = False  # Whether all cells are known to be ASCII without padding.
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -66,6 +69,35 @@ class Options:
         if shown := [", ".join(cells[:3]) for cells in filled if cells]:
             listed = "; ".join(shown if len(shown) <= 8 else [*shown[:6], "...", shown[-1]])
             self.notes.append(f"Left out {count(len(shown), 'row')} {where}: {listed}.{advice}")
+
+
+@dataclass
+class Readings:
+    """A column under each decimal mark or order of dates that fits it; ``""`` if it needs none."""
+
+    text: pl.Series
+    values: dict[str, pl.Series]
+    usual: str | None = None
+    """The convention to take if no column of the file shows one."""
+
+
+def settle(columns: list[Readings], shown: set[str]) -> dict[str, pl.Series]:
+    """The values of ``columns`` by name, given the conventions that other columns have shown."""
+    shown = shown | {key for column in columns if len(column.values) == 1 for key in column.values}
+    usual, settled = {column.usual for column in columns}, {}
+    for column in columns:
+        text, values = column.text, column.values
+        first, *others = sorted(values.keys() & shown or values.keys() & usual or values)
+        for other in others:
+            if (rows := values[first].ne_missing(values[other]).arg_true()).len():
+                option = "decimal" if other == "." else "date_order"
+                raise InputError(
+                    f"In column {text.name!r}, data row {rows[0] + 1}, {text[rows[0]]!r} can be "
+                    f"read in two ways. Pass {setting(option, first or 'dmy')} or "
+                    f"{setting(option, other)}."
+                )
+        settled[text.name] = values[first].alias(text.name)
+    return settled
 
 
 def shield(name: str) -> str:

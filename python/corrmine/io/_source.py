@@ -55,7 +55,10 @@ class Source:
             self.content: Path | bytes = self._open(path)
             self._unpack()
         except FileNotFoundError:
-            raise InputError(f"There is no file {self.name}.{_nearest(Path(path))}") from None
+            names = [file.name for file in Path(path).parent.glob("*")]
+            near = get_close_matches(Path(path).name, names, 1, 0.8)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            raise InputError(f"There is no file {self.name}.{hint}") from None
         except LimitError:
             raise
         except DAMAGED as error:
@@ -171,8 +174,3 @@ def _detect(data: bytes) -> str:
     data += b"\n" * (data[-1:] >= b"\xc0")  # Or it takes a last é for the start of UTF-8.
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     return codecs.lookup(found["encoding"] or "utf-8").name
-
-
-def _nearest(path: Path) -> str:
-    near = get_close_matches(path.name, [file.name for file in path.parent.glob("*")], 1, 0.8)
-    return f" Did you mean {near[0]!r}?" if near else ""

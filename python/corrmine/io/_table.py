@@ -1,7 +1,12 @@
 """From the cells under a header to the table: without footers, totals and row numbers."""
 
+import math
 import re
+from collections import Counter
+from decimal import Decimal
 from functools import cache
+from itertools import product
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -11,6 +16,8 @@ from ._layout import Layout, filled
 from ._options import Options, setting
 
 _MOST_FOOTER_ROWS = 50
+_LAST = 4  # The most rows of summaries that end a table.
+_ROUNDING = 1e-3  # How far rounding may move a total from the sum of its parts.
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|average|mean):?")
 _REMARK = re.compile(r"(?i)#[# ]|```|\*|(source|note)s?:|\(\d+ rows")
 _KEEP = f" To keep every row, pass {setting('skip_footer', 0)}."
@@ -24,14 +31,18 @@ def make_table(
     if options.skip_footer is None:
         end = _footer(cells, layout)
         options.left_out(cells[end:].rows(), "under the table", _KEEP)
+        last = [cell for row in cells[:end].tail(1).rows() for cell in row if cell is not None]
+        if last and 2 * len(last) < layout.usual and layout.is_word(str(last[0])):
+            advice = f"If it is a remark, pass {setting('skip_footer', cells.height - end + 1)}."
+            options.notes.append(f"The last row, {str(last[0])[:40]!r}, has few values. {advice}")
     else:
         end = max(0, cells.height - options.skip_footer)
     cells, noted = cells.head(end), len(options.notes)
     table = type_columns(cells, options, separator, mark)
-    if options.skip_footer is None and (totals := _totals(table)):
+    if options.skip_footer is None and (totals := _summaries(table)):
         # Their labels may have kept a column from being numbers.
         del options.notes[noted:]
-        options.left_out(cells[totals].rows(), "of totals", _KEEP)
+        options.left_out(cells[totals].rows(), "of totals or means", _KEEP)
         kept = cells.filter(~pl.int_range(pl.len()).is_in(totals))
         table = type_columns(kept, options, separator, mark)
     labels = zip(table, [*layout.header, *[""] * table.width], strict=False)
@@ -45,9 +56,8 @@ def make_table(
 
 
 def without_blank_rows(table: pl.DataFrame) -> pl.DataFrame:
-    if table.width and all(column.has_nulls() for column in table):
-        return table.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return table
+    may_have = table.width and all(column.has_nulls() for column in table)
+    return table.filter(pl.any_horizontal(pl.all().is_not_null())) if may_have else table
 
 
 def _without_flags(cells: pl.DataFrame, options: Options) -> pl.DataFrame:
@@ -87,7 +97,8 @@ def _footer(cells: pl.DataFrame, layout: Layout) -> int:
             and sum(map(layout.is_word, row)) == 1
             and (cells.to_series(column) == lead).sum() < 2
         )
-        sparse = 2 * filled(row) <= layout.usual or filled(row) == 1
+        is_short = lead in layout.short_lines
+        sparse = 2 * filled(row) <= layout.usual or filled(row) == 1 or is_short
         if not (is_summary or sparse or (layout.typed and not layout.values(row))):
             break
         if not any(map(layout.is_word, row)) or (layout.values(row[: column + 1]) and sparse):
@@ -95,54 +106,92 @@ def _footer(cells: pl.DataFrame, layout: Layout) -> int:
         above = layout.rows[layout.start :][:index]
         longest = max((len(r[column].split()) for r in above if column < len(r)), default=0)
         is_remark = filled(row) == 1 and (column in layout.typed or len(lead.split()) > longest + 1)
-        set_off = layout.usual > 1 and (is_remark or not any(row_at(index - 1)))
+        set_off = layout.usual > 1 and (is_remark or is_short or not any(row_at(index - 1)))
         if is_summary or set_off or _REMARK.match(lead):
             end = index
     return end
 
 
-def _totals(table: pl.DataFrame) -> list[int]:
-    """The rows that add up others, whatever their label, and any few rows beside a last total.
+def _summaries(table: pl.DataFrame) -> list[int]:
+    """The rows of totals, subtotals and means, known by their arithmetic whatever their label."""
+    columns = [column for column in table if column.dtype.is_numeric() and column.count()][:20]
+    return (_subtotals(columns) or _total(columns) or _means(columns)) if columns else []
 
-    A total is the largest value of a column. Small counts can add up by chance, so the sum must
-    hold in half of the row's columns, or else dwarf its parts. Rounding may shift it by 0.1%.
-    """
-    columns = [column for column in table if column.dtype.is_numeric()][:20]
+
+def _is_sure(sizes: list[float]) -> bool:
+    """Small counts can add up by chance, so a sum must hold in half of the columns, or dwarf its
+    parts. ``sizes`` has its ratio to the largest part, and 0 for a column that does not add up."""
+    adding = sum(size > 1 for size in sizes)
+    return max(sizes) > 3 or (adding > 1 and 2 * adding >= len(sizes))
+
+
+def _total(columns: list[pl.Series]) -> list[int]:
     # A total outweighs its parts, so the sum of a column's first rows soon rules out most.
-    starts = [(column, column.head(2000).sum()) for column in columns if column.count()]
-    peaks = [(c, (c.arg_min() if s < 0 else c.arg_max()) or 0, s) for c, s in starts]
-    for row in sorted({row for c, row, start in peaks if abs(start) < 4 * abs(c[row])}):
+    starts, height = [(column, column.head(2000).sum()) for column in columns], len(columns[0])
+    peaks: Any = [(c, c.min() if start < 0 else c.max(), start) for c, start in starts]
+    for row in sorted({c.index_of(p) or 0 for c, p, start in peaks if abs(start) < 4 * abs(p)}):
         present = [c.cast(pl.Float64) for c in columns if c[row] is not None]
         # The parts are all other rows, or those above the summaries that end the table.
-        ends = range(row, max(row - 4, 0), -1) if table.height - row <= 4 else ()
-        for rows in ([row], *(list(range(end, table.height)) for end in ends)):
-            parts = [c[: rows[0]].append(c[rows[-1] + 1 :]) for c in present]
-            sizes = [_excess(c[row], part) for c, part in zip(present, parts, strict=True)]
-            adding = sum(size > 1 for size in sizes)
-            if max(sizes) > 3 or (adding > 1 and 2 * adding >= len(sizes)):
+        ends = range(row, max(row - _LAST, 0), -1) if height - row <= _LAST else ()
+        for rows in ([row], *(list(range(end, height)) for end in ends)):
+            if _is_sure([_excess(c[row], c[: rows[0]].append(c[rows[-1] + 1 :])) for c in present]):
                 return rows
-        # With subtotals, the other rows add up to twice the total.
-        for column in (c for c in present if _excess(2 * c[row], c[:row]) > 2):
-            if len(subtotals := _subtotals(column[:row])) > 1 and subtotals[-1] >= row - 2:
-                return [*subtotals, row]
     return []
 
 
-def _subtotals(column: pl.Series) -> list[int]:
-    rows, running, count = [], 0.0, 0
-    for row, value in enumerate(column.fill_null(0)):
-        if count > 2 and value and abs(running / value - 1) < 1e-9:
-            rows.append(row)
-        running, count = (0, 0) if rows[-1:] == [row] else (running + value, count + 1)
-    return rows
-
-
 def _excess(total: float, parts: pl.Series) -> float:
-    """``total`` over the largest of three or more ``parts`` if it is their sum, and else 0."""
-    if parts.count() < 3 or not 0 < abs(total) < float("inf"):
-        return 0
-    adds_up = abs(float(parts.sum()) / total - 1) < 1e-3
+    adds_up = parts.count() > 2 and abs(float(parts.sum()) - total) < _ROUNDING * abs(total)
     return abs(total) / float(parts.abs().top_k(1)[0]) if adds_up else 0
+
+
+def _subtotals(columns: list[pl.Series]) -> list[int]:
+    rows = range(len(columns[0]))
+    for order, has_total in product((rows[::-1], rows), (True, False)):
+        found = [_runs(column, order, has_total) for column in columns]
+        [(heads, _)] = Counter(own for own, _ in found if own).most_common(1) or [((), 0)]
+        if heads and _is_sure([size * (own == heads) for own, size in found]):
+            return sorted(heads)
+    return []
+
+
+def _runs(column: pl.Series, order: range, has_total: bool) -> tuple[tuple[int, ...], float]:
+    """If the whole column is subtotals that are each followed by their parts, perhaps after a
+    grand total: their rows and their size. An ordinary column fails within a few rows."""
+    heads: dict[int, float] = {}
+    left = slack = largest = parts = 0.0
+    for row, value in ((row, value) for row in order if (value := column[row])):
+        if 0 < value <= left + slack:
+            left, largest, parts = left - value, max(largest, value), parts + 1
+        elif 0 < value < math.inf and left <= slack:
+            left, slack = (0, 0) if has_total and not heads else (value, _ROUNDING * value)
+            heads[row] = value
+        else:
+            return (), 0
+        if len(heads) > 8 + parts / 2:
+            return (), 0
+    sums = [*heads.values()][has_total:]
+    whole = not has_total or abs(sum(heads.values()) - 2 * sum(sums)) < _ROUNDING * sum(sums)
+    fits = whole and left <= slack and parts >= 2 * len(sums) > 2
+    return (tuple(heads), (max(sums) / largest) ** (len(sums) / 2)) if fits else ((), 0)
+
+
+def _means(columns: list[pl.Series]) -> list[int]:
+    """The last rows from one that has each mean above it, as 1 in 10,000 others would by chance."""
+    height = len(columns[0])
+    for row in range(max(3, height - _LAST), height):
+        chance = 1.0
+        for value, above in ((c[row], c[:row]) for c in columns if c[row] is not None):
+            digits = Decimal(f"{value:.12g}").as_tuple().exponent if math.isfinite(value) else 0
+            unit = 10.0 ** int(digits)
+            if not (count := above.count()) or not abs(above.sum() / count - value) <= unit * 0.51:
+                break
+            # A common value proves nothing: some people tick the middle answer throughout.
+            if (share := (above == value).sum() / count) < 0.05:
+                chance *= min(1, max(share, 0.4 * unit / (above.to_frame().std().item() or unit)))
+        else:
+            if chance < 1e-4:
+                return list(range(row, height))
+    return []
 
 
 def _is_index(column: pl.Series) -> bool:

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from ..errors import InputError, LimitError
 from ..tables import get_column, needs_arrow, only_needed, to_polars, unique_names
@@ -31,12 +32,14 @@ def read_columnar(source: Source, options: Options) -> pl.DataFrame:
                 frame = to_polars(file.read() if opener is pq.ParquetFile else file.read_all())
             else:
                 frame = _scan(source, needed)
+            index = (schema.pandas_metadata or {}).get("index_columns", ())
+            for name in (n for n in index if n in frame.columns and not n.startswith("__index_")):
+                options.notes.append(f"Column {name!r} was pandas' index, and is read as data.")
         except pa.ArrowNotImplementedError:  # Polars' own 128-bit integers.
             frame = _scan(source, needed)
         except pa.ArrowException as error:
             raise OSError(error) from None
-    index = [name for name in frame.columns if re.fullmatch(r"__index_level_\d+__", name)]
-    return _as_asked(frame.drop(index) if index else frame, options)
+    return _as_asked(frame.drop(cs.matches(r"^__index_level_\d+__$")), options)
 
 
 def read_folder(path: Any, options: Options) -> pl.DataFrame:
@@ -66,11 +69,9 @@ def _scan(source: Source, needed: Any) -> pl.DataFrame:
 
 def read_json(source: Source, options: Options) -> pl.DataFrame:
     """One object a line, or an array of objects."""
-    content = source.content if source.is_plain else source.text().encode()
     parse: Any = pl.read_json if source.head.lstrip().startswith("[") else pl.read_ndjson
     try:
-        stream = io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
-        with stream:
+        with source.stream() if source.is_plain else io.BytesIO(source.text().encode()) as stream:
             frame = parse(stream, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError):
         text, remarks = source.text(), r"(?m)^(?:```|//|#).*"

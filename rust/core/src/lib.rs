@@ -3,6 +3,7 @@
 pub mod adjust;
 pub mod clusters;
 pub mod data;
+pub mod delimited;
 pub mod dependence;
 pub mod error;
 pub mod inference;
