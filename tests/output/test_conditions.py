@@ -33,9 +33,10 @@ ORDERED = {
     "time": stored([0, 1000, 2000, DAY * 10**9 - 1000], pl.Time),
     "datetime-ms": stored([-1, 0, 1, 10**12], pl.Datetime("ms")),
     "datetime-ns": stored([-1, 1, 2, 1000, 10**18], pl.Datetime("ns")),
-    # The middle two are both 02:30 on the night that the clocks go back.
+    # The middle six are 02:20 to 02:40, twice, on the night that the clocks go back.
     "zoned": stored(
-        [1, 1603585800 * 10**6, 1603589400 * 10**6], pl.Datetime("us", "Europe/Berlin")
+        [(1603585800 + minutes * 60) * 10**6 for minutes in (-99, -10, 0, 10, 50, 60, 70, 99)],
+        pl.Datetime("us", "Europe/Berlin"),
     ),
     "zoned-summer": stored([0, 500, 1593561600 * 10**3], pl.Datetime("ms", "America/New_York")),
     "duration-ms": stored([0, 1500, 1501, 40 * DAY * 1000], pl.Duration("ms")),
@@ -51,8 +52,8 @@ NOMINAL = {
 }
 # Polars' SQL has no literal for these. Its intervals are nanoseconds, and end at 292 years.
 NOT_IN_POLARS_SQL = ("zoned", "zoned-summer", "duration-negative", "duration-centuries")
-# SQLite has no such types, and as text it cannot order an hour that a clock shows twice.
-NOT_IN_SQLITE = ("uint64", "decimal", "time", "datetime-ns", "zoned")
+# SQLite has no such types, and Python writes no nanoseconds into it.
+NOT_IN_SQLITE = ("uint64", "decimal", "datetime-ns")
 
 
 def plain_values(series):

@@ -81,7 +81,8 @@ def by_sqlite(frame, where):
     """Dates are stored as text, the way that Python's sqlite3 and pandas write them."""
     names = ", ".join('"' + name.replace('"', '""') + '"' for name in numbered(frame).columns)
     rows = [
-        [str(v) if isinstance(v, dt.date) else v for v in row] for row in numbered(frame).rows()
+        [str(v) if isinstance(v, dt.date | dt.time) else v for v in row]
+        for row in numbered(frame).rows()
     ]
     with closing(sqlite3.connect(":memory:")) as engine:
         engine.execute(f"CREATE TABLE t ({names})")

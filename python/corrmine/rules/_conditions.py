@@ -152,8 +152,9 @@ class Condition:
         if self.kind == "datetime" and values and not self.zone:
             return self._sql_as_text(name, op)
         if self.kind == "time" and values:
-            # DuckDB gives Polars' times a type of their own, which no TIME compares with.
-            name = f"CAST({name} AS TIME)"
+            return self._sql_time(name, op)
+        if values and self._is_repeated():
+            return self._sql_repeated(name, op.replace("!=", "<>"))
         literals = ", ".join(map(self._sql_literal, values))
         if op in ("in", "not in"):
             literals = f"({literals})"
@@ -178,6 +179,30 @@ class Condition:
         low, high = repr(f"{whole}.{part.rstrip('0')}".rstrip(".")), repr(f"{whole}.{part:0<9}")
         tests = {">=": f">= {low}", "<=": f"<= {high}", "=": f"BETWEEN {low} AND {high}"}
         return f"CAST({name} AS TEXT) {tests.get(op, 'NOT ' + tests['='])}"
+
+    def _sql_time(self, name: str, op: str) -> str:
+        """SQLite casts a time to its hour, and Polars spells one without its fraction. So SQLite
+        compares text, and the others times. DuckDB needs the cast for Polars' nanoseconds."""
+        is_sqlite = "CAST('00:01:00' AS TIME) = CAST('00:00:00' AS TIME)"
+        limit = f"CAST('{self._text(self.values[0])}' AS TIME)"
+        typed = f"CAST({name} AS TIME) {op.replace('!=', '<>')} {limit}"
+        return f"CASE WHEN {is_sqlite} THEN {self._sql_as_text(name, op)} ELSE {typed} END"
+
+    def _sql_repeated(self, name: str, op: str) -> str:
+        """SQLite orders times as text, and so by the clock. In an hour that the clock shows twice,
+        each row meets the threshold as spelled with its own offset; elsewhere both are the same."""
+        clock = self._temporal().dt.replace_time_zone(None)
+        utc = self._temporal().dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        spellings = []
+        for turn in ("earliest", "latest"):
+            zoned = clock.dt.replace_time_zone(self.zone, ambiguous=turn)
+            local = (utc + zoned.dt.base_utc_offset() + zoned.dt.dst_offset()).dt.to_string(
+                "%F %T%.f"
+            )
+            spellings.append((_as_python_writes(local.item()), zoned.dt.to_string("%:z").item()))
+        first, second = (f"{name} {op} '{text}{offset}'" for text, offset in spellings)
+        is_first = f"CAST({name} AS TEXT) LIKE '%{spellings[0][1]}'"
+        return f"CASE WHEN {is_first} THEN {first} ELSE {second} END"
 
     def _sql_infinite(self, name: str, op: str) -> str:
         """A comparison with infinity, for which the engines share no literal."""
@@ -270,15 +295,10 @@ class Condition:
             return "'" + str(value).replace("'", "''") + "'"
         if self.kind == "duration":
             return "INTERVAL '{} {}'".format(*self._interval())
-        if self.kind == "time":
-            return f"TIME '{self._text(value)}'"
         if self.kind == "date":
             return f"DATE('{self._text(value)}')"
         if self.kind == "datetime":
-            # SQLite compares a time as text, so it is written as Python writes it, and typed only
-            # where a clock shows it twice.
-            text = re.sub(r"\.\d{3}(?!\d)", r"\g<0>000", self._text(value))
-            return f"{'TIMESTAMP WITH TIME ZONE ' * self._is_repeated()}'{text}'"
+            return f"'{_as_python_writes(self._text(value))}'"
         if self.is_narrow:
             value = pl.Series([float(value)]).cast(pl.Float32).item()
         return sql_float(value) if isinstance(value, float) else self._text(value).upper()
@@ -385,6 +405,11 @@ def sql_float(value: float) -> str:
     # Without an exponent it is a decimal, whose conversion to a float may be off by one step.
     inexact = "." in text and len(Decimal(text).as_tuple().digits) > _EXACT_DIGITS
     return text + "E0" * (inexact and "E" not in text)
+
+
+def _as_python_writes(time: str) -> str:
+    """With six decimals or none, since SQLite compares times as text."""
+    return re.sub(r"\.\d{3}(?!\d)", r"\g<0>000", time)
 
 
 def _scale(decimal: str) -> int:
