@@ -23,6 +23,7 @@ COMMANDS = [
     "models.rolling",
     "measures.pairs",
     "measures.tables",
+    "measures.levels",
     "measures.limits",
     "clusters.elki",
     "clusters.mixture",

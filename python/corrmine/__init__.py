@@ -27,7 +27,7 @@ _PARTS = {
     ),
     "errors": "CorrmineError InputError InputTypeError LimitError",
     "io": "read",
-    "measures": "compare corr corr_by corr_matrix corr_test",
+    "measures": "compare corr corr_by corr_matrix corr_table corr_test",
     "subgroups": "Profile Result Subgroup describe evaluate load mine profile scan",
 }
 _HOMES = {name: part for part, names in _PARTS.items() for name in names.split()}

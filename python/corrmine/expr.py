@@ -9,8 +9,8 @@ import polars as pl
 
 from ._runtime import thread_count
 from .errors import InputError, InputTypeError
-from .measures._methods import design_of, measure_of, require_variance
-from .tables import as_numbers, col, group, unique_names
+from .measures._methods import design_of, measure_of, pair_for, require_variance
+from .tables import col, group, unique_names
 
 __all__ = ["corr"]
 
@@ -87,8 +87,8 @@ def _of_lists(
     if not all(np.array_equal(sizes, own) for _, own in others):
         raise InputError("The expressions must have the same length in every group.")
     y, *further = (column for column, _ in others)
-    pair = as_numbers(x, x.name or "x"), as_numbers(y, y.name or "y")
     measure, threads = measure_of(method, options), thread_count(n_jobs)
+    pair = pair_for(method, x, y, (x.name or "x", y.name or "y"), threads)
     if not further:
         return pl.Series(x.name, measure.by_group(pair, sizes, threads, None)[0])
     named = list(zip(unique_names(column.name for column in further), further, strict=True))

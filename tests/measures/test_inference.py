@@ -54,7 +54,7 @@ def test_kendall_is_exact_without_ties(side, rows, slope):
         assert (test.pvalue, test.distribution) == (close(expected), "exact")
 
 
-@pytest.mark.parametrize("method", [m for m in METHODS if m != "pearson"])
+@pytest.mark.parametrize("method", [m for m in METHODS if m != "pearson" and "poly" not in m])
 @pytest.mark.parametrize("x", [[1, 2, 3, 4, 5, 6], [1, 1, 2, 4, 4, 4]])
 def test_small_samples_equal_a_count_of_all_pairings(method, x):
     y = [2, 1, 3, 3, 7, 3]
@@ -66,7 +66,7 @@ def test_small_samples_equal_a_count_of_all_pairings(method, x):
     less, greater = np.mean(null <= null[0] + 1e-9), np.mean(null >= null[0] - 1e-9)
     test = cm.corr_test(x, y, method, "greater")
     assert (test.pvalue, test.distribution) == (close(greater), "exact")
-    if method not in DEPENDENCE:
+    if method not in (*DEPENDENCE, "cramers_v", "eta"):
         assert cm.corr_test(x, y, method, "less").pvalue == close(less)
 
 

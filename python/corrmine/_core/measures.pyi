@@ -14,6 +14,7 @@ _Numbers: TypeAlias = tuple[_Floats, _Floats | None]
 _Progress: TypeAlias = Callable[[int, int], object] | None
 
 _Spread: TypeAlias = tuple[float, float]
+_Tested: TypeAlias = tuple[float, int, str, tuple[float, float], _Spread | None]
 
 METHODS: list[str]
 
@@ -54,7 +55,16 @@ class Measure:
         jackknife: bool,
         threads: int,
         progress: _Progress,
-    ) -> tuple[float, int, str, tuple[float, float], _Spread | None]: ...
+    ) -> _Tested: ...
+    def tests(
+        self,
+        columns: Sequence[_Numbers],
+        pairs: Sequence[Sequence[int]],
+        permutations: int | None,
+        jackknife: bool,
+        threads: int,
+        progress: _Progress,
+    ) -> list[_Tested]: ...
     def estimate(
         self, x: _Numbers, y: _Numbers, design: Design, threads: int
     ) -> tuple[float, int, float, _Spread]: ...

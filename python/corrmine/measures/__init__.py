@@ -2,6 +2,7 @@
 
 from ._inference import Comparison, CorrTest, compare, corr_test
 from ._methods import METHODS
+from ._pairs import corr_table
 from ._values import corr, corr_by, corr_matrix
 
 __all__ = [
@@ -12,5 +13,6 @@ __all__ = [
     "corr",
     "corr_by",
     "corr_matrix",
+    "corr_table",
     "corr_test",
 ]

@@ -140,10 +140,17 @@ def _weights(series: pl.Series) -> Floats:
     return contiguous(weights / most)
 
 
+def label_codes(series: pl.Series, threads: int) -> Floats:
+    """A number for each label, and NaN for null."""
+    codes = contiguous(group([series], threads)[0].numbers())
+    if series.has_nulls():
+        codes[series.alias("").is_null().to_numpy()] = np.nan
+    return codes
+
+
 def _covariate(series: pl.Series, threads: int) -> tuple[Floats, bool]:
     if is_text(_label(series)) or series.dtype in (pl.Enum, pl.Boolean):
-        codes = group([series], threads)[0].numbers()
-        return np.where(series.alias("").is_null().to_numpy(), np.nan, codes), True
+        return label_codes(series, threads), True
     floats, lost = as_numbers(series, series.name)
     if np.isinf(floats).any():
         raise InputError(f"Column {series.name!r} holds an infinite value, so it cannot adjust.")

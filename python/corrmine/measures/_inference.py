@@ -1,19 +1,21 @@
 """Tests of one correlation against independence, and of two against each other."""
 
 import math
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from .._checks import between, choice, number, positive, whole
-from .._core.measures import fisher_interval, zou_interval
+from .._core.measures import Measure, fisher_interval, zou_interval
 from .._runtime import ProgressOption, reporting, thread_count
 from ..errors import InputError, InputTypeError
-from ..tables import as_numbers
-from ._design import columns_of
-from ._methods import design_of, measure_of, require_variance
+from ._design import Design, Named, columns_of
+from ._methods import LATENT, Pair, design_of, measure_of, pair_for, require_variance
 
 Alternative = Literal["two-sided", "less", "greater"]
+Tails = tuple[float, float]
+Spread = tuple[float, float]
 
 MAX_PERMUTATIONS = 10_000_000
 _ALTERNATIVES = ("two-sided", "less", "greater")
@@ -29,12 +31,13 @@ class CorrTest:
         The correlation.
     pvalue : float
     ci : tuple of float
-        The interval for ``pearson``, ``spearman`` and ``kendall``; NaN for other measures.
+        The interval for ``pearson``, ``spearman``, ``kendall``, ``polychoric`` and
+        ``polyserial``; NaN for other measures.
     n : int
         The rows that have both values.
     method : str
     distribution : str
-        The source of the p-value: "exact", "t", "normal", "asymptotic", "permutation" or
+        The source of the p-value: "exact", "t", "F", "normal", "asymptotic", "permutation" or
         "undefined".
     variance, freedom : float
         The variance of ``atanh(statistic)`` behind the interval, and its degrees of freedom.
@@ -123,55 +126,99 @@ def corr_test(
     >>> test.statistic, round(test.pvalue, 4), test.distribution
     (1.0, 0.0833, 'exact')
     """
-    measure = measure_of(method, options)
-    choice("alternative", alternative, _ALTERNATIVES)
-    if not measure.is_signed:
-        if alternative == "less":
-            raise InputError(f"{method} has no direction, so alternative='less' has no meaning.")
-        alternative = "greater"
-    positive("confidence", confidence, below=1)
-    if permutations is not None:
-        whole("permutations", permutations, 1, MAX_PERMUTATIONS)
-    pair = as_numbers(x, "x"), as_numbers(y, "y")
-    threads = thread_count(n_jobs)
+    plan = Plan.of(method, options, alternative, confidence, robust, permutations, n_jobs)
+    pair = pair_for(method, x, y, "xy", plan.threads)
+    rows = len(pair[0][0])
     if weights is None and adjust is None and groups is None and time is None:
         # Looking for a terminal to draw on costs as much as a whole test of a short column.
-        is_quick = permutations is None and measure.is_signed and len(pair[0][0]) < 10_000
+        is_quick = permutations is None and plan.measure.is_signed and rows < 10_000
         with nullcontext() if is_quick else reporting(progress, "Testing") as report:
-            r, n, distribution, tails, spread = measure.test(
-                *pair, permutations, bool(robust), threads, report
-            )
-        less, greater = _student_tails(r, n, tails[0]) if distribution == "t" else tails
-        worth = float(n)
-    else:
-        given = {"weights": weights, "adjust": adjust, "groups": groups, "time": time}
-        for name in (name for name, value in given.items() if value is not None):
-            require_variance(method, f"In a test, {name}")
-            if permutations is not None:
-                raise InputError(f"Shuffles cannot allow for {name}; leave permutations out.")
-            if not robust and (name != "adjust" or method == "kendall"):
-                raise InputError(f"There is no classical test of {method} with {name}.")
-        named = columns_of(weights, "weights"), columns_of(adjust, "adjust")
-        design = design_of(
-            method, len(pair[0][0]), *named, bends, threads, columns_of(groups, "groups")
-        )
-        if time is not None and len(pair[0][0]) == len(pair[1][0]):
-            design = design.in_series(time, "time", [pair[0][0], pair[1][0]], threads)
-        r, n, worth, spread = measure.estimate(*pair, design, threads)
-        distribution = "undefined" if math.isnan(r) else "t"
-        less, greater = _tails(_atanh(r), *spread) if robust else _student_tails(r, round(worth), 0)
-    pvalue = {"less": less, "greater": greater}.get(alternative, 2 * min(less, greater, 0.5))
+            found = plan.measure.test(*pair, permutations, plan.robust, plan.threads, report)
+        return plan.plain(*found)
+    given = {"weights": weights, "adjust": adjust, "groups": groups}
+    named = {name: columns_of(values, name) for name, values in given.items() if values is not None}
+    named |= {} if time is None else {"time": {"time": time}}
+    return plan.under(pair, plan.design(rows, named, bends), named.get("time", {}))
 
-    if not robust or spread is None:
-        spread = measure.fisher_variance(worth) or math.nan, math.inf
-    if math.isnan(r + spread[0]):
-        ci = math.nan, math.nan
-    elif alternative == "two-sided":
-        ci = fisher_interval(r, spread, confidence)
-    else:
-        low, high = fisher_interval(r, spread, 2 * confidence - 1)
-        ci = (-1.0, high) if alternative == "less" else (low, 1.0)
-    return CorrTest(r, pvalue, ci, n, method, distribution, *spread)
+
+class Plan(NamedTuple):
+    """The checked settings of a test, for one pair of columns or for many."""
+
+    method: str
+    measure: Measure
+    alternative: Alternative
+    confidence: float
+    robust: bool
+    permutations: int | None
+    threads: int
+
+    @classmethod
+    def of(
+        cls,
+        method: str,
+        options: Mapping[str, Any],
+        alternative: Alternative,
+        confidence: float,
+        robust: bool,
+        permutations: int | None,
+        n_jobs: int | None,
+    ) -> "Plan":
+        measure = measure_of(method, options)
+        choice("alternative", alternative, _ALTERNATIVES)
+        if not measure.is_signed:
+            if alternative == "less":
+                raise InputError(
+                    f"{method} has no direction, so alternative='less' has no meaning."
+                )
+            alternative = "greater"
+        positive("confidence", confidence, below=1)
+        if permutations is not None:
+            whole("permutations", permutations, 1, MAX_PERMUTATIONS)
+        threads = thread_count(n_jobs)
+        return cls(method, measure, alternative, confidence, bool(robust), permutations, threads)
+
+    def design(self, rows: int, given: Mapping[str, Named], bends: bool) -> Design:
+        """The design, from the columns of each option that was given."""
+        method = self.method
+        for name in given:
+            require_variance(method, f"In a test, {name}")
+            if self.permutations is not None:
+                raise InputError(f"Shuffles cannot allow for {name}; leave permutations out.")
+            if not self.robust and (name != "adjust" or method == "kendall"):
+                raise InputError(f"There is no classical test of {method} with {name}.")
+        weights, adjust = given.get("weights", {}), given.get("adjust", {})
+        return design_of(method, rows, weights, adjust, bends, self.threads, given.get("groups"))
+
+    def plain(
+        self, r: float, n: int, distribution: str, tails: Tails, spread: Spread | None
+    ) -> CorrTest:
+        """The test of independent rows, from what the core found."""
+        tails = _student_tails(r, n, tails[0]) if distribution == "t" else tails
+        return self._result(r, n, n, distribution, tails, spread)
+
+    def under(self, pair: Pair, design: Design, time: Named) -> CorrTest:
+        (x, _), (y, _) = pair
+        for name, order in time.items() if len(x) == len(y) else ():
+            design = design.in_series(order, name, [x, y], self.threads)
+        r, n, worth, spread = self.measure.estimate(*pair, design, self.threads)
+        tails = _tails(_atanh(r), *spread) if self.robust else _student_tails(r, round(worth), 0)
+        distribution = "undefined" if math.isnan(r) else "t"
+        return self._result(r, n, worth, distribution, tails, spread if self.robust else None)
+
+    def _result(
+        self, r: float, n: int, worth: float, source: str, tails: Tails, spread: Spread | None
+    ) -> CorrTest:
+        (less, greater), alternative = tails, self.alternative
+        pvalue = {"less": less, "greater": greater}.get(alternative, 2 * min(less, greater, 0.5))
+        spread = spread or (self.measure.fisher_variance(worth) or math.nan, math.inf)
+        if math.isnan(r + spread[0]):
+            ci = math.nan, math.nan
+        elif alternative == "two-sided":
+            ci = fisher_interval(r, spread, self.confidence)
+        else:
+            low, high = fisher_interval(r, spread, 2 * self.confidence - 1)
+            ci = (-1.0, high) if alternative == "less" else (low, 1.0)
+        return CorrTest(r, pvalue, ci, n, self.method, source, *spread)
 
 
 def compare(
@@ -213,7 +260,8 @@ def compare(
     if isinstance(r1, CorrTest) and isinstance(n1, CorrTest) and r2 is None and n2 is None:
         if r1.method != n1.method:
             raise InputError(f"The tests are of different measures: {r1.method} and {n1.method}.")
-        require_variance(r1.method, "compare")
+        if r1.method not in LATENT:
+            require_variance(r1.method, "compare")
         (a, *u), (b, *v) = ((test.statistic, test.variance, test.freedom) for test in (r1, n1))
     elif r2 is None or n2 is None:
         raise InputTypeError("compare takes r1, n1, r2 and n2, or two results of corr_test.")

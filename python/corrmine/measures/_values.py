@@ -22,7 +22,6 @@ from ..tables import (
     Floats,
     Needed,
     Table,
-    as_numbers,
     as_series,
     contiguous,
     fits_floats,
@@ -36,7 +35,7 @@ from ..tables import (
     unique_names,
 )
 from ._design import Design, Named, columns_of
-from ._methods import design_of, measure_of
+from ._methods import column_for, design_of, measure_of, pair_for
 
 Names = str | Iterable[str] | pl.Expr
 
@@ -61,9 +60,11 @@ def corr(
     ----------
     x, y : list, NumPy array, or Polars, pandas or Arrow column
         Numbers, Booleans, dates, times, durations or ordered categories, paired by position.
-        A row that is null, NaN or masked in either is left out.
+        A row that is null, NaN or masked in either is left out. ``cramers_v`` also takes text,
+        and so does ``eta`` as x.
     method : str
-        One of ``corrmine.measures.METHODS``. ``somers_d`` and ``xi`` take y to depend on x.
+        One of ``corrmine.measures.METHODS``. ``somers_d``, ``xi`` and ``eta`` take y to depend
+        on x.
     weights : column, optional
         Sampling weights of 0 or more, for ``pearson``, ``spearman`` and ``kendall``.
     adjust : column, list of columns, table or two-dimensional array, optional
@@ -89,7 +90,7 @@ def corr(
     0.8
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
-    pair = as_numbers(x, "x"), as_numbers(y, "y")
+    pair = pair_for(method, x, y, "xy", threads)
     if weights is None and adjust is None:
         return measure.pair(*pair, threads)
     given = columns_of(weights, "weights"), columns_of(adjust, "adjust")
@@ -140,10 +141,18 @@ def corr_matrix(
     measure, threads = measure_of(method, options), thread_count(n_jobs)
     is_plain = weights is None and adjust is None
 
-    def of_columns(numbers: list[Any], table: Named, report: Report | None) -> Floats:
+    def of_columns(used: Named, table: Named, report: Report | None) -> Floats:
+        try:
+            numbers = [column_for(method, 0, used[name], name, threads) for name in used]
+        except InputTypeError as error:
+            advice = " To leave such columns out, pass columns=polars.selectors.numeric()."
+            raise InputTypeError(f"{error}{advice * bool(table and columns is None)}") from None
         if is_plain:
-            return measure.matrix(numbers, threads, report).reshape(len(numbers), len(numbers))
-        given = _in_table(table, weights, "weights"), _in_table(table, adjust, "adjust")
+            matrix = measure.matrix(numbers, threads, report).reshape(len(used), len(used))
+            if method == "eta":  # Labels have no mean.
+                matrix[:, [is_text(as_series(used[name], name)) for name in used]] = np.nan
+            return matrix
+        given = in_table(table, weights, "weights"), in_table(table, adjust, "adjust")
         design = design_of(method, len(numbers[0][0]), *given, bends, threads)
         return _designed_matrix(numbers, measure, design, threads, report)
 
@@ -153,14 +162,14 @@ def corr_matrix(
         ):
             if columns is not None:
                 raise InputError("An array has no column names. Slice it instead of using columns.")
-            array = _two_dimensional(data)
+            array = two_dimensional(data)
             if not array.shape[1] or (is_plain and _is_stored_by_row(array)):
                 flat = contiguous(array).ravel()
                 flat = measure.matrix_of_rows(flat, array.shape[1], threads, report)
                 return flat.reshape(array.shape[1], array.shape[1])
-            return of_columns([as_numbers(v, str(i)) for i, v in enumerate(array.T)], {}, report)
-        named = list(filter(_is_named, (weights, adjust)))
-        table = _named_columns(data, [columns, named] if named else columns)
+            return of_columns({str(place): v for place, v in enumerate(array.T)}, {}, report)
+        named = list(filter(is_named, (weights, adjust)))
+        table = named_columns(data, [columns, named] if named else columns)
         if columns is None:
             taken = {name for option in named for name in select(table, option, "adjust")}
             columns_used = [name for name in table if name not in taken]
@@ -169,12 +178,7 @@ def corr_matrix(
         names = list(dict.fromkeys(columns_used))
         if not names:
             raise InputError("There are no columns to correlate.")
-        try:
-            numbers = [as_numbers(table[name], name) for name in names]
-        except InputTypeError as error:
-            advice = " To leave such columns out, pass columns=polars.selectors.numeric()."
-            raise InputTypeError(f"{error}{advice * (columns is None)}") from None
-        matrix = of_columns(numbers, table, report)
+        matrix = of_columns({name: table[name] for name in names}, table, report)
     if is_instance(data, "pandas", "DataFrame"):
         places = {name: place for place, name in enumerate(table)}
         labels = data.columns[[places[name] for name in names]]
@@ -224,12 +228,12 @@ def corr_by(
     """
     measure, threads = measure_of(method, options), thread_count(n_jobs)
     require_polars()
-    table = _named_columns(data, [x, y, by, *filter(_is_named, (weights, adjust))])
+    table = named_columns(data, [x, y, by, *filter(is_named, (weights, adjust))])
     keys = list(dict.fromkeys(select(table, by, "by")))
     if not keys:
         raise InputError("by must name at least one column.")
     x, y = known_name(table, x), known_name(table, y)
-    pair = as_numbers(table[x], x), as_numbers(table[y], y)
+    pair = pair_for(method, table[x], table[y], (x, y), threads)
     series = [as_series(table[key], key) for key in keys]
     for key in series:
         if key.len() != len(pair[0][0]):
@@ -242,7 +246,7 @@ def corr_by(
         if weights is None and adjust is None:
             values, counts = measure.by_key(pair, groups, threads, report)
         else:
-            given = _in_table(table, weights, "weights"), _in_table(table, adjust, "adjust")
+            given = in_table(table, weights, "weights"), in_table(table, adjust, "adjust")
             design = design_of(method, len(pair[0][0]), *given, bends, threads)
             values, counts = measure.designed(pair, [(0, 1)], groups, design, threads, report)
     columns = [*labels, pl.Series(counts), pl.Series(values)]
@@ -252,21 +256,21 @@ def corr_by(
     return pl.DataFrame(dict(zip(unique_names([*keys, "n", "corr"]), columns, strict=True)))
 
 
-def _named_columns(data: Table, needed: Needed) -> dict[str, Any]:
+def named_columns(data: Table, needed: Needed) -> dict[str, Any]:
     """The columns of a table, each still in the type that the user gave it."""
     if isinstance(data, Mapping) or is_instance(data, "pandas", "DataFrame"):
         return dict(zip(unique_names(data.keys()), (v for _, v in data.items()), strict=True))
     return as_frame(data, needed).to_dict()
 
 
-def _is_named(option: Any) -> bool:
+def is_named(option: Any) -> bool:
     items = option if isinstance(option, list | tuple) else [option]
     return all(isinstance(item, str | pl.Expr) for item in items)
 
 
-def _in_table(table: Named, values: Any, option: str) -> Named:
+def in_table(table: Named, values: Any, option: str) -> Named:
     """The columns of an option that may name them."""
-    if table and _is_named(values):
+    if table and is_named(values):
         return {name: table[name] for name in select(table, values, option)}
     return columns_of(values, option)
 
@@ -287,7 +291,7 @@ def _designed_matrix(
     return np.where(wanted, matrix, matrix.T)
 
 
-def _two_dimensional(data: Any) -> Any:
+def two_dimensional(data: Any) -> Any:
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
     if isinstance(array, np.matrix):
         array = np.asarray(array)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._core.measures import Measure
 from ..measures import METHODS
+from ..measures._methods import takes_labels
 from ._columns import FLAG, FRACTION, Columns, Fields
 from ._model import ALL_ROLES, EITHER, Model, Views, register
 from ._sample import Reading, Sample, Targets
@@ -26,6 +27,10 @@ _NAMES = {
     "hsic": "the HSIC",
     "rdc": "the RDC",
     "xi": "Chatterjee's xi",
+    "polychoric": "the polychoric correlation",
+    "polyserial": "the polyserial correlation",
+    "cramers_v": "Cramér's V",
+    "eta": "the correlation ratio",
 }
 
 
@@ -57,6 +62,8 @@ class Dependence(Model):
         return {}
 
     def reading(self, last: bool) -> Reading:
+        if takes_labels(self.method, last):
+            return "class"
         return "rank" if Measure(self.method).is_ordinal else "metric"
 
     def spec(self, targets: Targets) -> dict[str, Any]:

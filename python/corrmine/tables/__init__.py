@@ -8,17 +8,19 @@ from ._frames import (
     require_numeric,
     select,
     stray_word,
+    to_pandas,
     to_polars,
     unique_names,
 )
 from ._groups import gather, group, is_text, levels, order_of
 from ._needed import Needed, only_needed
-from ._numbers import Floats, as_numbers, contiguous, fits_floats
+from ._numbers import Floats, Numbers, as_numbers, contiguous, fits_floats
 from ._series import as_series, far_dates, is_instance, needs_arrow, pieces, within_calendar
 
 __all__ = [
     "Floats",
     "Needed",
+    "Numbers",
     "Table",
     "as_numbers",
     "as_series",
@@ -40,6 +42,7 @@ __all__ = [
     "require_numeric",
     "select",
     "stray_word",
+    "to_pandas",
     "to_polars",
     "unique_names",
     "within_calendar",

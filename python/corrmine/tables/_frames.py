@@ -49,6 +49,15 @@ def to_polars(data: Table, needed: Needed = None) -> pl.DataFrame:
     )
 
 
+def to_pandas(frame: pl.DataFrame) -> Any:
+    """A table of results as a pandas frame. Polars' own conversion goes through PyArrow."""
+    import pandas
+
+    # A column of lists would come as one array of two dimensions, or as arrays in an array.
+    columns = {c.name: c.to_list() if c.dtype.is_nested() else c.to_numpy() for c in frame}
+    return pandas.DataFrame(columns)
+
+
 def get_column(frame: pl.DataFrame, name: str) -> pl.Series:
     """The column called ``name``, or an error with the nearest name.
 

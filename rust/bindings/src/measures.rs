@@ -21,12 +21,29 @@ type Values<'py> = (Array<'py, f64>, Array<'py, u32>);
 /// The variance of Fisher's z, and its degrees of freedom.
 type Spread = (f64, f64);
 
+/// The value, the complete rows, the name of the null distribution, its tails and the variance. For
+/// "t" the tails are only lower bounds.
+type Tested = (f64, usize, &'static str, Tails, Option<Spread>);
+
 /// A rough time for a row under a design.
 const DESIGNED_NANOS: f64 = 100.0;
 
 fn column<'a>((values, residuals): &'a Numbers) -> PyResult<Column<'a>> {
     let residuals = residuals.as_ref().map(Floats::as_slice).transpose()?;
     Column::new(values.as_slice()?, residuals).map_err(to_python)
+}
+
+fn tested(Test { value, rows, null, variance }: Test) -> Tested {
+    let (name, tails) = match null {
+        Null::Exact(tails) => ("exact", tails),
+        Null::Permutation(tails) => ("permutation", tails),
+        Null::Normal(tails) => ("normal", tails),
+        Null::Asymptotic(tails) => ("asymptotic", tails),
+        Null::F(tails) => ("F", tails),
+        Null::Student { least } => ("t", (least, least)),
+        Null::Undefined => ("undefined", (f64::NAN, f64::NAN)),
+    };
+    (value, rows, name, tails, variance.map(|v| (v.value, v.freedom)))
 }
 
 /// A method with its settings.
@@ -81,8 +98,6 @@ impl Measure {
         })
     }
 
-    /// The value, the complete rows, the name of the null distribution, its tails and the jackknife
-    /// variance. For "t" the tails are only lower bounds.
     fn test(
         &self,
         x: Numbers,
@@ -91,23 +106,33 @@ impl Measure {
         jackknife: bool,
         threads: usize,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<(f64, usize, &'static str, Tails, Option<Spread>)> {
+    ) -> PyResult<Tested> {
         let (py, columns) = (x.0.py(), [column(&x)?, column(&y)?]);
         let nanos = significance::nanos(&self.0, columns[0].rows(), permutations);
-        let Test { value, rows, null, variance } =
-            call(py, nanos, threads, progress.as_ref(), |job| {
-                let [x, y] = self.0.floats(columns, None, job)?;
-                significance::test(&self.0, &x, &y, permutations, jackknife, job)
-            })?;
-        let (name, tails) = match null {
-            Null::Exact(tails) => ("exact", tails),
-            Null::Permutation(tails) => ("permutation", tails),
-            Null::Normal(tails) => ("normal", tails),
-            Null::Asymptotic(tails) => ("asymptotic", tails),
-            Null::Student { least } => ("t", (least, least)),
-            Null::Undefined => ("undefined", (f64::NAN, f64::NAN)),
-        };
-        Ok((value, rows, name, tails, variance.map(|v| (v.value, v.freedom))))
+        call(py, nanos, threads, progress.as_ref(), |job| {
+            let [x, y] = self.0.floats(columns, None, job)?;
+            significance::test(&self.0, &x, &y, permutations, jackknife, job).map(tested)
+        })
+    }
+
+    /// As `test`, for some `pairs` of the columns.
+    fn tests(
+        &self,
+        columns: Vec<Numbers>,
+        pairs: Vec<[usize; 2]>,
+        permutations: Option<usize>,
+        jackknife: bool,
+        threads: usize,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Vec<Tested>> {
+        let py = columns[0].0.py();
+        let columns = columns.iter().map(column).collect::<PyResult<Vec<_>>>()?;
+        let rows = columns[0].rows();
+        let nanos = significance::nanos(&self.0, rows, permutations) + 4.0 * rows as f64;
+        let tests = call(py, nanos * pairs.len() as f64, threads, progress.as_ref(), |job| {
+            measures::tests(&self.0, &columns, &pairs, permutations, jackknife, job)
+        })?;
+        Ok(tests.into_iter().map(tested).collect())
     }
 
     /// Under a design: the value, the complete rows, the rows that they are worth, and the variance.

@@ -1,4 +1,4 @@
-//! One measure for all pairs of columns, each of which is ranked once.
+//! One measure, or its test, for all pairs of columns, each of which is ranked once.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use fearless_simd::dispatch;
 
 use super::pearson::pivot;
+use super::significance::{self, Test};
 use super::{Column, Measure, Method, Side, check_lengths, gram, has_nan, keep_complete, wide};
 use crate::rank::Levels;
 use crate::runtime::reserve;
@@ -51,6 +52,27 @@ impl<'a> Ranked<'a> {
             if method.is_ordinal() { Vec::new() } else { keep_complete(values, values, others) };
         Side { values: values.into(), levels }
     }
+
+    /// `work` on the rows that this column shares with `other`.
+    fn with<T>(&self, other: &Self, method: Method, work: impl Fn(&Side, &Side) -> T) -> T {
+        match (self, other) {
+            (Self::Whole(x), Self::Whole(y)) => work(x, y),
+            (x, y) => work(&x.beside(y, method), &y.beside(x, method)),
+        }
+    }
+
+    /// Every column, or none if the measure needs no ranks.
+    fn all(measure: &Measure, columns: &[Column<'a>], job: &Job) -> Result<Vec<Self>> {
+        let (width, rows) = (columns.len(), columns.first().map_or(0, Column::rows));
+        columns.iter().try_for_each(|column| check_lengths(rows, column.rows()))?;
+        if measure.method == Method::Pearson || rows == 0 {
+            return Ok(Vec::new());
+        }
+        let at_once = job.threads().min(width) as f64;
+        reserve(20.0 * (width * rows) as f64 + at_once * measure.bytes(rows))?;
+        let part = &measure.job_for_part(rows, job);
+        job.map(width, |i| Self::of(&columns[i], measure.method, part))
+    }
 }
 
 /// Refuses more columns than a matrix takes or than memory holds, before the matrix is made.
@@ -65,18 +87,12 @@ pub fn check_width(width: usize) -> Result<()> {
 pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job) -> Result<()> {
     let (width, method) = (columns.len(), measure.method);
     let rows = columns.first().map_or(0, Column::rows);
-    columns.iter().try_for_each(|column| check_lengths(rows, column.rows()))?;
+    let ranked = Ranked::all(measure, columns, job)?;
     if rows == 0 {
         out.fill(f64::NAN);
         return Ok(());
     }
     let part = &measure.job_for_part(rows, job);
-    let to_rank = if method == Method::Pearson { 0 } else { width };
-    if to_rank > 0 {
-        let at_once = job.threads().min(width) as f64;
-        reserve(20.0 * (width * rows) as f64 + at_once * measure.bytes(rows))?;
-    }
-    let ranked = job.map(to_rank, |i| Ranked::of(&columns[i], method, part))?;
 
     let has_products = matches!(method, Method::Pearson | Method::Spearman);
     if has_products && products(columns, &ranked, out, job)? {
@@ -92,8 +108,7 @@ pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job)
         }
         match ranked.get(i).zip(ranked.get(j)) {
             None => Ok(measure.of(values(i), values(j), part)?.0),
-            Some((Ranked::Whole(x), Ranked::Whole(y))) => measure.of_sides(x, y, part),
-            Some((x, y)) => measure.of_sides(&x.beside(y, method), &y.beside(x, method), part),
+            Some((x, y)) => x.with(y, method, |x, y| measure.of_sides(x, y, part)),
         }
     };
     let first = |i: usize| if measure.is_symmetric() { i } else { 0 };
@@ -109,6 +124,36 @@ pub fn matrix(measure: &Measure, columns: &[Column], out: &mut [f64], job: &Job)
         Ok(())
     })?;
     if measure.is_symmetric() { mirror(out, width, job) } else { Ok(()) }
+}
+
+/// [`significance::test`] for some `pairs` of the columns.
+pub fn tests(
+    measure: &Measure,
+    columns: &[Column],
+    pairs: &[[usize; 2]],
+    permutations: Option<usize>,
+    jackknife: bool,
+    job: &Job,
+) -> Result<Vec<Test>> {
+    let ranked = Ranked::all(measure, columns, job)?;
+    job.plan(pairs.len() as u64);
+    job.map(pairs.len(), |index| {
+        let [i, j] = pairs[index];
+        let part = &if pairs.len() < 2 * job.threads() { job.silent() } else { job.task() };
+        let test = match ranked.get(i).zip(ranked.get(j)) {
+            Some((x, y)) if columns[i].is_plain() && columns[j].is_plain() => {
+                x.with(y, measure.method, |x, y| {
+                    significance::test_sides(measure, [x, y], permutations, jackknife, part)
+                })
+            }
+            _ => {
+                let [x, y] = measure.floats([columns[i], columns[j]], None, part)?;
+                significance::test(measure, &x, &y, permutations, jackknife, part)
+            }
+        };
+        job.advance(1);
+        test
+    })
 }
 
 /// Pearson's r of the values, or of the midranks where there are any, for all complete columns.

@@ -27,11 +27,17 @@ pub enum Method {
     Rdc,
     /// Chatterjee's xi: how far y is a function of x.
     Xi,
+    Polychoric,
+    /// The column with fewer values is the ordinal one.
+    Polyserial,
+    CramersV,
+    /// The correlation ratio: how far the mean of y differs between the labels of x.
+    Eta,
 }
 
 impl Method {
     /// Every measure with its name, in the order of declaration.
-    pub const ALL: [(Self, &str); 14] = [
+    pub const ALL: [(Self, &str); 18] = [
         (Self::Pearson, "pearson"),
         (Self::Spearman, "spearman"),
         (Self::Kendall, "kendall"),
@@ -46,6 +52,10 @@ impl Method {
         (Self::Hsic, "hsic"),
         (Self::Rdc, "rdc"),
         (Self::Xi, "xi"),
+        (Self::Polychoric, "polychoric"),
+        (Self::Polyserial, "polyserial"),
+        (Self::CramersV, "cramers_v"),
+        (Self::Eta, "eta"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -54,7 +64,12 @@ impl Method {
 
     /// Whether the measure has a direction, as opposed to measuring dependence of any shape.
     pub fn is_signed(self) -> bool {
-        matches!(self, Self::Pearson | Self::Spearman) || self.is_concordance()
+        matches!(self, Self::Pearson | Self::Spearman) || self.is_concordance() || self.is_latent()
+    }
+
+    /// Whether the measure is the correlation of normal variables behind ordered levels.
+    pub fn is_latent(self) -> bool {
+        matches!(self, Self::Polychoric | Self::Polyserial)
     }
 
     /// Whether the measure is concordant minus discordant pairs, over some denominator.
@@ -65,7 +80,7 @@ impl Method {
 
     /// Whether only the order of the values counts.
     pub fn is_ordinal(self) -> bool {
-        !matches!(self, Self::Pearson | Self::Distance | Self::Hsic)
+        !matches!(self, Self::Pearson | Self::Distance | Self::Hsic | Self::Polyserial | Self::Eta)
     }
 
     /// Whether the time grows about as the square of the rows.
@@ -131,6 +146,8 @@ impl Measure {
             Method::Hoeffding | Method::Distance => 40.0 * n,
             Method::Rdc => 20.0 * n * self.k as f64,
             Method::Mic | Method::Hsic => n * (n + 500.0),
+            Method::Polychoric => 5e4 + 4.0 * n,
+            Method::Polyserial => 200.0 * n,
             _ => 8.0 * n,
         }
     }
@@ -148,7 +165,7 @@ impl Measure {
     /// Whether x and y may change places.
     pub fn is_symmetric(&self) -> bool {
         match self.method {
-            Method::SomersD | Method::Xi => false,
+            Method::SomersD | Method::Xi | Method::Eta => false,
             Method::Mic => !self.mic_e,
             _ => true,
         }

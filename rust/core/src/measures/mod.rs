@@ -13,10 +13,12 @@ mod hsic;
 mod jackknife;
 mod joint;
 mod keys;
+mod latent;
 mod limits;
 mod matrix;
 mod method;
 mod mic;
+mod nominal;
 mod pearson;
 mod rdc;
 pub mod significance;
@@ -34,7 +36,7 @@ pub use column::Column;
 use concordance::Concordance;
 pub use groups::{by_group, by_key};
 pub use keys::{Key, first_rows, group};
-pub use matrix::{check_width, matrix};
+pub use matrix::{check_width, matrix, tests};
 pub use method::{Measure, Method};
 
 use crate::rank::Levels;
@@ -63,12 +65,16 @@ impl Measure {
             check_lengths(x.len(), y.len())?;
             return pearson::pearson(x, y, job);
         }
+        if self.method == Method::Eta {
+            let [x, y] = self.complete(x, y, job)?;
+            return Ok((nominal::eta(&Levels::of(&x, job)?, &y, job)?, y.len()));
+        }
         let [x, y] = self.sides(x, y, job)?;
         Ok((self.of_sides(&x, &y, job)?, x.levels.rows()))
     }
 
-    /// Both columns ranked, without the rows where either is NaN.
-    fn sides<'a>(&self, x: &'a [f64], y: &'a [f64], job: &Job) -> Result<[Side<'a>; 2]> {
+    /// Both columns without the rows where either is NaN.
+    fn complete<'a>(&self, x: &'a [f64], y: &'a [f64], job: &Job) -> Result<[Cow<'a, [f64]>; 2]> {
         check_lengths(x.len(), y.len())?;
         reserve(self.bytes(x.len()))?;
         let [x, y] = match job.join(|| has_nan(x), || has_nan(y)) {
@@ -76,6 +82,12 @@ impl Measure {
             _ => [x, y].map(|values| Cow::from(keep_complete(values, x, y))),
         };
         self.method.check_rows(x.len())?;
+        Ok([x, y])
+    }
+
+    /// The same, ranked.
+    fn sides<'a>(&self, x: &'a [f64], y: &'a [f64], job: &Job) -> Result<[Side<'a>; 2]> {
+        let [x, y] = self.complete(x, y, job)?;
         let (x, y) = job.join(|| Side::of(x, job), || Side::of(y, job));
         Ok([x?, y?])
     }
@@ -99,6 +111,11 @@ impl Measure {
             Method::Hsic => hsic::hsic(x, y, job),
             Method::Rdc => rdc::rdc(a, b, self, job),
             Method::Xi => xi::xi(a, b, job),
+            Method::CramersV => nominal::cramers_v(a, b, job),
+            Method::Eta => nominal::eta(a, &y.values, job),
+            method if method.is_latent() => {
+                Ok(latent::fit(method, x, y, latent::Upto::Value, job)?.value)
+            }
             method => Ok(Concordance::of(a, b, job)?.value(method)),
         }
     }

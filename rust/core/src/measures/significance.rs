@@ -1,10 +1,13 @@
 //! How a measure is distributed when the columns are independent.
 
+use std::cell::LazyCell;
+
 use rand::prelude::*;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::concordance::Concordance;
-use super::{Measure, Method, Side, check_lengths, exact, jackknife, tie_sum, xi};
+use super::latent::{self, Upto};
+use super::{Measure, Method, Side, check_lengths, exact, jackknife, nominal, tie_sum, xi};
 use crate::inference::Variance;
 use crate::rank::Levels;
 use crate::{Error, Job, Result};
@@ -35,6 +38,8 @@ pub enum Null {
     Student {
         least: f64,
     },
+    /// The F distribution of the analysis of variance.
+    F(Tails),
     Undefined,
 }
 
@@ -43,7 +48,7 @@ pub struct Test {
     /// The complete rows.
     pub rows: usize,
     pub null: Null,
-    /// The jackknife variance of Fisher's z, if it was asked for and the measure has one.
+    /// The variance of Fisher's z, if it was asked for and the measure has one.
     pub variance: Option<Variance>,
 }
 
@@ -67,6 +72,17 @@ pub fn test(
         return Ok(Test { value, rows, null, variance });
     }
     let [x, y] = measure.sides(x, y, job)?;
+    test_sides(measure, [&x, &y], permutations, jackknife, job)
+}
+
+pub(super) fn test_sides(
+    measure: &Measure,
+    [x, y]: [&Side; 2],
+    permutations: Option<usize>,
+    jackknife: bool,
+    job: &Job,
+) -> Result<Test> {
+    let method = measure.method;
     let (a, b) = (&x.levels, &y.levels);
     let rows = a.rows();
     let varies = a.distinct().min(b.distinct()) > 1;
@@ -75,14 +91,17 @@ pub fn test(
     if varies {
         check_shuffles(method, a, b, permutations.unwrap_or(DEFAULT_PERMUTATIONS))?;
     }
-    let value = match &pairs {
-        Some(pairs) => pairs.value(method),
-        None => measure.of_sides(&x, &y, &job.silent())?,
+    let fit = || latent::fit(method, x, y, Upto::Variance, &job.silent());
+    let latent = (varies && method.is_latent()).then(fit).transpose()?;
+    let value = match (&pairs, &latent) {
+        (Some(pairs), _) => pairs.value(method),
+        (_, Some(latent)) => latent.value,
+        _ => measure.of_sides(x, y, &job.silent())?,
     };
-    let trial = Trial::new(measure, &x, &y);
+    let trial = Trial::new(measure, x, y);
     // Cochran's rule: the limits need several rows to be off the commonest value in both columns.
     let is_sparse = || uncommon(a) * uncommon(b) < 5.0 * rows as f64;
-    let fewest = || log_arrangements(a).min(log_arrangements(b));
+    let fewest = LazyCell::new(|| log_arrangements(a).min(log_arrangements(b)));
     let null = if value.is_nan() {
         Null::Undefined
     } else if let Some(count) = permutations {
@@ -93,23 +112,34 @@ pub fn test(
         Null::Exact(exact::spearman_tails(a, b))
     } else if method.is_signed() && a.distinct() == 2 && b.distinct() == 2 && is_sparse() {
         Null::Exact(exact::fourfold_tails(a, b))
-    } else if fewest().exp() <= MOST_ARRANGEMENTS.min(MOST_ARRANGED_ROWS / rows as f64) {
+    } else if fewest.exp() <= MOST_ARRANGEMENTS.min(MOST_ARRANGED_ROWS / rows as f64) {
         trial.enumerate(job)?
     } else if method.is_signed() && is_sparse() {
         trial.shuffle(DEFAULT_PERMUTATIONS, job)?
     } else if let Some(pairs) = pairs {
         normal(pairs.surplus() / surplus_variance(a, b).sqrt())
+    } else if let Some(latent) = &latent {
+        normal(latent.z)
+    } else if method == Method::CramersV {
+        match nominal::cramers_v_tail(value, a, b) {
+            Some(tail) => Null::Asymptotic((1.0 - tail, tail)),
+            None => trial.shuffle(DEFAULT_PERMUTATIONS, job)?,
+        }
+    } else if method == Method::Eta {
+        let tail = nominal::eta_tail(value, a);
+        Null::F((1.0 - tail, tail))
     } else if method == Method::Spearman {
-        Null::Student { least: (-fewest()).exp() }
+        Null::Student { least: (-*fewest).exp() }
     } else if method == Method::Xi && !a.has_ties() && uncommon(b).powi(2) >= 20.0 * rows as f64 {
         // About uncommon² / n neighbours are both off the commonest y, and that count must be large.
         normal(value / xi::null_variance(b).sqrt())
-    } else if let Some(tail) = super::limits::upper_tail(measure, [&x, &y], value, &job.silent())? {
+    } else if let Some(tail) = super::limits::upper_tail(measure, [x, y], value, &job.silent())? {
         Null::Asymptotic((1.0 - tail, tail))
     } else {
         trial.shuffle(DEFAULT_PERMUTATIONS, job)?
     };
     let variance = match method {
+        _ if method.is_latent() => latent.and_then(|latent| latent.variance),
         _ if !jackknife || value.is_nan() => None,
         Method::Pearson => jackknife::pearson(&x.values, &y.values, job)?.2,
         Method::Spearman | Method::Kendall => {
@@ -161,13 +191,14 @@ fn surplus_variance(x: &Levels, y: &Levels) -> f64 {
 /// The logarithm of the number of different orders of a column's values.
 fn log_arrangements(side: &Levels) -> f64 {
     let log_factorial = |n: u32| libm::lgamma(f64::from(n) + 1.0);
-    let ties = side.counts().filter(|&count| count > 1);
-    log_factorial(side.rows() as u32) - ties.map(log_factorial).sum::<f64>()
+    let ties = || side.counts().filter(|&count| count > 1).map(log_factorial).sum::<f64>();
+    log_factorial(side.rows() as u32) - if side.has_ties() { ties() } else { 0.0 }
 }
 
 /// The number of rows that do not hold the commonest value.
 fn uncommon(side: &Levels) -> f64 {
-    (side.rows() - side.counts().max().unwrap_or(0) as usize) as f64
+    let most = if side.has_ties() { side.counts().max().unwrap_or(0) } else { 1 };
+    side.rows() as f64 - f64::from(most)
 }
 
 /// The measure on other pairings of the same values.
@@ -192,6 +223,9 @@ impl<'a> Trial<'a> {
         let side = Side { values, levels: side.levels.permuted(rows) };
         let mut sides: [&Side; 2] = self.sides;
         sides[moved] = &side;
+        if method.is_latent() {
+            return Ok(latent::fit(method, sides[0], sides[1], Upto::Score, job)?.z);
+        }
         let value = self.measure.of_sides(sides[0], sides[1], job)?;
         // The root would magnify rounding errors near zero.
         Ok(if method == Method::Distance { value * value } else { value })

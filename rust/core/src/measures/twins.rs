@@ -95,6 +95,13 @@ fn feature_space(values: &[f64]) -> DMatrix<f64> {
     kept.qr().q().remove_column(0)
 }
 
+/// The matrix that takes a column to its means within the `labels`, less its overall mean.
+fn projection(labels: &[f64]) -> DMatrix<f64> {
+    let sizes: Vec<f64> = labels.iter().map(|&own| count(labels, |v| v == own)).collect();
+    let same = pairwise(labels, |d| f64::from(d == 0.0));
+    same.map_with_location(|i, _, same| same / sizes[i] - 1.0 / labels.len() as f64)
+}
+
 fn twin(method: Method, x: &[f64], y: &[f64]) -> f64 {
     let n = x.len() as f64;
     let fewest = distinct(x).len().min(distinct(y).len()) as f64;
@@ -121,12 +128,21 @@ fn twin(method: Method, x: &[f64], y: &[f64]) -> f64 {
             (a, b) if a.ncols() + b.ncols() >= x.len() => f64::NAN,
             (a, b) => (a.transpose() * b).singular_values().max(),
         },
-        Method::Mic => unreachable!("MIC's twin, a search of every grid, is in the Python tests"),
+        Method::CramersV => {
+            let [a, b] = [x, y].map(projection);
+            (a.dot(&b).max(0.0) / (fewest - 1.0)).sqrt()
+        }
+        Method::Eta => {
+            let centred = nalgebra::DVector::from_row_slice(y);
+            let centred = centred.add_scalar(-centred.mean());
+            (projection(x) * &centred).norm() / centred.norm()
+        }
+        _ => unreachable!("the twins of MIC and of the latent measures are in the Python tests"),
     }
 }
 
 /// Two related columns, each with about `levels` distinct values.
-fn related(rows: usize, levels: [f64; 2], seed: u64) -> (Vec<f64>, Vec<f64>) {
+pub(super) fn related(rows: usize, levels: [f64; 2], seed: u64) -> (Vec<f64>, Vec<f64>) {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let slope = random.random_range(-2.0..2.0);
     let mut draw = || {
@@ -142,10 +158,13 @@ fn every_measure_equals_its_twin() {
     for rows in [0, 1, 2, 3, 5, 9, 63, 64, 65, 129, 260] {
         for seed in 0..25 {
             let (x, y) = related(rows, [levels[seed % 5], levels[seed / 5]], (rows * seed) as u64);
-            for (method, name) in Method::ALL.into_iter().filter(|entry| entry.0 != Method::Mic) {
+            let has_twin =
+                |(method, _): &(Method, _)| *method != Method::Mic && !method.is_latent();
+            for (method, name) in Method::ALL.into_iter().filter(has_twin) {
                 let fast = correlate(method, &x, &y, &Job::serial()).unwrap();
                 let slow = twin(method, &x, &y);
-                let loose = method == Method::Rdc || (method == Method::Distance && slow < 1e-3);
+                let is_root = matches!(method, Method::Distance | Method::CramersV);
+                let loose = method == Method::Rdc || (is_root && slow < 1e-3);
                 let close = (fast - slow).abs() < if loose { 1e-6 } else { 1e-11 };
                 let undefined = fast.is_nan() && slow.is_nan();
                 assert!(close || undefined, "{name}, {rows} rows, seed {seed}: {fast}, not {slow}");

@@ -16,7 +16,7 @@ fn by_level(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 /// For each row, the sum of `values` over the rows below it, and half of that over its ties.
-fn cumulated(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
+pub(super) fn cumulated(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
     let (mut sums, mut below) = (by_level(levels, values), 0.0);
     for sum in &mut sums {
         (*sum, below) = (below + *sum / 2.0, below + *sum);

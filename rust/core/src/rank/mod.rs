@@ -5,12 +5,14 @@
 
 mod counted;
 mod few;
+mod inversions;
 mod radix;
 mod short;
 
 use std::sync::OnceLock;
 
 pub(crate) use counted::Counted;
+pub use inversions::inversions;
 
 use crate::runtime::reserve;
 use crate::{Job, Result};

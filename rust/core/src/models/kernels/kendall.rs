@@ -4,7 +4,7 @@
 //! hand. Then `S(rest) = S(all) - Σ c(i) + S(cut)` over the cut's rows, so only the parent's rows
 //! are visited. With the rows in `x` order, the discordant pairs are the inversions of `y`.
 
-use super::inversions::{self, Plan};
+use super::inversions::Plan;
 use super::lanes;
 use super::orders::Orders;
 use super::subset::Subset;
@@ -32,7 +32,7 @@ struct PerRow([Vec<u32>; 4]);
 
 impl PerRow {
     fn of(orders: &Orders, subset: &Subset, job: &Job) -> Result<Self> {
-        let discordant = inversions::per_element(&subset.in_x_order(0..), job)?;
+        let discordant = crate::rank::inversions(&subset.in_x_order(0..), job)?;
         let rows = discordant.len();
         let [x, y, either] = [
             (&subset.x, &orders.x.ties),
