@@ -77,7 +77,10 @@ def _options(
     diverse: Annotated[bool, _search(None, "Fitted, distinct rules; or the plain list.")],
     sets: Annotated[bool | None, _search(None, "Try sets of levels.", "--sets/--no-sets")],
     top: Annotated[int, _limit("N", "The most subgroups.")],
-    min_size: Annotated[float, _limit("SIZE", "Rows or a fraction, on each side.")],
+    min_size: Annotated[
+        float | None,
+        _limit("SIZE", "Rows or a fraction, on each side; default: 20, or a quarter."),
+    ],
     max_size: Annotated[float | None, _limit("SIZE", "Rows or a fraction.")],
     min_conditions: Annotated[int, _limit("N", "The shortest description.")],
     max_conditions: Annotated[int | None, _limit("N", "The longest description.")],

@@ -14,7 +14,7 @@ from ..streaming import Streaming, opened, refuse
 from ..tables import Table, select
 from . import _dependence
 from ._fitting import fit_masks
-from ._settings import Settings
+from ._settings import USUAL_MIN_SIZE, Settings
 from ._streamed import Stream
 from ._subgroup import Subgroup
 
@@ -87,7 +87,7 @@ def evaluate(
     members = mask[sample.present]
     size = int(members.sum())
     _check_sides(size, len(members), label)
-    settings = Settings(seed=seed, min_size=min(Settings.min_size, size, len(members) - size))
+    settings = Settings(seed=seed, min_size=min(USUAL_MIN_SIZE, size, len(members) - size))
     sample, dependence = _dependence.along([rule], frame, sample, spec, threads)
     spec = spec.under(replace(spec.roles, has_units=sample.design.units is not None))
     [fields] = fit_masks(spec, sample, [mask], settings, threads)

@@ -16,7 +16,7 @@ from ._search import Search
 from ._settings import Settings
 from ._significance import ALPHA, replication
 from ._study import Answer, More, Study
-from ._subgroup import Subgroup, is_claim, stands_out
+from ._subgroup import retest
 
 _TEST = ("p_value", "ci_low", "ci_high")
 
@@ -52,7 +52,8 @@ def run(
         except InputError as error:
             notes.append(f"{' and '.join(targets)} cannot be tested on the held rows. {error}")
         else:
-            fresh = _tests(study, sample, list(group.values()), masks, held)
+            own, kept_masks = list(group.values()), [mask[held] for mask in masks]
+            fresh = retest(own, model, sample.take(held), kept_masks, settings, threads)
             for place, fields in zip(group, fresh, strict=True):
                 tests[place] = fields
 
@@ -65,31 +66,6 @@ def run(
         s for s in subgroups if within_limits(s.fields, model, settings, search.rows(s.targets))
     ]
     return Answer(kept, answer.evaluated, "holdout", 0, {**failed, **answer.failed}, notes)
-
-
-def _tests(
-    study: Study, sample: Sample, subgroups: list[Subgroup], masks: list[Mask], held: Mask
-) -> list[Fields]:
-    """Each subgroup's fields on the held rows. One that did not stand out in the search must
-    differ outside the claims too, as any rule that overlaps a real effect echoes it."""
-    model, settings = study.search.model, study.search.settings
-
-    def fit(rows: Mask) -> list[Fields]:
-        return fit_masks(
-            model, sample.take(rows), [m[rows] for m in masks], settings, study.threads
-        )
-
-    tests = fit(held)
-    claimed = [mask for mask, s in zip(masks, subgroups, strict=True) if s.cause and is_claim(s)]
-    if 0 < len(claimed) < len(subgroups):
-        try:
-            beyond = [fields["p_value"] for fields in fit(held & ~np.logical_or.reduce(claimed))]
-        except InputError:  # The claims leave too little to fit.
-            beyond = [None] * len(tests)
-        for subgroup, test, p_value in zip(subgroups, tests, beyond, strict=True):
-            if not stands_out(subgroup) and test["p_value"] is not None:
-                test["p_value"] = max(test["p_value"], 1.0 if p_value is None else p_value)
-    return tests
 
 
 def searched_part(search: Search) -> Search:

@@ -35,7 +35,7 @@ def mine(
     depth: int = Settings.depth,
     beam_width: int = Settings.beam_width,
     bins: int = Settings.bins,
-    min_size: float = Settings.min_size,
+    min_size: float | None = Settings.min_size,
     max_size: float | None = Settings.max_size,
     min_conditions: int = Settings.min_conditions,
     max_conditions: int | None = Settings.max_conditions,
@@ -93,7 +93,8 @@ def mine(
         Where thresholds are not fitted, as in the plain list, an ordered column is split at
         ``bins - 1`` quantiles of the rows being refined.
     min_size, max_size : int or float
-        Rows, or a fraction below 1. ``min_size`` holds for the rest as well.
+        Rows, or a fraction below 1. ``min_size`` holds for the rest as well. It is 20 by
+        default, or a quarter of a small table.
     min_conditions, max_conditions : int
         Limits on the length of a reported description.
     min_quality : float, optional

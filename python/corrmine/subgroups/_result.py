@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..models._columns import FLAG, as_table
 from ..rules import OwnCondition, OwnConditions
 from ..streaming import Streaming, opened, refuse
-from ..tables import Table
+from ..tables import Table, to_pandas
 from . import _display, _driver_table, _storage
 from ._driver_table import LazyDrivers
 from ._findings import Findings, columns_in
@@ -23,6 +23,7 @@ from ._streamed import Stream
 from ._subgroup import refit, scan_fields
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -103,6 +104,7 @@ class Result(Findings):
             The columns of ``table`` for ``data``, in the same order of rows. No search took place
             there, so ``p_adjusted`` corrects for the length of the list alone (Holm). The column
             ``replicated`` says whether that is below 0.05, with the difference on the same side.
+            A subgroup that did not stand out in the search must also differ outside the claims.
 
         Examples
         --------
@@ -132,6 +134,10 @@ class Result(Findings):
             names = list(dict.fromkeys(name for subgroup in self for name in subgroup.targets))
             fresh = scan_fields(fresh, self.spec.read(frame, names), threads)
         return as_table([s.fields for s in fresh], columns_in(self) | {"replicated": FLAG})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """``table`` as a pandas frame, with NaN for a missing number."""
+        return to_pandas(self.table)
 
     def plot(self, *, view: str = "findings", top: int = 20, ax: "Axes | None" = None) -> "Figure":
         """Draw the ``"findings"`` with their intervals, or the ``"drivers"`` with their ranges; see

@@ -14,6 +14,9 @@ from ..models._model import Model
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 100_000
 MAX_PERMUTATIONS = 1_000_000
+USUAL_MIN_SIZE = 20
+_FEWEST_ROWS = 5
+"""Fewer rows leave Kendall's tau without a variance."""
 _RANGES = {
     "top": (1, 100_000),
     "depth": (1, 32),
@@ -34,7 +37,7 @@ class Settings:
     depth: int = 3
     beam_width: int = 50
     bins: int = 8
-    min_size: float = 20
+    min_size: float | None = None
     max_size: float | None = None
     min_conditions: int = 1
     max_conditions: int | None = None
@@ -61,9 +64,9 @@ class Settings:
             whole("permutations", self.permutations, 0, MAX_PERMUTATIONS, ' or "auto"')
         choice("direction", self.direction, ("both", "higher", "lower"))
         choice("strategy", self.strategy, ("beam", "exhaustive"))
-        _size("min_size", self.min_size)
-        if self.max_size is not None:
-            _size("max_size", self.max_size)
+        for name, size in (("min_size", self.min_size), ("max_size", self.max_size)):
+            if size is not None:
+                _size(name, size)
         if self.max_conditions is not None:
             whole("max_conditions", self.max_conditions, *_RANGES["depth"])
             _not_above("min_conditions", self.min_conditions, "max_conditions", self.max_conditions)
@@ -92,7 +95,12 @@ class Settings:
 
     def least_rows(self, rows: int) -> int:
         """``min_size`` in rows, for a table of ``rows`` complete rows."""
-        return _rows(self.min_size, rows, math.ceil)
+        if self.min_size is not None:
+            return _rows(self.min_size, rows, math.ceil)
+        if not self.diverse and rows >= 2 * USUAL_MIN_SIZE:
+            return USUAL_MIN_SIZE
+        # A quarter leaves a small table the cuts at its quartiles.
+        return max(_FEWEST_ROWS, min(USUAL_MIN_SIZE, rows // 4))
 
     def resolve(self, rows: int, searches: int = 1) -> Resolved:
         """These settings for a table of ``rows`` complete rows."""
@@ -100,10 +108,10 @@ class Settings:
         most = rows if self.max_size is None else _rows(self.max_size, rows, math.floor)
         if rows < 2 * least:
             raise InputError(
-                f"Too few rows: min_size asks for {least:,} in a subgroup and {least:,} in the "
+                f"Too few rows: a search needs {least:,} in a subgroup and {least:,} in the "
                 f"rest, but only {rows:,} have a value in every target."
                 + " Lower min_size."
-                * (rows >= 10)
+                * (rows >= 2 * _FEWEST_ROWS)
             )
         _not_above("min_size", least, "max_size", most, " rows")
         quality = self.min_quality

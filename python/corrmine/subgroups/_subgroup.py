@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from .._words import count, printable
+from ..errors import InputError
+from ..io import as_frame
 from ..models._columns import P_VALUE, TEXT, Columns, Fields
 from ..models._model import Model
-from ..models._sample import Sample, Targets
+from ..models._sample import Mask, Sample, Targets
 from ..rules import Condition, Rule, all_of, code_of, sql_of, text_of
 from ..tables import Table
 from . import _dependence
@@ -87,6 +90,24 @@ class Subgroup:
     def code(self) -> str | None:
         """Python source for a Polars filter of its rows; None if a condition has no such form."""
         return code_of([*self.conditions, *self.presence])
+
+    def mask(self, data: Table = None) -> Mask:
+        """A NumPy array that is true for its rows, as in ``frame[subgroup.mask(frame)]``.
+
+        ``data`` is any table with its columns; by default the one that it was found in.
+
+        Examples
+        --------
+        >>> import corrmine as cm
+        >>> houses = cm.datasets.housing()
+        >>> best = cm.mine(houses, ("lotsize", "price"), depth=1)[0]
+        >>> int(best.mask(houses).sum()) == best.size
+        True
+        """
+        frame = self.data if data is None else as_frame(data, [self.expr])
+        if frame is None:
+            raise InputError("A saved or pickled result keeps no rows. Pass the table as data.")
+        return np.array(rows_of(frame, (*self.conditions, *self.presence)))
 
     @property
     def sentence(self) -> str:
@@ -172,8 +193,34 @@ def refit(
             rules = [subgroup.conditions for subgroup in group.values()]
             sample, _ = _dependence.along(rules, frame, sample, model, threads)
         masks = [rows_of(frame, subgroup.conditions) for subgroup in group.values()]
-        records |= zip(group, fit_masks(model, sample, masks, settings, threads), strict=True)
+        fits = retest(list(group.values()), model, sample, masks, settings, threads)
+        records |= zip(group, fits, strict=True)
     return [records[place] for place in range(len(subgroups))]
+
+
+def retest(
+    subgroups: Sequence[Subgroup],
+    model: Model,
+    fresh: Sample,
+    masks: Sequence[Mask],
+    settings: Settings,
+    threads: int,
+) -> list[Fields]:
+    """Each subgroup's fields on fresh rows. One that did not stand out in the search must differ
+    outside the claims too, as any rule that overlaps a real effect echoes it."""
+    tests = fit_masks(model, fresh, masks, settings, threads)
+    claimed = [mask for mask, s in zip(masks, subgroups, strict=True) if s.cause and is_claim(s)]
+    if claimed and not all(map(stands_out, subgroups)):
+        rest = ~np.logical_or.reduce(claimed)
+        try:
+            fits = fit_masks(model, fresh.take(rest), [m[rest] for m in masks], settings, threads)
+            beyond = [fields["p_value"] for fields in fits]
+        except InputError:  # The claims leave too little to fit.
+            beyond = [None] * len(tests)
+        for subgroup, test, p_value in zip(subgroups, tests, beyond, strict=True):
+            if not stands_out(subgroup) and test["p_value"] is not None:
+                test["p_value"] = max(test["p_value"], 1.0 if p_value is None else p_value)
+    return tests
 
 
 def scan_fields(
