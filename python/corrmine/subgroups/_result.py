@@ -20,7 +20,7 @@ from ._driver_table import LazyDrivers
 from ._findings import Findings, columns_in
 from ._significance import replication
 from ._streamed import Stream
-from ._subgroup import refit, scan_fields
+from ._subgroup import refit, scan_fields, stands_out, weaken
 
 if TYPE_CHECKING:
     import pandas
@@ -124,6 +124,12 @@ class Result(Findings):
                 frame, rules = stream.sample.frame, [(s.targets, s.conditions) for s in self]
                 fits = stream.refit(rules, is_scan)[0] if stream.rate < 1 else None
         is_streamed = fits is not None
+        if fits and self.claims and not all(map(stands_out, self)):
+            # Whether a rule only echoes a claim is judged on the sample.
+            sampled = refit(self, frame, self.settings, threads)
+            for subgroup, fit, other in zip(self, fits, sampled, strict=True):
+                if not stands_out(subgroup):
+                    weaken(fit, other["p_value"])
         fits = fits or refit(self, frame, self.settings, threads)
         tests = replication(self, fits, frame)
         fresh = [

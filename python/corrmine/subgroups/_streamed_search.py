@@ -32,7 +32,7 @@ from ._identifiers import identifier
 from ._kinds import Cause
 from ._pairs import Pairs
 from ._result import Result
-from ._settings import Resolved, Settings
+from ._settings import USUAL_MIN_SIZE, Resolved, Settings
 from ._streamed import Stream
 from ._streamed_result import conclude
 from ._study import Study
@@ -139,7 +139,7 @@ class _Passes:
     def options_for(self, rows: Batch, share: float) -> dict[str, Any]:
         """For a search of the sample, or of a denser one. Sizes are checked again on all rows."""
         limits, stream = self.limits, self.stream
-        least = max(min(limits.min_size, Settings.min_size), int(limits.min_size * stream.rate))
+        least = max(min(limits.min_size, USUAL_MIN_SIZE), int(limits.min_size * stream.rate))
         added = rows.frame.height - stream.sample.frame.height
         most = max(least, math.ceil(1.2 * limits.max_size * stream.rate) + added)
         sizes = {"min_size": least, "max_size": self.options["max_size"] and most}

@@ -218,9 +218,15 @@ def retest(
         except InputError:  # The claims leave too little to fit.
             beyond = [None] * len(tests)
         for subgroup, test, p_value in zip(subgroups, tests, beyond, strict=True):
-            if not stands_out(subgroup) and test["p_value"] is not None:
-                test["p_value"] = max(test["p_value"], 1.0 if p_value is None else p_value)
+            if not stands_out(subgroup):
+                weaken(test, p_value)
     return tests
+
+
+def weaken(fields: Fields, p_value: float | None) -> None:
+    """Let a second test count too. One that could not be made counts as 1."""
+    if fields["p_value"] is not None:
+        fields["p_value"] = max(fields["p_value"], 1.0 if p_value is None else p_value)
 
 
 def scan_fields(
