@@ -134,6 +134,11 @@ def test_a_row_of_means_goes_with_what_follows_it(label, digits, form):
     assert "2 rows of totals or means" in notes
 
 
+def test_doses_that_add_up_in_every_block_are_no_subtotals():
+    rows = [[dose, 10 * dose, 50 + n] for n in range(18) for dose in (0, 0.2, 0.4, 0.6)]
+    assert read(text([["dose", "cost", "plot"], *rows]))[0].height == 72
+
+
 def test_someone_who_ticks_the_middle_throughout_is_no_row_of_means():
     rng = random.Random(0)
     rows = [*([rng.randint(1, 5) for _ in range(15)] for _ in range(200)), [3] * 15]

@@ -132,7 +132,7 @@ def _total(columns: list[pl.Series]) -> list[int]:
     for row in sorted({c.index_of(p) or 0 for c, p, start in peaks if abs(start) < 4 * abs(p)}):
         present = [c.cast(pl.Float64) for c in columns if c[row] is not None]
         # The parts are all other rows, or those above the summaries that end the table.
-        ends = range(row, max(row - _LAST, 0), -1) if height - row <= _LAST else ()
+        ends = range(row, max(row - _LAST, height // 2), -1) if height - row <= _LAST else ()
         for rows in ([row], *(list(range(end, height)) for end in ends)):
             if _is_sure([_excess(c[row], c[: rows[0]].append(c[rows[-1] + 1 :])) for c in present]):
                 return rows
@@ -170,7 +170,9 @@ def _runs(column: pl.Series, order: range, has_total: bool) -> tuple[tuple[int, 
         if len(heads) > 8 + parts / 2:
             return (), 0
     sums = [*heads.values()][has_total:]
-    whole = not has_total or abs(sum(heads.values()) - 2 * sum(sums)) < _ROUNDING * sum(sums)
+    # The doses 1, 2 and 3 add up in every block of an experiment, but always alike.
+    adds_up = abs(sum(heads.values()) - 2 * sum(sums)) < _ROUNDING * sum(sums)
+    whole = adds_up if has_total else 2 * len({*sums}) > len(sums)
     fits = whole and left <= slack and parts >= 2 * len(sums) > 2
     return (tuple(heads), (max(sums) / largest) ** (len(sums) / 2)) if fits else ((), 0)
 
