@@ -143,6 +143,7 @@ def test_na_values():
         ("id,tags\n1,a;b;c;d\n2,e;f;g;h\n", {"id": [1, 2], "tags": ["a;b;c;d", "e;f;g;h"]}),
         ("a, m;b, m\n1,5;2,5\n", {"a, m": [1.5], "b, m": [2.5]}),
         ('"a\nb",c\n"x\ny",2\n', {"a b": ["x\ny"], "c": [2]}),
+        ('a,"b\n(1,000)"\n1,2\n', {"a": [1], "b (1,000)": [2]}),
         ('a,b\nAda,"Main St\nRye, NY"\n', {"a": ["Ada"], "b": ["Main St\nRye, NY"]}),
         ('a,b\n5" disk,1\nx,2\n', {"a": ['5" disk', "x"], "b": [1, 2]}),
         ("a,b,c\n1,2\n3,4,5,\n", {"a": [1, 3], "b": [2, 4], "c": [None, 5]}),

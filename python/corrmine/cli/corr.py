@@ -67,7 +67,7 @@ def command(
         if len(names) != 2 or test:
             raise InputError("--by takes exactly two --columns, and no --test.")
         table = corr_by(data, names[0], names[1], by, method, n_jobs=jobs, **design)
-    elif test:
+    elif test or method == "eta":  # Most of its matrix would take measurements for labels.
         design |= {"groups": groups or None, "time": time}
         table = corr_table(data, method, columns=columns or None, n_jobs=jobs, **design)
     else:

@@ -83,7 +83,8 @@ class _Text:
         self.layout = Layout(rows, options)
         for row, end in zip(rows[: self.layout.start], ends, strict=False):
             # A stray quote puts rows of data into one cell of a title or of the header.
-            inner = [part.split(self.separator) for cell in row for part in cell.split("\n")[1:]]
+            lines = (line for cell in row for line in cell.split("\n")[1:] if line[:1] != "(")
+            inner = [line.split(self.separator) for line in lines]
             is_long = sum(len(cells) >= max(len(row), 2) for cells in inner) > 5
             if is_long or any(len(cells) > 1 and all(map(is_value, cells)) for cells in inner):
                 raise InputError(_OPEN_QUOTE.format(end + 1))
