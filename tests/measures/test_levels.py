@@ -149,6 +149,9 @@ def test_a_search_by_each_finds_a_planted_subgroup(method):
     best = cm.mine(table, ("x", "y"), method, depth=1, permutations=0)[0]
     assert best.description.startswith("kind")
     assert best.p_adjusted < 1e-4
+    if method in NEW[2:]:
+        [ax] = best.plot().axes
+        assert [label.get_text() for label in ax.get_xticklabels()] == list("abc")
 
 
 @pytest.mark.parametrize("method", NEW)

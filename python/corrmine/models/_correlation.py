@@ -78,10 +78,9 @@ class Dependence(Model):
     def views(self, count: int) -> Views:
         measure = Measure(self.method)
         linear = measure.is_signed and not measure.is_ordinal
-        return {
-            "values": {"straight": linear, "ordinal": measure.is_ordinal},
-            "ranks": {"straight": measure.is_signed},
-        }
+        values = {"values": {"straight": linear, "ordinal": measure.is_ordinal}}
+        ranks = {"ranks": {"straight": measure.is_signed}}
+        return values if takes_labels(self.method, 0) else values | ranks
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ..rules import mask_of, suited
 from ..subgroups import Subgroup
 from ..subgroups._settings import Settings
 from ..subgroups._subgroup import refit
-from ..tables import Table, get_column
+from ..tables import Table, get_column, is_text
 from ._axes import mark, positions
 from ._canvas import OTHER, OWN, Floats
 
@@ -55,7 +55,8 @@ class Sides:
         if frame is not subgroup.data and spec.fitted():
             [fields] = refit([subgroup], frame, Settings(), spec.threads(None))
         # The search may hold ranks or shifted values, and the axes need the real ones.
-        changed = spec.reading(last=False) in ("rank", "metric")
+        changed = spec.is_correlation or spec.reading(last=False) in ("rank", "metric")
+        series = [_as_levels(c) if changed and is_text(c) else c for c in series]
         arrays = list(map(positions, series)) if changed else sample.arrays
 
         # Of a table that was streamed, only a sample is at hand.
@@ -100,3 +101,8 @@ class Sides:
     def scale(self, axis: Axis, target: int) -> str:
         """Mark ``axis`` in the target's own terms, and return its label."""
         return mark(axis, self.dtypes[target], self.names[target])
+
+
+def _as_levels(labels: pl.Series) -> pl.Series:
+    text = labels.cast(pl.String)
+    return text.cast(pl.Enum(text.drop_nulls().unique().sort()))
