@@ -51,5 +51,5 @@ if __name__ == "__main__":
             best_time(lambda w=window, peer=peer: peer(part, w)) * ROWS / PEER_ROWS
             for peer in (by_polars, by_numpy)
         ]
-        rows.append([window, ours, *peers, f"{min(peers) / ours:.0f}x"])
-    print_table(["Window", "corrmine, with its band (s)", "Polars (s)", "NumPy (s)", "Lead"], rows)
+        rows.append([window, ours, *(f"{peer / ours:,.1f}x" for peer in peers)])
+    print_table(["Window", "corrmine, with its band (s)", "Polars takes", "NumPy takes"], rows)

@@ -141,7 +141,7 @@ def test_a_report_starts_with_the_answer_and_its_cautions(table, tmp_path):
 def test_a_paradox_is_part_of_the_answer(tmp_path):
     found = cm.mine(cm.datasets.penguins(), ("bill_length_mm", "bill_depth_mm"))
     found.to_html(tmp_path / "r.html")
-    answer = Report(tmp_path / "r.html").text.partition("Keep in mind")[0]
+    answer = Report(tmp_path / "r.html").text.partition("What it depends on")[0]
     assert "(Simpson's paradox): among rows of like species it has the other sign" in answer
 
 

@@ -14,6 +14,8 @@ _COPY = re.compile("(.*) is a near copy of the target ", re.DOTALL)
 _MOST_NAMES = 5
 _WEAK = 0.1
 """A weaker correlation is none to a reader, whatever its sign."""
+_NOTABLE_SHARE = 0.01
+"""Fewer rows than this that were left out are told only at the end."""
 _FEW_ROWS = 300
 """With fewer, even halves of a table must differ by 0.45 in a correlation to stand out."""
 
@@ -87,11 +89,9 @@ def cautions(result: Result) -> list[str]:
     lines = []
     if result.dependence:
         lines.append(f"{result.dependence.partition('. Variances')[0]}. The tests allow for that.")
-    if result.n_dropped:
-        share = result.n_dropped / (result.n_rows + result.n_dropped)
-        part = f"{share:.0%}" if share >= 0.01 else "under 1%"
+    if (share := result.n_dropped / (result.n_rows + result.n_dropped)) >= _NOTABLE_SHARE:
         rows = count(result.n_dropped, "row")
-        lines.append(f"Left out: {rows} ({part}) with {result.spec.left_out}.")
+        lines.append(f"Left out: {rows} ({share:.0%}) with {result.spec.left_out}.")
     if result.n_rows < _FEW_ROWS:
         lines.append(f"With {result.n_rows} rows, only a large difference can stand out.")
     # A column can copy both targets, and several columns one.

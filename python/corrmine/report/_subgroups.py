@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from .._words import listing
+from .._words import count, listing
 from .._writing import Path, check_writable
 from ..io import as_frame
 from ..models._columns import P_VALUE, SCORE
@@ -98,28 +98,27 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
 
 
 def _drivers_section(result: Result, drivers: Drivers) -> Section:
-    count = sum(map(is_driver, drivers.columns))
-    records = drivers.columns[: min(max(count + 3, _FEWEST_COLUMNS), _MOST_COLUMNS)]
+    found = sum(map(is_driver, drivers.columns))
+    records = drivers.columns[: min(max(found + 3, _FEWEST_COLUMNS), _MOST_COLUMNS)]
     draw = partial(_drivers.draw, result=result, records=records)
     plot = picture(draw, "The range along each column", _drivers.size_for(len(records), 5))
-    lead = (
-        f"{count:,} of the {len(drivers.columns):,} columns tested {'matter' + 's' * (count == 1)}:"
-    )
+    tested = count(len(drivers.columns), "column")
+    lead = f"Of the {tested} tested, {found:,} {'matters' if found == 1 else 'matter'}:"
     return Section(
         "What it depends on",
-        lead if count else "No column clearly changes it.",
+        lead if found else "No column clearly changes it.",
         _answer.driver_lines(result, drivers)[:_MOST_COLUMNS],
         [plot],
         _answer.other_columns(drivers),
     )
 
 
-def _summary(result: Result, count: int) -> list[Picture]:
-    if count < 2:
+def _summary(result: Result, rows: int) -> list[Picture]:
+    if rows < 2:
         return []
-    numbers = [str(number + 1) for number in range(count)]
+    numbers = [str(number + 1) for number in range(rows)]
     draw = partial(_overview.draw, result=result, names=numbers)
-    pictures = [picture(draw, "All findings, by their numbers", (4.8, 1.6 + 0.24 * count))]
+    pictures = [picture(draw, "All findings, by their numbers", (4.8, 1.6 + 0.24 * rows))]
     if result.n_pairs is not None:
         alt = "The pairs of columns that the findings concern"
         pictures.append(picture(lambda ax: _matrices.scan(result, ax=ax), alt, (4.6, 3.9)))

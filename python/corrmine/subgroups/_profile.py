@@ -237,11 +237,12 @@ def _layout(
 
     shape: Shape = "rolling" if window is not None or dtype.is_temporal() else "smooth"
     if window is None:
-        size = usual_size(len(axis.order))
+        tapered = shape == "smooth" and "weights" in model.honours
+        size = usual_size(len(axis.order), tapered)
         levels = axis.spread(size, points)
-        windows = axis.around(levels, size, shape == "smooth" and "weights" in model.honours)
+        windows = axis.around(levels, size, tapered)
         how = f"Windows of about {size:,} rows around each value"
-        how += ", the nearer ones counting more" * (windows.taper is not None)
+        how += ", the nearer ones counting more" * tapered
     else:
         if isinstance(window, str | timedelta):
             if dtype not in (pl.Date, pl.Datetime):

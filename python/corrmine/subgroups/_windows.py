@@ -39,14 +39,15 @@ def overall(profiler: Profiler, rows: Places, threads: int) -> float | None:
     return None if math.isnan(value) else value
 
 
-def usual_size(rows: int) -> int:
+def usual_size(rows: int, tapered: bool) -> int:
     """The rows of a window that nobody chose.
 
     The least squared error would take ``rows ** 0.8``. With a smaller power the bias fades faster
-    than the noise, so a band that knows only of the noise holds the true curve. The factor is from
-    the curves of ``benches/models/drivers.py``.
+    than the noise, so a band that knows only of the noise holds the true curve. Equal weights carry
+    a sudden change to a window's very edge, so their windows are shorter. The factors are from the
+    curves of ``benches/models/drivers.py``.
     """
-    return min(max(30, round(2 * math.pow(rows, 2 / 3))), rows // 2 + 1)
+    return min(max(30, round((2 if tapered else 1.2) * math.pow(rows, 2 / 3))), rows // 2 + 1)
 
 
 @dataclass(frozen=True)

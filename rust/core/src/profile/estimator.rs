@@ -31,7 +31,7 @@ pub enum Estimator {
         adjusted: Option<Vec<f64>>,
     },
     /// The scores are fitted to the whole table, as for a finding.
-    Effect(effect::Fitted),
+    Effect(Box<effect::Fitted>),
 }
 
 impl Estimator {
@@ -42,7 +42,7 @@ impl Estimator {
             Spec::Slope(_) => Self::Slope,
             Spec::Mean(_) => Self::Mean { is_rate: false, adjusted: None },
             Spec::Rate(_) => Self::Mean { is_rate: true, adjusted: None },
-            Spec::Effect(class) => Self::Effect(class.fitted(sample, job)?),
+            Spec::Effect(class) => Self::Effect(class.fitted(sample, job)?.into()),
             _ => return Err(Error::Invalid("This model compares more than one number.".into())),
         })
     }

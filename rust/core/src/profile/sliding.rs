@@ -239,16 +239,16 @@ impl<S: Simd, const KENDALL: bool> Window for Ring<'_, S, KENDALL> {
             let [product, x, y] = lanes;
             return [product.reduce_sum().into(), x.reduce_sum().into(), y.reduce_sum().into()];
         }
-        let mut lanes = [[0.0; LANES]; 3];
+        let [mut products, mut x, mut y] = [[0.0; LANES]; 3];
         for Block { ranks: [a, b], .. } in &self.blocks {
-            for lane in 0..LANES {
-                let (a, b) = (f64::from(a.as_slice()[lane]), f64::from(b.as_slice()[lane]));
-                lanes[0][lane] += a * b;
-                lanes[1][lane] += a * a;
-                lanes[2][lane] += b * b;
+            for (lane, (&a, &b)) in a.as_slice().iter().zip(b.as_slice()).enumerate() {
+                let (a, b) = (f64::from(a), f64::from(b));
+                products[lane] += a * b;
+                x[lane] += a * a;
+                y[lane] += b * b;
             }
         }
-        lanes.map(|lanes| lanes.iter().sum())
+        [products, x, y].map(|lanes| lanes.iter().sum())
     }
 }
 
