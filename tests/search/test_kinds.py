@@ -89,7 +89,8 @@ def test_every_output_has_claims_then_artefacts_then_a_count(mixed, tmp_path):
     mixed.to_html(tmp_path / "report.html")
     report = Report(tmp_path / "report.html")
     for text in repr(mixed), mixed._repr_html_().replace("&lt;", "<"), report.text:
-        parts = "1 claim stands out", claim.description, "shift with c0", f"shown: {len(chance)} "
+        lead = "It depends on" if text is report.text else "1 claim stands out"
+        parts = lead, claim.description, "shift with c0", f"shown: {len(chance)} "
         places = [text.index(part) for part in parts]
         assert places == sorted(places)
     assert not any(f"{s.description}\n" in repr(mixed) for s in chance)
