@@ -23,7 +23,7 @@ def scores(planted):
     )
 
 
-def main(seeds=20):
+def main(seeds=12):
     rows = []
     for size in [(200, 10), (2000, 10), (50_000, 10), (5000, 50)]:
         sums = np.sum([scores(ledger(seed, *size)) for seed in range(seeds)], axis=0)

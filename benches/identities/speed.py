@@ -9,21 +9,22 @@ from benches.identities.ledgers import ledger, unrelated
 
 def row(label, table):
     array = np.nan_to_num(table.to_numpy(order="c"))
+    found = []
     ours, thin, values = best_in_turns(
-        lambda: cm.identities(table).violations,
+        lambda: found.append(cm.identities(table).table.height),
         lambda: np.linalg.svd(array, full_matrices=False),
         lambda: np.linalg.svd(array, compute_uv=False),
         rounds=2,
     )
     size = f"{label}, {table.height:,} × {table.width}"
-    return [size, len(cm.identities(table)), ours, thin, ours / thin, values, ours / values]
+    return [size, found[0], ours, thin, ours / thin, values, ours / values]
 
 
 def main():
     rows = [
         row("Ledgers", ledger(0, 1_000_000, 50).table),
         row("Correlated", unrelated(0, "log-normal cents", 1_000_000, 50)),
-        row("Ledgers", ledger(0, 100_000, 200).table),
+        row("Ledgers", ledger(0, 50_000, 200).table),
         row("Ledgers", ledger(0, 1000).table),
     ]
     header = ["Table", "Identities", "Seconds", "SVD", "Ratio", "Singular values only", "Ratio"]

@@ -29,6 +29,7 @@ CASES = {
     "share = 100 a / b": {"a": a, "b": b, "share": (100 * a / b).round(1)},
     "x + y + z = 100": dict(zip("xyz", shares, strict=True)),
     "mean = (a + b + c) / 3": {"a": a, "b": b, "c": c, "mean": cents((a + b + c) / 3)},
+    "mean = (a + b) / 2": {"a": a, "b": b, "mean": cents((a + b) / 2)},
     "cut = 0.19 a": {"a": a, "cut": np.floor(19 * a) / 100},
     "`a copy` = a": {"a": a, "one": np.ones(ROWS), "a copy": a},
     "w + x + y + z = 1": {name: few % 4 == level for level, name in enumerate("wxyz")},
@@ -43,6 +44,12 @@ CASES = {
         "start": instant,
         "end": instant + 1000 * seconds,
         "took": (seconds / 60).round(1),
+    },
+    "speed = a / hours(end - start)": {
+        "start": instant,
+        "end": instant + 1000 * seconds,
+        "a": a,
+        "speed": (3600 * a / seconds).round(1),
     },
     "tax = 0.19 net where country = DE": {
         "country": country,
@@ -131,6 +138,7 @@ def test_correlated_columns_obey_nothing(kind, size):
     "table",
     [
         {"a": a, "noisy": cents(a + rng.normal(0, 0.02, ROWS))},
+        {"whole": np.round(celsius), "noisy": np.round(celsius + rng.normal(0, 0.2, ROWS), 1)},
         {"a": a, "log": np.log(a)},
         {"day": start, "year": start.astype("datetime64[Y]").astype(int)},
         {"a": a, "sometimes": np.where(chance < 0.8, a, b), "country": country},

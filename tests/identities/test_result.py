@@ -87,6 +87,13 @@ def test_columns_are_chosen_and_skipped():
     assert len(cm.identities(table, exclude="country")) == 1
 
 
+def test_a_matrix_gets_names():
+    matrix = orders(0, WRONG).drop("country").to_numpy()
+    found = cm.identities(matrix)
+    assert list(found) == ["x3 = x1 + x2"]
+    assert found.check(matrix)["row"].to_list() == WRONG
+
+
 @pytest.mark.parametrize(
     ("table", "error", "message"),
     [

@@ -11,9 +11,10 @@ import numpy as np
 
 from ..tables import Floats
 from ._equation import Equation, Mask, Polynomial, Values, columns_of, key_of, product
-from ._fitting import fit, telling
+from ._fitting import fit
 from ._sample import Rows, Sample, middle, unusual
 from ._simple import PLAIN, SHORT, spelled
+from ._tolerance import telling
 
 _MARGIN = 16.0
 """The bits that an equation must save beyond its cost: odds of 65,000 to 1 against chance."""
@@ -50,7 +51,9 @@ class Candidate:
     def rank(self) -> tuple[float, ...]:
         """Exact ones first, then those that are shortest with their exceptions."""
         stated = self.equation.stated
-        bits = sum(_BITS_A_TERM * len(m) + min(spelled(c).bits, 12) for m, c in stated.items())
+        bits = sum(
+            _BITS_A_TERM * len(m) + 1.5 * min(spelled(c).bits, 12) for m, c in stated.items()
+        )
         return not self.is_exact, round(bits + 30 * self.broken), -self.rows
 
 
@@ -130,6 +133,8 @@ class _Evidence:
         design = np.column_stack([product(m, values)[held] for m, _ in equation.terms[1:]])
         leverage = np.sum(np.linalg.qr(design)[0] ** 2, axis=1)
         self.rests_on_one_row = leverage.max(initial=0) > 1 - 1e-9
+        self.alone: dict[str, Floats] = {}
+        """The bits saved on each column if the others are not taken into account."""
         self.blur: dict[str, float] = {}
         """How far each column is left open, as a share of its spread given the others."""
         self.saved = self._bits_saved(values)
@@ -159,6 +164,8 @@ class _Evidence:
             rounding = self.sample.rounding[name].error(column)
             widths = np.maximum(width / slopes[:, j], rounding)
             chance = _density(column, widths, np.ones(len(held), bool))
+            active = unusual(column) & (slopes[:, j] > 0)
+            self.alone[name] = np.where(active, -np.log2(chance), np.nan)
             rest = scaled[:, j]
             # What the others say anyway. All of them together would be the equation itself.
             if (others := [k for k in pulls if k != j][1:]) and np.ptp(scaled[usable, j]):
@@ -166,7 +173,6 @@ class _Evidence:
                 rest = scaled[:, j] - scaled[:, others] @ (fitted / lengths[others])
                 chance = np.maximum(chance, _density(rest, widths / stretch[:, j], usable))
             self.blur[name] = middle((widths / stretch[:, j])[usable]) / np.std(rest[usable])
-            active = unusual(column) & (slopes[:, j] > 0)
             saved[name] = np.where(active, -np.log2(chance), np.nan)
         return saved
 
@@ -184,9 +190,10 @@ class _Evidence:
     def weakest(self) -> str | None:
         """The column that least pays for its place, if any does not."""
         choice = math.log2(len(self.sample.values) / len(self.saved)) + _TERM_MARGIN
+        # The terms of a plain sum may all but determine each other, as dummies do.
         gains = {
             name: self._net(saved) - choice - min(b for m, b in self.numbers.items() if name in m)
-            for name, saved in self.saved.items()
+            for name, saved in (self.saved | (self.alone if self.is_plain else {})).items()
         }
         weakest = min(gains, key=lambda name: gains[name])
         return weakest if gains[weakest] < 0 else None
@@ -223,7 +230,9 @@ class _Evidence:
             return False
         if any(min(min(chances[n], self.blur[n]) for n in m) > _FITTED_SHARP for m in fitted):
             return False
-        return min(chances.values()) <= (_PLAIN_SHARP if self.is_plain else _SHARP)
+        if self.is_plain:
+            return min(chances.values()) <= _PLAIN_SHARP or min(self.blur.values()) <= _FITTED_SHARP
+        return min(chances.values()) <= _SHARP
 
 
 def _density(values: Floats, widths: Floats, among: Mask) -> Floats:

@@ -13,8 +13,8 @@ from ..io import as_frame
 from ..tables import Table, require_numeric, select, stray_word
 from ._equation import Equation
 from ._identity import Identity, values_in
-from ._result import Identities
-from ._sample import Sample, is_quantity
+from ._result import Identities, named
+from ._sample import Sample, floats_of, is_quantity
 from ._search import MIXED_COLUMNS, Search, with_exact_rule
 
 MAX_COLUMNS = 1000
@@ -34,7 +34,8 @@ def identities(
 
     Parameters
     ----------
-    data : table or path
+    data : table, array or path
+        The columns of a two-dimensional array are called ``x1``, ``x2`` and so on.
     columns : names or selectors, optional
         The columns that equations may use. By default, all numbers, Booleans, dates and durations
         but row numbers. Rules may test any column.
@@ -57,7 +58,7 @@ def identities(
     [(443, -4.0)]
     """
     threads = thread_count(n_jobs)
-    whole = as_frame(data)
+    whole = as_frame(named(data))
     left_out = set(select(whole, exclude, "exclude"))
     frame = pl.DataFrame({c.name: c for c in whole if c.name not in left_out and _is_usable(c)})
     names, skipped, notes = _quantities(whole, columns, left_out)
@@ -67,7 +68,11 @@ def identities(
     # Missing values, zeros and overflow give NaN by design.
     with np.errstate(all="ignore"):
         sample = Sample.of(frame[:, [name for name in frame.columns if name not in ids]], names)
-        skipped |= {name: "constant" for name in names if name not in sample.values}
+        skipped |= {
+            name: "constant" if np.isfinite(floats_of(sample.frame[name])).any() else "empty"
+            for name in names
+            if name not in sample.values
+        }
         search = Search(sample, threads)
         equations = search.run() if len(sample.values) > 1 else []
         found = [_verified(equation, frame, sample) for equation in equations]
@@ -98,8 +103,6 @@ def _quantities(
             elif why := stray_word(column):
                 skipped[column.name] = "text"
                 notes.append(f"The column {column.name!r} is nearly all numbers. {why}")
-        elif column.null_count() == len(column):
-            skipped[column.name] = "empty"
         elif columns is None and _counts_rows(column):
             skipped[column.name] = "a row number"
         else:

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of, product
-from ._regression import MOST_BROKEN, Regression
-from ._rounding import DAY, SINGLE, Rounding
-from ._sample import Sample, middle, unusual
+from ._equation import Equation, Monomial, Polynomial, Values, columns_of, product
+from ._regression import Regression
+from ._rounding import DAY
+from ._sample import Sample
 from ._simple import PLAIN, SHORT, spelled
+from ._tolerance import telling, with_tolerance
 
 UNITS = {
     1e-3: "milliseconds",
@@ -22,16 +23,7 @@ UNITS = {
     7 * DAY: "weeks",
     365.25 * DAY: "years",
 }
-_NEAR_MISSES = 0.02
-"""Noise thins out past any bound, where rounding stops dead. So at most this share of the rows
-may miss by less than three tolerances. Gaussian noise that leaves 2% out is nearly uniform."""
-_OFF_BY_ONE = 0.05
-"""If more of an exact equation's rows miss in the last digit, that is rounding and no error."""
-_SCATTER = 1.15
-"""Residuals may have this many times the standard deviation that rounding gives them."""
-_ALIKE = 1.5
-"""Among tolerances within this factor of the tightest, that with the fewest broken rows wins."""
-_BOLD, _CLOSE = 60, 10**9
+_RASH, _BOLD, _CLOSE = 2, 60, 10**9
 """The rows that standard errors are taken for. Errors of rounding are not quite independent, so
 the first try trusts few of them."""
 
@@ -53,7 +45,7 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
             return None
         kept = tuple(name for name in times if name in columns_of(terms))
         equation = replace(draft, terms=tuple(terms.items()), left=lefts[0], times=kept)
-        return _with_tolerance(equation, lefts, sample, values)
+        return with_tolerance(equation, lefts, sample, values)
 
     def misfit(equation: Equation | None) -> tuple[float, float]:
         if equation is None:
@@ -64,8 +56,10 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
 
     bold = regression.simplified(_BOLD)
     # A value that was cut off, not rounded, leaves a constant of half its last digit.
-    if regression.is_within_rounding(bold) and (found := settled({m: bold[m] for m in bold if m})):
-        return found
+    if regression.is_within_rounding(bold):
+        for terms in (regression.simplified(_RASH), bold):
+            if found := settled({m: terms[m] for m in terms if m}):
+                return found
     found = settled(bold)
     if found and all(spelled(c).bits <= PLAIN for c in found.stated.values()):
         return found
@@ -75,7 +69,7 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
     if best := min(options, key=misfit):
         own = [regression.simplified(width, best.left) for width in (_BOLD, _CLOSE)]
         # Errors of rounding can all lean one way, as in sixteenths with three decimals.
-        own.append(regression.simplified(2))
+        own.append(regression.simplified(_RASH))
         options = [settled(t) for t in own if t not in (bold, close)] + options
     return min(options, key=lambda equation: (misfit(equation), _bits(equation)))
 
@@ -86,12 +80,6 @@ def _bits(equation: Equation | None) -> float:
     terms = equation.stated
     is_alone = abs(terms.get((equation.left,), 1)) == 1
     return sum(spelled(c).bits for c in terms.values()) + (0 if is_alone else PLAIN)
-
-
-def telling(equation: Equation, values: Values) -> Mask:
-    """The rows that say something: not those in which every term has its usual value."""
-    masks = [unusual(product(monomial, values)) for monomial, _ in equation.terms if monomial]
-    return np.asarray(np.logical_or.reduce(masks))
 
 
 def _unit(rough: Polynomial, sample: Sample) -> float:
@@ -139,75 +127,3 @@ def _lefts(terms: Polynomial, sample: Sample, values: Values) -> list[str]:
 
 def _typical(values: Floats) -> float:
     return float(np.sort(np.abs(values))[len(values) * 3 // 4])
-
-
-def _with_tolerance(
-    equation: Equation, lefts: list[str], sample: Sample, values: Values
-) -> Equation | None:
-    """``equation`` with the tightest account of its rounding that explains its residuals."""
-    says = telling(equation, values)
-    says |= np.abs(equation.gaps(values)) > equation.slack(values)
-    if not says.any():
-        return None
-    values = {name: values[name][says] for name in equation.columns}
-    gaps, slack = equation.gaps(values), equation.slack(values)
-    reach = {name: equation.reach(values, name, sample.rounding[name]) for name in values}
-    exact = np.abs(gaps) <= slack
-    fractional = [name for name in values if not sample.rounding[name].is_whole]
-
-    def total(names: list[str]) -> Floats:
-        return np.asarray(sum(reach[name] for name in names))
-
-    # The computed column was rounded; or its inputs too; or it was cut off, at twice the error.
-    accounts = [([name], 1) for name in lefts]
-    accounts += [([*dict.fromkeys([*fractional, name])], 1) for name in lefts[:8]] + [
-        ([*values], 1)
-    ]
-    accounts.sort(key=lambda account: float(f"{middle(total(account[0])):.3g}"))
-    accounts += [(names, 2) for names, _ in accounts if len(names) == 1]
-    for precision in dict.fromkeys([equation.precision, SINGLE]):
-        loose = slack * precision / equation.precision
-        fitting: list[tuple[int, float, bool, list[str], int]] = []
-        for names, stretch in accounts:
-            allowance = stretch * total(names) + loose
-            size = middle(allowance)
-            if fitting and size > _ALIKE * fitting[0][1]:
-                break
-            held = np.abs(gaps) <= allowance
-            broken, is_exact = int(np.count_nonzero(~held)), bool(exact[held].all())
-            if broken > max(MOST_BROKEN * len(held), len(held) >= 8):
-                continue
-            # Two rounded values are never both off by their whole bound.
-            is_open = len(names) * stretch > 1 and size > 9 * middle(loose)
-            near = np.mean(
-                (np.abs(gaps) > allowance - 2 * loose * is_open) & (np.abs(gaps) <= 3 * allowance)
-            )
-            if near > (_OFF_BY_ONE if is_exact else _NEAR_MISSES) + is_exact / len(held):
-                continue
-            if not is_exact:
-                uniform = np.sqrt((sum(reach[name] ** 2 for name in names) + loose**2) / 3)
-                scores = (gaps / uniform)[held & (uniform > 0)]
-                if scores.std() > _SCATTER + 1 / math.sqrt(len(scores) + 1):
-                    continue
-            fitting.append((broken, size, is_exact, names, stretch))
-            if is_exact or not near:
-                break
-        if fitting:
-            _, _, is_exact, names, stretch = min(fitting, key=lambda account: account[0])
-            shown = {name: sample.rounding[name] for name in sample.ordered(names)}
-            rounded = {name: Rounding(r.step * stretch, r.digits) for name, r in shown.items()}
-            computed = not is_exact and len(names) == 1 and not equation.times
-            left = names[0] if computed else equation.left
-            found = replace(equation, left=left, rounded=rounded, precision=precision)
-            return _with_doubt(found, values)
-    return None
-
-
-def _with_doubt(equation: Equation, values: Values) -> Equation:
-    """``equation`` with room for the error of its long coefficients, which grows with a row."""
-    if all(spelled(c).bits <= SHORT for c in equation.stated.values()):
-        return equation
-    shares = equation.allowance(values) / equation.slack(values) * equation.precision
-    rows = np.isfinite(shares).sum()
-    doubt = 3 * math.sqrt(len(equation.terms) / rows) * float(np.nanquantile(shares, 0.25))
-    return replace(equation, doubt=float(f"{doubt:.2g}"))

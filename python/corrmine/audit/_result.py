@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from .._runtime import one_interrupt
@@ -92,7 +93,7 @@ class Identities(Saved):
         """The same equations and tolerances, with the counts and violations of another table."""
         equations = [identity.equation for identity in self.identities]
         needed = [[*e.columns, *(condition.column for condition in e.rule)] for e in equations]
-        frame = as_frame(data, needed)
+        frame = as_frame(named(data), needed)
         checked = tuple(Identity.of(equation, frame) for equation in equations)
         return replace(self, identities=checked, n_rows=frame.height, data=frame)
 
@@ -137,6 +138,13 @@ class Identities(Saved):
                 lines.append(f"   and {more:,} more")
         remarks = self.remarks
         return "\n".join(map(printable, [*lines, *[""] * bool(remarks), *remarks]))
+
+
+def named(data: Table) -> Table:
+    """A matrix as a frame, with the names that the clusterers give its columns."""
+    if not isinstance(data, np.ndarray) or data.ndim != 2 or data.dtype.kind not in "biuf":
+        return data
+    return pl.DataFrame(data, [f"x{place + 1}" for place in range(data.shape[1])], orient="row")
 
 
 def _some(names: list[str]) -> str:

@@ -32,6 +32,8 @@ enough for a second condition to narrow it."""
 _COVERED = 0.95
 """A rule selects this share of the rows that obey. An equation that also holds here and there
 outside a rule is not explained by it."""
+_BY_LUCK = 0.01
+"""Unless that is in so few of the other rows: small amounts often round to the right value."""
 _CIRCULAR = 0.05
 """A test of the equation's own columns must do better than another by this share of the rows."""
 
@@ -217,7 +219,8 @@ def rule_for(
             break
         rule, inside = rule + best, inside & mask
     good, bad, obey = (int(mask.sum()) for mask in (inside & obeying, inside & breaking, obeying))
-    explained = good >= max(min(_COVERED * obey, obey - 1), FEWEST_ROWS)
+    strays = max((1 - _COVERED) * obey, _BY_LUCK * np.sum(breaking & ~inside), 1)
+    explained = good >= FEWEST_ROWS and obey - good <= strays
     return (
         rule if explained and bad <= MOST_BROKEN * (good + bad) and 2 * bad < breaking.sum() else ()
     )

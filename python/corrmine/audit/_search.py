@@ -12,18 +12,19 @@ import polars as pl
 from ._basis import Span, basis, connected, pivots, shorter_products, shorter_sums
 from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of, key_of
 from ._evidence import Candidate, candidate
-from ._fitting import fit, telling
+from ._fitting import fit
 from ._proposals import Space, multiplied_out, proposals
 from ._rules import FEWEST_ROWS, SEED_ROWS, descriptors, rule_for, seeds, selected
 from ._sample import Rows, Sample, unusual
+from ._tolerance import telling
 
 MIXED_COLUMNS = 60
 """Up to so many columns, the products and sums of all pairs are features too."""
 _MIXED_ROWS = 160
 _MOST_TERMS = 128
 _TERMS_IN_RULE = 8
-_SEED_WORK = 4e6
-"""The most seeds times columns squared: about two seconds of one core."""
+_SEED_WORK = 2e6
+"""The most seeds times columns squared: about five seconds of one core."""
 _STRETCHES = 64
 """The most seeds that are a stretch of a column of numbers: few tables have tiers."""
 _PASSES = 6
@@ -106,7 +107,8 @@ class Search:
             return None
         # A line that touches a curve fits a stretch of it, and then fails little by little.
         misses, tolerances = equation.residuals(self.sample.values)
-        if np.count_nonzero(breaking & (np.abs(misses) < 3 * tolerances)) > 2 + 0.1 * obeying.sum():
+        near = np.count_nonzero(breaking & (np.abs(misses) < 3 * tolerances))
+        if near > 2 + 0.1 * obeying.sum() + 0.02 * breaking.sum():
             return None
         # In a nearly true equation, the rows that break it are those with its own wild values.
         mostly = breaking.sum() < obeying.sum() / 9
@@ -119,7 +121,7 @@ class Search:
     def _under_rules(self, known: list[Equation]) -> list[Equation]:
         sample = self.sample
         most = int(_SEED_WORK / len(self.names) ** 2)
-        parts = seeds(self.columns, min(most // 50, _STRETCHES))
+        parts = seeds(self.columns, min(most // 25, _STRETCHES))
         parts = (rows for rows in parts if len(rows) >= FEWEST_ROWS)
         blocks = [rows[-4 * SEED_ROWS :] for rows in islice(parts, most)]
         levels = sum(len(c.levels) for c in self.columns if c.is_label and c.levels is not None)

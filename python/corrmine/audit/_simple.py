@@ -31,7 +31,9 @@ def simplest(value: float, width: float) -> Number:
     options = [_decimal(size, width)]
     if options[0].bits > 3 and 1e-290 < size < 1e290:
         inverse = _decimal(1 / size, width / size / (size + width))
-        options += [Number(inverse.bits * 1.25 + 1, 1.0, inverse.top)] * int(size < 1)
+        options += [Number(inverse.bits * 1.25 + 1, 1.0, inverse.top)] * int(
+            size < 1 and options[0].bits > 8
+        )
         for bottom in _DENOMINATORS:
             if abs((top := round(size * bottom)) / bottom - size) <= width and top:
                 options.append(Number(math.log2(top * bottom) + 3, top, bottom))

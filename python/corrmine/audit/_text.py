@@ -15,11 +15,21 @@ Spelling = Callable[[str], str]
 _BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
-def sides_of(equation: Equation) -> tuple[Polynomial, Polynomial]:
+class _Spelled(str):
+    """A factor that is text already, and no column's name."""
+
+
+def _quoted(name: str) -> str:
+    return name if isinstance(name, _Spelled) or _BARE_NAME.fullmatch(name) else f"`{name}`"
+
+
+def _sides(equation: Equation) -> tuple[Polynomial, Polynomial]:
     """The numerator and the denominator of the right side, with times in the equation's unit."""
     terms = equation.stated
     below = derivative(terms, equation.left)
     sign = 1 if max(below.values()) > 0 else -1
+    if len(below) > 1 and all(c > 0 for m, c in terms.items() if equation.left not in m):
+        sign = -1 if min(below.values()) < 0 else sign
     above = {m: -sign * c for m, c in terms.items() if equation.left not in m}
     below = {m: sign * c for m, c in below.items()}
     size = max(below.values())
@@ -43,12 +53,10 @@ def formula(equation: Equation) -> str:
     only_times = len(equation.times) == len(equation.columns)
 
     def name(column: str) -> str:
-        if column.startswith("\0"):
-            return column[1:]
-        plain = column if _BARE_NAME.fullmatch(column) else f"`{column}`"
+        plain = _quoted(column)
         return f"{unit}({plain})" if column in equation.times and not only_times else plain
 
-    above, below = sides_of(equation)
+    above, below = _sides(equation)
     if () in above and below == {(): 1} and all(c < 0 for m, c in above.items() if m):
         parts = {m: abs(c) for m, c in equation.stated.items() if m}
         if len(parts) > 2 or set(parts.values()) == {1}:
@@ -62,7 +70,7 @@ def formula(equation: Equation) -> str:
 
 
 def _with_spans(side: Polynomial, times: tuple[str, ...], unit: str) -> Polynomial:
-    """``side`` with each difference of two times as one factor, marked by a NUL as spelled."""
+    """``side`` with each difference of two times as one factor."""
     side = dict(side)
     for later, weight in list(side.items()):
         for earlier in list(side):
@@ -70,10 +78,10 @@ def _with_spans(side: Polynomial, times: tuple[str, ...], unit: str) -> Polynomi
             pair = [*ends.elements(), *starts.elements()]
             opposite = later in side and weight > 0 and side[earlier] == -weight
             if opposite and len(ends) == len(starts) == 1 and all(n in times for n in pair):
-                end, start = (n if _BARE_NAME.fullmatch(n) else f"`{n}`" for n in pair[:2])
+                end, start = map(_quoted, pair[:2])
                 shared = (Counter(later) & Counter(earlier)).elements()
                 del side[later], side[earlier]
-                side[*shared, f"\0{unit}({end} - {start})"] = weight
+                side[*shared, _Spelled(f"{unit}({end} - {start})")] = weight
     return side
 
 
@@ -101,7 +109,7 @@ def _factored(terms: Polynomial, name: Spelling, enclose: bool) -> str:
     rest = {tuple((Counter(m) - shared).elements()): c / size for m, c in terms.items()}
     if shared and rest.get((), 0) > 0:
         rest = {(): rest[()]} | rest
-    return _term((*shared.elements(), f"\0({_sum(rest, name, bool(shared))})"), size, name)
+    return _term((*shared.elements(), _Spelled(f"({_sum(rest, name, bool(shared))})")), size, name)
 
 
 def _sum(terms: Polynomial, name: Spelling, in_order: bool = False) -> str:
