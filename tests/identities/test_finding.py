@@ -73,6 +73,12 @@ CASES = {
         "off": blank,
         "t": cents(a + b - np.nan_to_num(blank)),
     },
+    "vat = 0.19 net; total = net + vat + fee": {
+        "net": cents(net := rng.lognormal(4, 1, ROWS)),
+        "vat": cents(0.19 * net),
+        "fee": 20 * discount,
+        "total": cents(1.19 * net + 20 * discount),
+    },
     "tax = net * rate; total = net + tax": {
         "country": country,
         "net": a,

@@ -132,7 +132,9 @@ def basis(candidates: Iterable[Candidate], sample: Sample) -> list[Candidate]:
         )
         # Two equations among the same columns would make a shorter one.
         names = set(candidate.equation.columns)
-        is_idle = any(
+        # But a plain sum stays whole, as a total does with the tax in it.
+        is_plain = candidate.equation.is_linear and not _length(dict(candidate.equation.terms))[1]
+        is_idle = not is_plain and any(
             names.issuperset(c.equation.columns) and c.rows <= 2 * candidate.rows for c in chosen
         )
         if not lacks_a_term and not is_idle and not span.implies(candidate.equation):

@@ -10,12 +10,22 @@ import numpy as np
 import polars as pl
 
 from ._basis import Span, basis, connected, pivots, shorter_products, shorter_sums
-from ._equation import Equation, Mask, Monomial, Polynomial, Values, columns_of, key_of
+from ._equation import (
+    Equation,
+    Mask,
+    Monomial,
+    Polynomial,
+    Values,
+    columns_of,
+    evaluate,
+    key_of,
+    product,
+)
 from ._evidence import Candidate, candidate
 from ._fitting import fit
 from ._proposals import Space, multiplied_out, proposals
 from ._rules import FEWEST_ROWS, SEED_ROWS, descriptors, rule_for, seeds, selected
-from ._sample import Rows, Sample, unusual
+from ._sample import Rows, Sample, middle, unusual
 from ._tolerance import telling
 
 MIXED_COLUMNS = 60
@@ -27,16 +37,20 @@ _SEED_WORK = 2e6
 """The most seeds times columns squared: about five seconds of one core."""
 _STRETCHES = 64
 """The most seeds that are a stretch of a column of numbers: few tables have tiers."""
+_LOOSE = 0.015
+"""With residuals past this share of the spread, several fitted numbers would fail the evidence."""
 _PASSES = 6
 _TRIES = 3
 """An equation that so many seeds have proposed will not be found by one more."""
+_FAILURES = 12
+"""The same for terms that have led to no rule, whatever their coefficients."""
 
 
 class Search:
     def __init__(self, sample: Sample, threads: int) -> None:
         self.sample, self.threads = sample, threads
         self.names = list(sample.values)
-        self.tried: set[frozenset[Monomial]] = set()
+        self.tried: set[tuple[str, ...]] = set()
         self.candidates: dict[frozenset[Monomial], Candidate] = {}
         self.chosen: list[Candidate] = []
         self.columns = descriptors(sample.frame, sample.frame.columns)
@@ -93,9 +107,9 @@ class Search:
         """Keep the proposals that are identities, and say whether any was new."""
         known = len(self.candidates)
         for terms in proposed:
-            if key_of(terms) in self.tried:
+            if key_of(terms) in self.candidates or _look(terms) in self.tried:
                 continue
-            self.tried.add(key_of(terms))
+            self.tried.add(_look(terms))
             if found := candidate(terms, self.sample, self.sample.everywhere):
                 self.candidates.setdefault(key_of(dict(found.equation.terms)), found)
         return len(self.candidates) > known
@@ -133,9 +147,8 @@ class Search:
             solved = pivots(equations, in_logs)
             rest = [name for name in self.names if name not in solved]
             spaces.append((self._space(rest, in_logs, _TERMS_IN_RULE), rest))
-            spaces += [(self._space(self.names, in_logs, _TERMS_IN_RULE), list(solved))] * bool(
-                solved
-            )
+            if solved:
+                spaces.append((self._space(self.names, in_logs, _TERMS_IN_RULE), list(solved)))
         bits = math.log2(len(blocks) or 1)
         unruled = [equation for equation in known if not equation.rule]
         settled = {frozenset(equation.columns) for equation in unruled}
@@ -145,6 +158,7 @@ class Search:
         seen = {key_of(dict(e.terms)): [e] for e in known}
         span = Span(sample, sample.everywhere, self.names, in_rule=False)
         span.add(*unruled)
+        failures = Counter[frozenset[Monomial]]()
         tries = Counter[tuple[str, ...]]()
         found: list[tuple[Candidate, Mask]] = []
         for space, targets in spaces:
@@ -152,12 +166,18 @@ class Search:
                 # Codes and their dummies obey some equation in any part of a table.
                 if sample.counts.issuperset(columns_of(terms)):
                     continue
-                first = terms[min(terms)]
-                tries[look := tuple(f"{m} {terms[m] / first:.3g}" for m in sorted(terms))] += 1
+                tries[look := _look(terms)] += 1
+                if failures[key_of(terms)] >= _FAILURES:
+                    continue
                 if tries[look] > _TRIES or span.about_implies(terms, short[block]):
                     continue
-                rough = self._fitted(terms, blocks[block], seen.setdefault(key_of(terms), []))
+                earlier = seen.setdefault(key_of(terms), [])
+                if any(_mostly_holds(e, sample.at(short[block], e.columns)) for e in earlier):
+                    continue
+                rough = self._fitted(terms, blocks[block])
+                earlier += filter(None, [rough])
                 if not rough or not (ruled := self._restricted(rough)):
+                    failures[key_of(terms)] += 1
                     continue
                 inside = selected(ruled.rule, sample.frame)
                 if not self._is_implied(ruled, np.flatnonzero(inside), unruled):
@@ -169,17 +189,19 @@ class Search:
                 accepted.append((own.equation, inside))
         return [equation for equation, _ in accepted[len(known) :]]
 
-    def _fitted(self, terms: Polynomial, rows: Rows, earlier: list[Equation]) -> Equation | None:
-        """The equation of a seed's proposal, unless it is one of the ``earlier`` with its terms."""
+    def _fitted(self, terms: Polynomial, rows: Rows) -> Equation | None:
+        """The equation of a seed's proposal, if enough different rows bear on it."""
         values = self.sample.at(self.sample.core(rows, names := columns_of(terms)), names)
         varied = np.logical_or.reduce([unusual(column) for column in values.values()])
         distinct = set(zip(*(column[varied].tolist() for column in values.values()), strict=True))
         if len(distinct) < max(FEWEST_ROWS - 2, 3 * len(terms)):
             return None
-        if any(_mostly_holds(e, self.sample.at(rows, e.columns)) for e in earlier):
-            return None
-        earlier += filter(None, [equation := fit(terms, self.sample, values)])
-        return equation
+        if len({f"{abs(c):.1g}" for c in terms.values()}) > 2:
+            gaps = evaluate(terms, values)
+            spread = max(abs(c) * np.std(product(m, values)) for m, c in terms.items())
+            if middle(np.abs(gaps - middle(gaps))) > _LOOSE * spread:
+                return None
+        return fit(terms, self.sample, values)
 
     def _forms(self, ruled: Equation, inside: Mask, bits: float) -> Iterator[Candidate]:
         """The equation if it is an identity in its rule's rows, and the shorter ones that it makes
@@ -218,6 +240,12 @@ def with_exact_rule(equation: Equation, values: Values, frame: pl.DataFrame) -> 
     return replace(
         equation, rule=rule_for(*sides(equation, values), columns, frame) or equation.rule
     )
+
+
+def _look(terms: Polynomial) -> tuple[str, ...]:
+    """What proposals of one equation share: the terms, with three digits of each coefficient."""
+    monomials = sorted(key_of(terms))
+    return tuple(f"{m} {terms[m] / terms[monomials[0]]:.3g}" for m in monomials)
 
 
 def _mostly_holds(equation: Equation, values: Values) -> bool:
