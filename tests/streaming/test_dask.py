@@ -1,14 +1,12 @@
 """A real cluster of two worker processes on loopback, and Dask without one."""
 
-import os
-import signal
-
 import joblib
 import pytest
 from polars.testing import assert_frame_equal
 
 import corrmine as cm
 from benches.streaming import events
+from benches.streaming.cluster import killer, local_cluster
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
@@ -39,16 +37,9 @@ def test_a_partition_of_the_wrong_type_is_named(folder):
 
 
 def test_a_cluster_gives_the_same_also_when_a_worker_is_killed(folder):
-    from benches.streaming.cluster import local_cluster
-
     expected = cm.mine(folder, XY, streaming=True).table
     with local_cluster() as cluster, distributed.Client(cluster) as client:
-        victims = list(client.run(os.getpid).values())[:1]
-
-        def kill(done, total):
-            if victims and done > 0.3 * total:
-                os.kill(victims.pop(), signal.SIGTERM)
-
+        kill, victims = killer(client)
         with joblib.parallel_config(backend="dask"):
             assert_frame_equal(cm.mine(folder, XY, streaming=True).table, expected)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

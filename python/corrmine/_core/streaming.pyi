@@ -17,6 +17,7 @@ __all__ = [
     "fisher_variance",
     "linearise",
     "ln_tries",
+    "places",
     "selected",
 ]
 
@@ -26,6 +27,7 @@ _Interval = tuple[float, float]
 
 def draws(positions: NDArray[np.uint64], seed: int) -> _Floats: ...
 def buckets(values: _Floats, edges: _Floats) -> _Codes: ...
+def places(hashes: NDArray[np.uint64], known: NDArray[np.uint64]) -> _Codes: ...
 def add_moments(
     scores: Sequence[_Floats], weights: _Floats | None, histograms: Sequence[tuple[_Codes, _Floats]]
 ) -> None: ...

@@ -39,9 +39,13 @@ class Part:
     """The values of the partition columns, which its path gives."""
 
     def scan(self, schema: Mapping[str, pl.DataType], index: str | None = None) -> pl.LazyFrame:
-        """These columns in these types, and under the name ``index`` each row's place here."""
-        table = _scan(self.path).slice(self.start, self.rows)
-        table = table.with_row_index(index) if index else table
+        """These columns in these types, and under the name ``index`` each row's place in the
+        file. A filter can then still skip row groups, which it cannot behind a slice."""
+        table = _scan(self.path, index)
+        if index:
+            table = table.filter(pl.col(index).is_between(self.start, self.start + self.rows - 1))
+        else:
+            table = table.slice(self.start, self.rows)
         table = table.with_columns(
             (pl.lit(self.keys[name]) if name in self.keys else col(name)).cast(dtype).alias(name)
             for name, dtype in schema.items()
@@ -148,8 +152,8 @@ def reading(file: Path) -> Iterator[None]:
         ) from None
 
 
-def _scan(file: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+def _scan(file: Path, index: str | None = None) -> pl.LazyFrame:
+    return pl.scan_parquet(file, glob=False, hive_partitioning=False, row_index_name=index)
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -6,7 +6,7 @@
 ``_batch``                One batch of rows, and the tallies that a pass adds it to
 ``_relation``             The targets of a batch, on the scale that the sample sets
 ``_axes``, ``_sweep``     Histograms of all rows, and the subgroups that they hint at
-``_edges``                Thresholds, fitted on all rows
+``_edges``                Thresholds and sets of levels, fitted on all rows
 ``_fits``, ``_ranks``     The values and the test of one subgroup
 ``_explanations``         What a shift, a range or a mixture leaves of a weak difference
 ========================  =====================================================================

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._core import streaming as core
 from ..rules import Condition, OwnCondition, mask_of
 from ..tables import Floats, get_column, is_text
 from ._batch import Batch, columns_of, numbers
@@ -17,6 +18,8 @@ from ._relation import MOST_EDGES, Codes, bucketed
 
 Places = NDArray[np.intp]
 
+LARGEST_SET = 32
+"""A longer list of levels describes nothing to a reader."""
 _MOST_LEVELS = 60_000
 """Codes have 16 bits. Rarer levels share one, which no condition names."""
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -93,7 +96,7 @@ class Axis:
             counts = series.alias("").drop_nulls().cast(pl.String).value_counts()
             commonest = counts.sort("count", "", descending=[True, False]).head(_MOST_LEVELS)
             labels = commonest.to_series().sort()
-            return cls(template, pl.Enum(labels), tuple(labels))
+            return cls(template, pl.String(), tuple(labels))
         values = np.sort(numbers(series)[:: len(series) // (1 << 16) + 1])
         values = values[np.isfinite(values)]
         knots = np.unique(values)
@@ -131,8 +134,11 @@ class Axis:
             series = mask_of(batch.frame, self.template.test, "conditions")
         else:
             series = get_column(batch.frame, self.name).alias("")
-        levels = series.cast(self.dtype, strict=False).to_physical().cast(pl.UInt16)
-        codes = levels.fill_null(self.count - 2).to_numpy()
+        if self.dtype == pl.Boolean and not series.has_nulls():
+            return series.cast(pl.UInt16).to_numpy()
+        # Hashes take a third of the time of a cast to Enum.
+        known = pl.Series(self.labels, dtype=self.dtype).hash().to_numpy()
+        codes = core.places(series.cast(self.dtype).hash().to_numpy(), known)
         return codes + series.is_null().to_numpy() if series.has_nulls() else codes
 
     def at_least(self, cut: int) -> Condition:

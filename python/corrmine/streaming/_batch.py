@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from .._core import streaming as core
 from ..models._sample import Mask
 from ..rules import Condition, Rule, all_of, mask_of, suited
-from ..tables import Floats, col, get_column
+from ..tables import Floats, col, contiguous, get_column
 
 Positions = NDArray[np.uint64]
 Sums = dict[str, Any]
 """What a tally has seen of some rows. Those of two sets of rows add up, key by key."""
 
 _Kept = TypeVar("_Kept")
+_KEPT_BYTES = 30 << 20
 _PER_DRAW = 1 << 18
 """A :class:`Draw` ends with this many rows at least, and twice as many at most."""
 
@@ -35,10 +36,12 @@ class Batch:
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
-        """All their rows, in the order of the table."""
+        """All their rows, each once, in the order of the table."""
         frame = pl.concat([batch.frame for batch in batches], rechunk=True)
         positions = np.concatenate([batch.positions for batch in batches])
-        return cls(frame, positions, batches[0].seed).take(np.argsort(positions, kind="stable"))
+        return cls(frame, positions, batches[0].seed).take(
+            np.unique(positions, return_index=True)[1]
+        )
 
     def kept(self, key: Hashable, work: Callable[[], _Kept]) -> _Kept:
         if key not in self._kept:
@@ -82,7 +85,9 @@ class Batch:
 
 def numbers(series: pl.Series) -> Floats:
     """The numbers that Polars stores for an ordered column, with NaN for null."""
-    return np.ascontiguousarray(series.alias("").to_physical().cast(pl.Float64).to_numpy())
+    if series.dtype != pl.Float64:
+        series = series.alias("").to_physical().cast(pl.Float64)
+    return contiguous(series.to_numpy())
 
 
 def columns_of(rules: Iterable[Rule]) -> Iterator[str]:
@@ -91,6 +96,12 @@ def columns_of(rules: Iterable[Rule]) -> Iterator[str]:
             yield condition.column
         else:
             yield from condition.test.meta.root_names()
+
+
+def filter_of(rule: Rule) -> pl.Expr:
+    """True for the rows of a rule. Unlike ``all_of`` it may be null, and so lets Polars skip row
+    groups by their statistics."""
+    return pl.all_horizontal(condition.expr for condition in rule)
 
 
 class Tally:
@@ -138,6 +149,9 @@ class Pass:
         return pl.any_horizontal(tests) if len(tests) == len(self.tallies) else None
 
     def over(self, batches: Iterable[tuple[pl.DataFrame, Positions]]) -> list[Sums]:
+        # Once glibc has freed so large a block it keeps smaller ones. Otherwise each array of each
+        # batch comes in fresh pages, which takes longer than the sums.
+        np.empty(_KEPT_BYTES, np.uint8)
         whole: list[Sums] = [{} for _ in self.tallies]
         for frame, positions in batches:
             batch = Batch(frame, positions, self.seed)
@@ -162,7 +176,7 @@ class Sampling(Tally):
     @property
     def where(self) -> pl.Expr | None:
         rules = [rule for rule, _ in self.zones]
-        return pl.any_horizontal(map(all_of, rules)) if all(rules) else None
+        return pl.any_horizontal(map(filter_of, rules)) if all(rules) else None
 
     def add(self, sums: Sums, batch: Batch) -> None:
         drawn = [batch.mask(rule) & (batch.draws < rate) for rule, rate in self.zones]

@@ -1,23 +1,29 @@
-"""A threshold that was fitted on a sample, fitted again on all rows near it."""
+"""A threshold or a set of levels that was fitted on a sample, fitted again on all rows.
 
-from collections.abc import Iterable, Sequence
+To first order, z² gains the same from a row whichever others are in the subgroup: the more, the
+nearer its influence is to the subgroup's mean than to the rest's. Those means are the sample's.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ..rules import Condition, Rule, all_of
+from .._core import streaming as core
+from ..models._sample import Mask
+from ..rules import Condition, Rule
 from ..tables import Floats
-from ._axes import Places, as_compared, round_cuts, stored
-from ._batch import Batch, Sums, Tally, columns_of, zeros
-from ._relation import Relation
+from ._axes import LARGEST_SET, Axis, Places, as_compared, round_cuts, stored
+from ._batch import Batch, Sums, Tally, columns_of, filter_of, zeros
+from ._relation import MOMENTS, WEIGHT, Relation
 
 _CONFIDENCE, _SLACK = 7.35, 0.06
 """As in memory, a rounder number may cost this much of z² (Hansen 2000), and this share of it."""
 _REACH = 60
-"""The window reaches as far as would cost the sample this much of z². The true threshold is
-beyond that less than once in a thousand times."""
+"""The window reaches as far as would cost the sample this much of z²: eight times its 95% set."""
 _CUTS = 4096
 
 
@@ -30,55 +36,78 @@ def roundest(squared: Floats, ranks: Places) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Edge(Tally):
-    """One threshold of a rule, with the rule's other conditions fixed."""
+    """One condition of a rule, with the others fixed, in the rows that ``without`` leaves."""
 
     relation: Relation
     condition: Condition
     others: Rule
     without: Sequence[Rule]
-    dtype: Any
-    cuts: Floats
-    """Rising. The first and the last are the ends of the window."""
-    ranks: Places
     middle: float
     """The influence halfway between the subgroup's mean and the rest's."""
     slope: float
     """What z² gains from a row with one more unit of influence than that."""
-    squared: float
 
-    @classmethod
-    def of(
-        cls, relation: Relation, rule: Rule, place: int, without: Sequence[Rule], sample: Batch
-    ) -> Self | None:
-        """None unless the condition at ``place`` is a threshold that could move."""
-        condition, others = rule[place], rule[:place] + rule[place + 1 :]
-        if not isinstance(condition, Condition) or condition.op not in ("<=", ">="):
-            return None
-        active, inside = relation.present(sample) & ~sample.in_any(without), sample.mask(rule)
-        influence, weights = relation.influence(sample), relation.weights(sample)
-        sides = [active & inside, active & ~inside]
-        totals = [float(np.sum(side if weights is None else weights[side])) for side in sides]
-        if not min(totals) > 0:
-            return None
-        own, rest = (influence[side].sum() / n for side, n in zip(sides, totals, strict=True))
-        strength = (own - rest) ** 2 / relation.variance
-        values = sample.numbers(condition.column)
-        near = active & sample.mask(others) & np.isfinite(values)
-        count = np.count_nonzero(near & inside)
-        values = np.sort(values[near])
-        if not (strength > 0 and count):
-            return None
-        at = count if condition.op == "<=" else len(values) - count
-        reach = int(min(_REACH / strength, len(values))) + 10
-        window = values[max(0, at - reach) : at + reach]
-        places = np.linspace(0, len(window) - 1, _CUTS + 1)
-        dtype = sample.frame.schema[condition.column]
-        cuts, ranks = round_cuts(np.interp(places, np.arange(len(window)), window), dtype)
-        if len(cuts) < 2:
-            return None
-        slope, squared = 2 * (own - rest) / relation.variance, strength * min(totals)
-        middle = (own + rest) / 2
-        return cls(relation, condition, others, without, dtype, cuts, ranks, middle, slope, squared)
+    @property
+    def columns(self) -> Iterable[str]:
+        rules = [(self.condition,), self.others, *self.without]
+        return [*self.relation.columns, *columns_of(rules)]
+
+    @property
+    def widest(self) -> Condition:
+        """About the most rows that it can end up with."""
+        return self.condition
+
+    def counts(self, batch: Batch) -> Mask:
+        return self.relation.present(batch) & batch.mask(self.others) & ~batch.in_any(self.without)
+
+    def fitted(self, sums: Sums) -> Condition:
+        raise NotImplementedError
+
+
+def edge_of(
+    relation: Relation,
+    rule: Rule,
+    place: int,
+    without: Sequence[Rule],
+    sample: Batch,
+    nominal: Mapping[str, Axis],
+) -> Edge | None:
+    """None unless the condition at ``place`` could change. Sets go by the ``nominal`` axes."""
+    condition, others = rule[place], rule[:place] + rule[place + 1 :]
+    if not isinstance(condition, Condition) or not condition.values:
+        return None
+    active, inside = relation.present(sample) & ~sample.in_any(without), sample.mask(rule)
+    influence = sample.kept((relation, "influence"), lambda: relation.influence(sample))
+    sides, weights = [active & inside, active & ~inside], relation.weights(sample)
+    totals = [float(np.sum(side if weights is None else weights[side])) for side in sides]
+    if not min(totals) > 0:
+        return None
+    own, rest = (influence[side].sum() / total for side, total in zip(sides, totals, strict=True))
+    slope = 2 * (own - rest) / relation.variance
+    shared = relation, condition, others, without, (own + rest) / 2, slope
+    if condition.op not in ("<=", ">="):
+        axis = nominal.get(condition.column)
+        is_open = axis and len(axis.labels) > 2 and {*condition.values} <= {*axis.labels}
+        return Levels(*shared, axis) if axis and is_open else None
+    values = sample.numbers(condition.column)
+    near = active & sample.mask(others) & np.isfinite(values)
+    count, values = np.count_nonzero(near & inside), np.sort(values[near])
+    if not (count and (strength := slope * (own - rest) / 2) > 0):
+        return None
+    at = count if condition.op == "<=" else len(values) - count
+    reach = int(min(_REACH / strength, len(values))) + 10
+    window, dtype = values[max(0, at - reach) : at + reach], sample.frame.schema[condition.column]
+    places = np.linspace(0, len(window) - 1, _CUTS + 1)
+    cuts, ranks = round_cuts(np.interp(places, np.arange(len(window)), window), dtype)
+    return Threshold(*shared, dtype, cuts, ranks) if len(cuts) > 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Threshold(Edge):
+    dtype: Any
+    cuts: Floats
+    """Rising. The first and the last are the ends of a window around the sample's threshold."""
+    ranks: Places
 
     def at(self, cut: float, op: str | None = None) -> Condition:
         values = (stored(cut, self.dtype),)
@@ -89,38 +118,57 @@ class Edge(Tally):
         return self.at(self.cuts[-1] if self.condition.op == "<=" else self.cuts[0])
 
     @property
-    def columns(self) -> Iterable[str]:
-        rules = [(self.condition,), self.others, *self.without]
-        return [*self.relation.columns, *columns_of(rules)]
-
-    @property
     def where(self) -> pl.Expr:
-        return all_of([self.at(self.cuts[0], ">="), self.at(self.cuts[-1], "<="), *self.others])
+        return filter_of((self.at(self.cuts[0], ">="), self.at(self.cuts[-1], "<="), *self.others))
 
     def add(self, sums: Sums, batch: Batch) -> None:
         cuts, values = as_compared(self.cuts, self.dtype), batch.numbers(self.condition.column)
         places = np.flatnonzero((cuts[0] <= values) & (values <= cuts[-1]))
-        if not len(places):
+        if not (len(places) and len(places := places[self.counts(batch)[places]])):
             return
-        near, relation = batch.take(places), self.relation
-        counts = relation.present(near) & near.mask(self.others) & ~near.in_any(self.without)
-        weights = relation.weights(near)
-        gains = relation.influence(near) - self.middle * (1 if weights is None else weights)
+        weights = self.relation.weights(batch)
+        middle = self.middle * (1 if weights is None else weights[places])
+        gains = self.relation.influence(batch, places) - middle
         # A row's cell is the last cut with which it is inside, or else the first.
-        cells = (
-            cuts.searchsorted(values[places], "right") - 1
-            if self.condition.op == ">="
-            else cuts.searchsorted(values[places])
-        )[counts]
-        zeros(sums, "gains", len(cuts))[:] += np.bincount(cells, gains[counts], len(cuts))
-        zeros(sums, "rows", len(cuts))[:] += np.bincount(cells, None, len(cuts))
+        is_floor = self.condition.op == ">="
+        cells = cuts.searchsorted(values[places], "right" if is_floor else "left") - is_floor
+        zeros(sums, "gains", len(cuts))[:] += np.bincount(cells, gains, len(cuts))
 
     def fitted(self, sums: Sums) -> Condition:
-        """To first order, z² gains the same from each row whatever the others are."""
-        if "gains" not in sums or not sums["rows"].any():
+        if "gains" not in sums:
             return self.condition
         step = 1 if self.condition.op == "<=" else -1
         gains = self.slope * sums["gains"][::step].cumsum()[::step]
-        # The sample's z² was significant, and that of all rows is many times as much.
-        squared = gains - gains.max() + max(self.squared, _CONFIDENCE / _SLACK)
-        return self.at(self.cuts[roundest(squared, self.ranks)])
+        # The sample's z² was significant, so on all rows its share is no limit.
+        place = roundest(gains - gains.max() + _CONFIDENCE / _SLACK, self.ranks)
+        return self.at(self.cuts[place])
+
+
+@dataclass(frozen=True, eq=False)
+class Levels(Edge):
+    axis: Axis
+
+    @property
+    def where(self) -> pl.Expr | None:
+        return filter_of(self.others) if self.others else None
+
+    def add(self, sums: Sums, batch: Batch) -> None:
+        # A code past the last counts nowhere.
+        cells = self.axis.codes(batch) | ~self.counts(batch) * np.uint16(0xFFFF)
+        histogram = cells, zeros(sums, "", self.axis.count, MOMENTS)
+        core.add_moments(self.relation.scores(batch), self.relation.weights(batch), [histogram])
+
+    def fitted(self, sums: Sums) -> Condition:
+        """A level stays in the list if that pays at all, and joins it if it pays its price."""
+        labels, condition = self.axis.labels, self.condition
+        moments = zeros(sums, "", self.axis.count, MOMENTS)[: len(labels)]
+        gains = moments[:, :6] @ self.relation.polynomial - self.middle * moments[:, WEIGHT]
+        is_positive = condition.op in ("=", "in")
+        gains *= self.slope if is_positive else -self.slope
+        price = 2 * math.log(len(labels)) + _CONFIDENCE
+        each = zip(labels, gains, strict=True)
+        listed = [label for label, gain in each if gain >= price * (label not in condition.values)]
+        if not 0 < len(listed) <= LARGEST_SET or {*listed} == {*condition.values}:
+            return condition
+        op = [["!=", "not in"], ["=", "in"]][is_positive][len(listed) > 1]
+        return replace(condition, op=op, values=tuple(listed))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -167,11 +167,11 @@ class Relation:
         found = core.linearise(self.statistic, flat).reshape(*moments.shape[:-1], -1)
         return Linearised(found[..., 0], found[..., 1], found[..., 2], found[..., 3:])
 
-    def influence(self, batch: Batch) -> Floats:
-        """Each row's, times its weight."""
-        (u, v), (one, a, b, aa, bb, ab) = self.scores(batch), self.polynomial
+    def influence(self, batch: Batch, rows: Any = ...) -> Floats:
+        """That of each of the ``rows``, times its weight."""
+        (u, v), (one, a, b, aa, bb, ab) = (s[rows] for s in self.scores(batch)), self.polynomial
         influence, weights = one + u * (a + aa * u + ab * v) + v * (b + bb * v), self.weights(batch)
-        return np.asarray(influence if weights is None else influence * weights)
+        return np.asarray(influence if weights is None else influence * weights[rows])
 
 
 def bucketed(columns: Sequence[Floats], edges: Sequence[Floats]) -> list[Codes]:

@@ -138,7 +138,7 @@ def _batches(part: Part, work: Pass) -> Rows:
         table = part.scan(work.schema, _INDEX).filter(where)
         for frame in _filled(table.collect_batches(engine="streaming")):
             places = frame.drop_in_place(_INDEX).to_numpy().astype(np.uint64)
-            yield frame, places + np.uint64(part.position)
+            yield frame, places + np.uint64(part.position - part.start)
 
 
 def _filled(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

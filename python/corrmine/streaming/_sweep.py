@@ -9,26 +9,24 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from .._core import streaming as core
 from ..rules import OwnCondition, Rule
 from ..tables import Floats
-from ._axes import Axis
-from ._batch import Batch, Sums, Tally, columns_of, zeros
+from ._axes import LARGEST_SET, Axis
+from ._batch import Batch, Sums, Tally, columns_of, filter_of, zeros
 from ._edges import roundest
 from ._estimates import effective_size
 from ._relation import MOMENTS, ROWS, WEIGHT, Relation
 
-_LARGEST_SET = 32
-"""A longer list of levels describes nothing to a reader."""
 _SURPRISE = -math.log(0.05)
 """A hint must stand out at the usual level, as each costs a pass."""
 
 
 @dataclass(frozen=True)
 class Sweep(Tally):
-    """The moments by each axis of the rows ``within`` a rule, or outside it, but in no rule of
-    ``without``."""
+    """The moments by each axis of the rows ``within`` a rule and in none of those ``without``."""
 
     relation: Relation
     axes: Sequence[Axis]
@@ -39,6 +37,10 @@ class Sweep(Tally):
     def columns(self) -> Iterable[str]:
         own = [name for axis in self.axes for name in axis.columns]
         return [*self.relation.columns, *own, *columns_of([self.within, *self.without])]
+
+    @property
+    def where(self) -> pl.Expr | None:
+        return filter_of(self.within) if self.within else None
 
     def add(self, sums: Sums, batch: Batch) -> None:
         batch = batch.take(batch.mask(self.within)) if self.within else batch
@@ -178,7 +180,7 @@ def _levels(axis: Axis, terms: Floats, price: _Price, sets: bool) -> list[Hint]:
     if not len(codes):
         return []
     order = codes[np.argsort(terms[2, codes] / np.sqrt(terms[3, codes]))]
-    most = min(_LARGEST_SET, len(codes)) if sets and levels > 2 else 1
+    most = min(LARGEST_SET, len(codes)) if sets and levels > 2 else 1
     chosen = [ends[:count] for ends in (order, order[::-1]) for count in range(1, most + 1)]
     return [
         price.hint(axis, (axis.among(own),), terms[:, own].sum(1), (levels, len(own)))

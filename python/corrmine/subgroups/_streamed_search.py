@@ -22,7 +22,7 @@ from ..rules import labelled
 from ..streaming import Source, refuse
 from ..streaming._axes import Axis
 from ..streaming._batch import Batch, Sampling, Sums, Tally
-from ..streaming._edges import Edge
+from ..streaming._edges import Edge, Levels, edge_of
 from ..streaming._sweep import Hint, Sweep, grown, hints
 from . import _notes
 from ._candidates import Candidate, Candidates, name_of
@@ -46,6 +46,12 @@ _MOST_HINTS = 4
 """For each set of targets. One subgroup shows in each of its columns."""
 _SHARE_OF_ZONE = 0.25
 """The most rows that are drawn where one hint is, as a share of the sample."""
+_DENSER = 1.5
+"""A sample that is no denser than this many times the first would show little more."""
+_STRETCHES, _FEW_FILES = 100, 0.25
+"""A hint lies in few files if it has rows in at most this share of so many parts of the table."""
+_MOST_REFITS = 2
+"""A second pass is needed where the first has changed a set of levels."""
 _SEEN = 64.0
 """The search in memory cannot have missed a hint with this z² in its sample. It has refused it."""
 
@@ -80,8 +86,9 @@ def search(
         prepare = partial(_study, sample.frame, model, choice, first, stream.threads)
         candidates, swept = _start(prepare(settings), first, sample, given.get("leading"))
         if found := passes.sweep(candidates, swept):
-            passes.zoom(candidates, found, mine, is_dependent=bool(first.dependence))
-            passes.fit_thresholds(candidates, passes.open_edges(candidates), [], 0.2)
+            passes.follow(candidates, found, mine, is_dependent=bool(first.dependence))
+        for _ in range(_MOST_REFITS):
+            passes.fit_edges(candidates, passes.open_edges(candidates), [], 0.2)
         result = conclude(stream, candidates, first, settings, given.get("per_pair"))
     result = replace(result, skipped={**dict.fromkeys(numbers, "a row number"), **first.skipped})
     return result if result.n_pairs else with_drivers(result, partial(prepare, checked=True))
@@ -150,26 +157,32 @@ class _Passes:
         return int(min(self.limits.depth, self.limits.max_conditions))
 
     def open_edges(self, candidates: Candidates) -> list[Edge]:
-        """The thresholds of the claims that have not been fitted on all rows."""
+        """The conditions of the claims that have not been fitted on all rows."""
         edges = []
         for claim in (c for targets in candidates.axes for c in candidates.set_aside(targets)):
             rows, relation = claim.rows, self.stream.relation(claim.targets)
             others = [other.rule for other in candidates.set_aside(claim.targets, claim)]
             # Where the others cover most of its rows, too few are left to say anything.
             others *= bool(rows.in_any(others)[rows.mask(claim.rule)].mean() < 0.5)
+            nominal = {
+                axis.name: axis for axis in candidates.axes[claim.targets] if self.limits.sets
+            }
             for place in range(0 if claim.edges else len(claim.rule)):
-                if edge := Edge.of(relation, claim.rule, place, others, rows):
+                if edge := edge_of(relation, claim.rule, place, others, rows, nominal):
                     claim.edges[place] = edge
                     edges.append(edge)
         return edges
 
-    def fit_thresholds(
+    def fit_edges(
         self, candidates: Candidates, edges: Sequence[Edge], more: Iterable[Tally], share: float
     ) -> dict[int, Sums]:
         """A pass, which ``more`` tallies share."""
         sums = self.stream.tally([*edges, *more], share)
         for own in candidates.rules:
             fitted = {p: e.fitted(sums[id(e)]) for p, e in own.edges.items() if id(e) in sums}
+            sets = [place for place in fitted if isinstance(own.edges[place], Levels)]
+            if len(own.rule) > 1 and any(fitted[place] != own.rule[place] for place in sets):
+                own.edges = {}  # The other conditions were fitted on the wrong rows.
             own.rule = own.replaced(fitted)
         return sums
 
@@ -185,7 +198,7 @@ class _Passes:
                 for claim in candidates.set_aside(targets)
             ]
             sweeps[targets] = Sweep(self.stream.relation(targets), axes, widest)
-        sums = self.fit_thresholds(candidates, edges, sweeps.values(), 0.45)
+        sums = self.fit_edges(candidates, edges, sweeps.values(), 0.45)
         each = ((t, self.hints(candidates, sweep, sums)) for t, sweep in sweeps.items())
         return [(targets, hint) for targets, own in each for hint in own[:_MOST_HINTS]]
 
@@ -194,34 +207,54 @@ class _Passes:
         found = hints(sweep, sums[id(sweep)], ln_searches, self.limits.sets, room)
         return [hint for hint in found if hint.rows >= self.limits.min_size]
 
-    def zoom(
+    def follow(
         self, candidates: Candidates, found: Hints, mine: InMemory, is_dependent: bool
     ) -> None:
-        """Draws more rows where the hints are. Rows that are chosen by their descriptors relate as
-        they do in the table, so the search in memory takes them as they are. What it still cannot
-        see is grown on all rows, a term in each pass, unless their dependence is unknown."""
-        stream, sample = self.stream, self.stream.sample
-        each = sample.frame.height * min(_SHARE_OF_ZONE, 1 / len(found))
-        samplings = {}
-        for targets in dict.fromkeys(targets for targets, _ in found):
-            zones = [(hint.rule, each / hint.rows) for own, hint in found if own == targets]
-            if zones := [(rule, rate) for rule, rate in zones if rate > 1.5 * stream.rate]:
-                without = [claim.rule for claim in candidates.set_aside(targets)]
-                samplings[targets] = Sampling(
-                    list(stream.source.schema), zones, stream.rate, without
-                )
+        """Makes rules of hints. One subgroup shows in each of its columns, so the hints whose
+        rows lie in few files go first: they may spare the reading of all."""
+        stream, weak = self.stream, []
+        drawn: dict[Targets, Batch] = {}
+        most = stream.sample.frame.height * min(_SHARE_OF_ZONE, 1 / len(found))
+        rates = {id(hint): min(max(most / hint.rows, stream.rate), 1) for _, hint in found}
+        stretches = stream.sample.positions * _STRETCHES // stream.source.rows
+        waves: tuple[Hints, Hints] = [], []
+        for targets, hint in found:
+            spread = len(np.unique(stretches[stream.sample.mask(hint.rule)])) / _STRETCHES
+            waves[spread > _FEW_FILES].append((targets, hint))
+        told: set[tuple[Targets, str]] = set()
+        for wave in waves:
+            wave = [(t, hint) for t, hint in wave if (t, hint.axes[0].name) not in told]
+            # Weak rules rest on all rows alone, so their dependence must be known.
+            unseen = [p for p in wave if p[1].worth * rates[id(p[1])] < _SEEN and not is_dependent]
+            sweeps, samplings = self.within(candidates, unseen), {}
+            for targets in dict.fromkeys(targets for targets, _ in wave):
+                zones = [(hint.rule, rates[id(hint)]) for own, hint in wave if own == targets]
+                if zones := [(rule, rate) for rule, rate in zones if rate > _DENSER * stream.rate]:
+                    without = [claim.rule for claim in candidates.set_aside(targets)]
+                    names = list(stream.source.schema)
+                    samplings[targets] = Sampling(names, zones, stream.rate, without)
+            sums = stream.tally([*samplings.values(), *sweeps.values()], 0.25)
+            for targets, sampling in samplings.items():
+                # Rows that are chosen by their descriptors relate as they do in the table.
+                more = sums.pop(id(sampling)).get("batches", [])
+                rows = drawn[targets] = Batch.joined([drawn.get(targets, stream.sample), *more])
+                result = mine(rows.frame, targets, **self.options_for(rows, 0.1))
+                told |= {(targets, n) for new in candidates.adopt(result, rows) for n in new.names}
+            unseen = [(t, hint) for t, hint in unseen if (t, hint.axes[0].name) not in told]
+            weak += self.grow(candidates, unseen, sweeps, sums)
+        for targets, hint in sorted(weak, key=lambda pair: -pair[1].worth):
+            order = [axis.name for axis in candidates.axes[targets]]
+            rule = tuple(sorted(hint.rule, key=lambda condition: order.index(name_of(condition))))
+            cause = Cause("trend" if hint.is_trend else "relation")
+            new = Candidate(targets, rule, cause, stream.sample)
+            if not any(c.shape == new.shape for c in candidates.of(targets) if c.found is None):
+                candidates.rules.append(new)
 
-        def is_unseen(hint: Hint) -> bool:
-            return bool(hint.worth * np.clip(each / hint.rows, stream.rate, 1) < _SEEN)
-
-        weak = [(targets, hint) for targets, hint in found if not is_dependent and is_unseen(hint)]
-        sweeps = self.within(candidates, weak)
-        sums = stream.tally([*samplings.values(), *sweeps.values()], 0.45)
-        for targets, sampling in samplings.items():
-            rows = Batch.joined([sample, *sums.pop(id(sampling)).get("batches", [])])
-            news = candidates.adopt(mine(rows.frame, targets, **self.options_for(rows, 0.1)), rows)
-            names = {name for candidate in news for name in candidate.names}
-            weak = [(t, h) for t, h in weak if t != targets or h.axes[0].name not in names]
+    def grow(
+        self, candidates: Candidates, weak: Hints, sweeps: dict[int, Sweep], sums: dict[int, Sums]
+    ) -> Hints:
+        """Hints that no sample can show gain a term in each pass, from the ``sweeps`` within."""
+        weak = list(weak)
         while sweeps:
             longer = []
             for place, (targets, hint) in enumerate(weak):
@@ -230,13 +263,8 @@ class _Passes:
                     weak[place] = targets, better
                     longer.append(weak[place])
             sweeps = self.within(candidates, longer)
-            sums = stream.tally(list(sweeps.values()), 0.3)
-        for targets, hint in sorted(weak, key=lambda pair: -pair[1].worth):
-            order = [axis.name for axis in candidates.axes[targets]]
-            rule = tuple(sorted(hint.rule, key=lambda condition: order.index(name_of(condition))))
-            new = Candidate(targets, rule, Cause("trend" if hint.is_trend else "relation"), sample)
-            if not any(c.shape == new.shape for c in candidates.of(targets) if c.found is None):
-                candidates.rules.append(new)
+            sums = self.stream.tally(list(sweeps.values()), 0.2)
+        return weak
 
     def within(self, candidates: Candidates, weak: Hints) -> dict[int, Sweep]:
         """A sweep of the rows of each hint that may grow, by its ``id``."""

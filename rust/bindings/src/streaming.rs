@@ -20,6 +20,7 @@ use pyo3::prelude::*;
 use crate::design::Floats;
 
 type Codes<'py> = PyReadonlyArray1<'py, u16>;
+type Words<'py> = PyReadonlyArray1<'py, u64>;
 type Array<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
 type Interval = (f64, f64);
 
@@ -27,6 +28,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Comparison>()?;
     module.add_function(wrap_pyfunction!(draws, module)?)?;
     module.add_function(wrap_pyfunction!(buckets, module)?)?;
+    module.add_function(wrap_pyfunction!(places, module)?)?;
     module.add_function(wrap_pyfunction!(add_moments, module)?)?;
     module.add_function(wrap_pyfunction!(add_sides, module)?)?;
     module.add_function(wrap_pyfunction!(add_pairs, module)?)?;
@@ -39,10 +41,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// The number from 0 up to 1 that the row at each position draws.
 #[pyfunction]
-fn draws<'py>(py: Python<'py>, positions: PyReadonlyArray1<u64>, seed: u64) -> Array<'py, f64> {
+fn draws<'py>(py: Python<'py>, positions: Words, seed: u64) -> Array<'py, f64> {
     let positions = positions.as_slice()?;
-    let draw = |&position: &u64| streaming::draw(position, seed);
-    Ok(py.detach(|| positions.iter().map(draw).collect::<Vec<_>>()).into_pyarray(py))
+    Ok(py.detach(|| streaming::draws(positions, seed)).into_pyarray(py))
 }
 
 /// How many of at most 255 rising `edges` each value reaches; for NaN, one more than all.
@@ -50,6 +51,13 @@ fn draws<'py>(py: Python<'py>, positions: PyReadonlyArray1<u64>, seed: u64) -> A
 fn buckets<'py>(py: Python<'py>, values: Floats, edges: Floats) -> Array<'py, u16> {
     let (values, edges) = (values.as_slice()?, edges.as_slice()?);
     Ok(py.detach(|| Coded::buckets(values, edges)).into_pyarray(py))
+}
+
+/// For each hash, its place among the `known` ones, or else their number.
+#[pyfunction]
+fn places<'py>(py: Python<'py>, hashes: Words, known: Words) -> Array<'py, u16> {
+    let (hashes, known) = (hashes.as_slice()?, known.as_slice()?);
+    Ok(py.detach(|| streaming::places(hashes, known)).into_pyarray(py))
 }
 
 fn rows<'a>(scores: &'a [Floats; 2], weights: &'a Option<Floats>) -> PyResult<Rows<'a>> {

@@ -4,4 +4,4 @@ mod comparison;
 mod sums;
 
 pub use comparison::{Comparison, Side, ln_tries};
-pub use sums::{MOMENTS, Rows, SIDE_MOMENTS, add_moments, add_pairs, add_sides, draw};
+pub use sums::{MOMENTS, Rows, SIDE_MOMENTS, add_moments, add_pairs, add_sides, draws, places};

@@ -1,6 +1,9 @@
 //! Sums over the rows of one batch, by cell. A row whose cell is past the last counts nowhere.
 
-use fearless_simd::dispatch;
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use foldhash::HashMap;
 
 use crate::simd;
 
@@ -10,8 +13,9 @@ pub const MOMENTS: usize = 8;
 /// give the variance of any statistic of the first ones. The last lane is idle.
 pub const SIDE_MOMENTS: usize = 24;
 
-/// Rows whose terms are worked out at once. They stay in the nearest cache for every column.
+/// Rows that are worked on at once. They stay in the nearest cache for every column and cell.
 const BLOCK: usize = 256;
+const LANES: usize = 8;
 
 /// Two scores and a weight for each row. A row with NaN for a score does not count.
 #[derive(Clone, Copy)]
@@ -20,42 +24,58 @@ pub struct Rows<'a> {
     pub weights: Option<&'a [f64]>,
 }
 
-impl Rows<'_> {
-    /// The scores from `origin`, the weight, and 1; or zeros, for a row that does not count.
+/// Both scores, the weight and 1 for some rows; zeros for a row that does not count, and past the end.
+struct Block([[f64; BLOCK]; 4]);
+
+impl Block {
     #[inline(always)]
-    fn at(&self, row: usize, origin: [f64; 2]) -> [f64; 4] {
-        let (u, v) = (self.scores[0][row] - origin[0], self.scores[1][row] - origin[1]);
-        let weight = self.weights.map_or(1.0, |weights| weights[row]);
-        if u.is_nan() | v.is_nan() { [0.0; 4] } else { [u, v, weight, 1.0] }
+    fn fill(&mut self, rows: Rows, range: Range<usize>) {
+        let [us, vs, weights, ones] = &mut self.0;
+        let (first, second) = (&rows.scores[0][range.clone()], &rows.scores[1][range.clone()]);
+        for row in 0..first.len().min(second.len()).min(BLOCK) {
+            let counts = !(first[row].is_nan() | second[row].is_nan());
+            us[row] = if counts { first[row] } else { 0.0 };
+            vs[row] = if counts { second[row] } else { 0.0 };
+            ones[row] = if counts { 1.0 } else { 0.0 };
+        }
+        ones[range.len()..].fill(0.0);
+        *weights = *ones;
+        if let Some(given) = rows.weights {
+            for (weight, given) in weights.iter_mut().zip(&given[range]) {
+                *weight *= given;
+            }
+        }
     }
-}
-
-#[inline(always)]
-fn moments([u, v, w, one]: [f64; 4]) -> [f64; MOMENTS] {
-    [w, w * u, w * v, w * u * u, w * v * v, w * u * v, w * w, one]
-}
-
-#[inline(always)]
-fn add<const N: usize>(sums: &mut [f64; N], terms: &[f64; N]) {
-    *sums = std::array::from_fn(|lane| sums[lane] + terms[lane]);
 }
 
 /// Adds each row's moments to its cell in every histogram.
 pub fn add_moments(rows: Rows, histograms: &mut [(&[u16], &mut [[f64; MOMENTS]])]) {
-    let (count, mut block) = (rows.scores[0].len(), [[0.0; MOMENTS]; BLOCK]);
-    dispatch!(simd::level(), _s => for start in (0..count).step_by(BLOCK) {
+    dispatch!(simd::level(), s => add_moments_in(s, rows, histograms));
+}
+
+#[inline(always)]
+fn add_moments_in<S: Simd>(s: S, rows: Rows, histograms: &mut [(&[u16], &mut [[f64; MOMENTS]])]) {
+    let (count, mut block) = (rows.scores[0].len(), Block([[0.0; BLOCK]; 4]));
+    let mut terms = [f64x8::splat(s, 0.0); BLOCK];
+    for start in (0..count).step_by(BLOCK) {
         let end = count.min(start + BLOCK);
-        for (terms, row) in block.iter_mut().zip(start..end) {
-            *terms = moments(rows.at(row, [0.0; 2]));
+        block.fill(rows, start..end);
+        let [us, vs, weights, ones] = &block.0;
+        for row in 0..BLOCK {
+            let (u, v, w) = (us[row], vs[row], weights[row]);
+            let (wu, wv) = (w * u, w * v);
+            terms[row] =
+                f64x8::from_slice(s, &[w, wu, wv, wu * u, wv * v, wu * v, w * w, ones[row]]);
         }
         for (cells, sums) in histograms.iter_mut() {
-            for (&cell, terms) in cells[start..end].iter().zip(&block) {
+            let sums = &mut **sums;
+            for (&cell, &terms) in cells[start..end].iter().zip(&terms) {
                 if let Some(sums) = sums.get_mut(usize::from(cell)) {
-                    add(sums, terms);
+                    (f64x8::from_slice(s, sums) + terms).store_slice(sums);
                 }
             }
         }
-    });
+    }
 }
 
 /// Adds each row's moments to one of a few cells. The scores are measured from that cell's origin,
@@ -66,47 +86,58 @@ pub fn add_sides(
     origins: &[[f64; 2]],
     sums: &mut [[f64; SIDE_MOMENTS]],
 ) {
-    /// Rows are summed in this many lanes, with zeros for those of other cells.
-    const LANES: usize = 8;
-    let mut block = [[0.0; BLOCK]; 4];
-    dispatch!(simd::level(), _s => for (start, cells) in (0..).step_by(BLOCK).zip(cells.chunks(BLOCK)) {
-        for (cell, (&origin, sums)) in (0..).zip(origins.iter().zip(sums.iter_mut())) {
-            let members = cells.iter().map(|&own| u16::from(own == cell)).sum::<u16>();
-            if members == 0 {
+    dispatch!(simd::level(), s => add_sides_in(s, rows, cells, origins, sums));
+}
+
+/// Each row is a lane. The cells take turns, with no weight for the rows of the others.
+#[inline(always)]
+fn add_sides_in<S: Simd>(
+    s: S,
+    rows: Rows,
+    cells: &[u16],
+    origins: &[[f64; 2]],
+    sums: &mut [[f64; SIDE_MOMENTS]],
+) {
+    let (zero, mut block) = (f64x8::splat(s, 0.0), Block([[0.0; BLOCK]; 4]));
+    let (mut totals, mut members) = (vec![[zero; SIDE_MOMENTS]; origins.len()], [0.0; BLOCK]);
+    for (start, cells) in (0..).step_by(BLOCK).zip(cells.chunks(BLOCK)) {
+        block.fill(rows, start..start + cells.len());
+        let [us, vs, weights, ones] = &block.0;
+        let mut present = 0u32;
+        for &cell in cells {
+            present |= 1 << cell.min(31);
+        }
+        for (cell, (origin, total)) in (0..31).zip(origins.iter().zip(&mut totals)) {
+            if present >> cell & 1 == 0 {
                 continue;
             }
-            let mut filled = 0;
-            for (row, &own) in (start..).zip(cells) {
-                if own == cell {
-                    let values = rows.at(row, origin);
-                    (0..4).for_each(|part| block[part][filled % BLOCK] = values[part]);
-                    filled += 1;
+            for (member, &own) in members.iter_mut().zip(cells) {
+                *member = if own == cell { 1.0 } else { 0.0 };
+            }
+            let mut own = *total;
+            for row in (0..BLOCK).step_by(LANES) {
+                let one = f64x8::from_slice(s, &members[row..row + LANES])
+                    * f64x8::from_slice(s, &ones[row..row + LANES]);
+                let w = f64x8::from_slice(s, &weights[row..row + LANES]) * one;
+                let u = f64x8::from_slice(s, &us[row..row + LANES]) - origin[0];
+                let v = f64x8::from_slice(s, &vs[row..row + LANES]) - origin[1];
+                let (wu, wv) = (w * u, w * v);
+                let (uu, uv, vv) = (wu * u, wu * v, wv * v);
+                let terms = [
+                    [w, wu, wv, uu, vv, uv, w * w, one],
+                    [w * w, w * wu, w * wv, w * uu, w * uv, w * vv, wu * uu, wu * uv],
+                    [wu * vv, wv * vv, uu * uu, uu * uv, uu * vv, uv * vv, vv * vv, zero],
+                ];
+                for term in 0..SIDE_MOMENTS {
+                    own[term] += terms[term / LANES][term % LANES];
                 }
             }
-            let end = filled.next_multiple_of(LANES);
-            block.iter_mut().for_each(|part| part[filled..end].fill(0.0));
-            let mut lanes = [[0.0; LANES]; SIDE_MOMENTS];
-            let [us, vs, ws, ones] = block.each_ref().map(|part| part[..end].as_chunks::<LANES>().0);
-            for (((u, v), w), one) in us.iter().zip(vs).zip(ws).zip(ones) {
-                let times = |a: &[f64; LANES], b: &[f64; LANES]| -> [f64; LANES] {
-                    std::array::from_fn(|lane| a[lane] * b[lane])
-                };
-                let (wu, wv, squared) = (times(w, u), times(w, v), times(w, w));
-                let first = [*w, wu, wv, times(&wu, u), times(&wv, v), times(&wu, v), squared, *one];
-                (0..MOMENTS).for_each(|term| add(&mut lanes[term], &first[term]));
-                let mut with_v = squared;
-                for j in 0..=4 {
-                    let mut term = with_v;
-                    for degree in j..=4 {
-                        add(&mut lanes[MOMENTS + degree * (degree + 1) / 2 + j], &term);
-                        term = times(&term, u);
-                    }
-                    with_v = times(&with_v, v);
-                }
-            }
-            add(sums, &lanes.map(|lanes| lanes.iter().sum()));
+            *total = own;
         }
-    });
+    }
+    for (sum, lanes) in sums.as_flattened_mut().iter_mut().zip(totals.as_flattened()) {
+        *sum += lanes.as_slice().iter().sum::<f64>();
+    }
 }
 
 /// Adds each row's weight to a contingency table of this `width`, and its square to a second one.
@@ -129,15 +160,25 @@ pub fn add_pairs(
     }
 }
 
-/// The number from 0 up to 1 that a row draws: the output of SplitMix64 (Steele, Lea and Flood
+/// The number from 0 up to 1 that each row draws: the output of SplitMix64 (Steele, Lea and Flood
 /// 2014) at its position, so that it does not depend on how the table is split.
-#[inline(always)]
-pub fn draw(position: u64, seed: u64) -> f64 {
-    let mix = |z: u64| {
+pub fn draws(positions: &[u64], seed: u64) -> Vec<f64> {
+    #[inline(always)]
+    fn mix(z: u64) -> u64 {
         let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         z ^ (z >> 31)
-    };
-    let step = position.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    f64::from_bits(1f64.to_bits() | mix(mix(seed).wrapping_add(step)) >> 12) - 1.0
+    }
+    let (start, mut draws) = (mix(seed), vec![0.0; positions.len()]);
+    dispatch!(simd::level(), _s => for (draw, position) in draws.iter_mut().zip(positions) {
+        let step = position.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        *draw = f64::from_bits(1f64.to_bits() | mix(start.wrapping_add(step)) >> 12) - 1.0;
+    });
+    draws
+}
+
+/// For each of `hashes`, its place among the `known` ones, or else their number.
+pub fn places(hashes: &[u64], known: &[u64]) -> Vec<u16> {
+    let places: HashMap<u64, u16> = known.iter().copied().zip(0..).collect();
+    hashes.iter().map(|hash| places.get(hash).copied().unwrap_or(known.len() as u16)).collect()
 }
