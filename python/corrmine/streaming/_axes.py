@@ -104,7 +104,8 @@ class Axis:
             knots = values[np.arange(MOST_EDGES + 1) * (len(values) - 1) // MOST_EDGES]
             cuts, ranks = round_cuts(knots, dtype)
         else:
-            cuts, ranks = knots[1:], np.zeros(len(knots[1:]), np.intp)
+            each, ranks = round_cuts(np.repeat(knots, 2), dtype)
+            cuts, ranks = knots[1:], ranks.take(each.searchsorted(knots[1:]), mode="clip")
         compared = as_compared(cuts, dtype)
         places = values.searchsorted(compared)
         is_value = values.searchsorted(compared, "right") > places

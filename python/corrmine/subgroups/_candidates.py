@@ -17,6 +17,9 @@ from ._kinds import Cause
 from ._result import Result
 from ._subgroup import Subgroup, is_claim, is_explained
 
+FIRM = 64.0
+"""From this z² on, a sample shows a rule beyond doubt. One that only just stands out there is
+exaggerated, and may owe a term to chance."""
 _ALIKE = 0.5
 """Two rules are about one effect if they share this much of their joint rows."""
 
@@ -48,6 +51,10 @@ class Candidate:
         return self.found is not None and is_claim(self.found)
 
     @property
+    def is_firm(self) -> bool:
+        return self.found is not None and self.is_claim and self.found.score**2 >= FIRM
+
+    @property
     def is_told(self) -> bool:
         return self.is_claim or (self.found is not None and is_explained(self.found))
 
@@ -67,7 +74,7 @@ class Candidate:
         return tuple(conditions.get(place, own) for place, own in enumerate(self.rule))
 
     def is_like(self, other: "Candidate") -> bool:
-        if self.cause.kind == "trend" and self.names == other.names:
+        if "trend" in (self.cause.kind, other.cause.kind) and self.names == other.names:
             return True
         first, second = (other.rows.mask(own.rule) for own in (self, other))
         return bool(np.count_nonzero(first & second) > _ALIKE * np.count_nonzero(first | second))
@@ -86,17 +93,18 @@ class Candidates:
         return [candidate for candidate in self.rules if candidate.targets == targets]
 
     def set_aside(self, targets: Targets, but: Candidate | None = None) -> list[Candidate]:
-        """The claims whose rows the other rules must do without."""
+        """The firm claims whose rows the other rules must do without."""
         own = (c for c in self.of(targets) if c is not but)
-        return [c for c in own if c.is_claim and c.cause.kind == "relation"]
+        return [c for c in own if c.is_firm and c.cause.kind == "relation"]
 
     def adopt(self, result: Result, rows: Batch) -> list[Candidate]:
-        """Takes the claims of a denser sample, and returns those that are new. An earlier claim
-        keeps its fitted thresholds if it is found again, and gives way to another with its rows."""
+        """Takes the claims of a denser sample, and returns those that are new. A firm claim stays
+        as it was fitted if it is found again, and any gives way to another with its rows."""
         earlier, news = [c for c in self.of(result.targets) if c.is_claim], []
         for new in (Candidate.of(subgroup, result, rows) for subgroup in result.claims):
             alike = [old for old in earlier if old.is_like(new)]
-            if not any(old.shape == new.shape or old.cause.kind == "trend" for old in alike):
+            firm = [old for old in alike if old.is_firm]
+            if not any(old.shape == new.shape or old.cause.kind == "trend" for old in firm):
                 self.rules = [candidate for candidate in self.rules if candidate not in alike]
                 news.append(new)
         self.rules += news

@@ -81,14 +81,18 @@ def conclude(
 
 
 def _earlier(candidates: Candidates, candidate: Candidate) -> list[Candidate]:
-    """The weak rules that are stronger than this one."""
+    """The rules that were come by in the same way as this one, and before it."""
     own = candidates.of(candidate.targets)
-    return [other for other in own[: own.index(candidate)] if other.found is None]
+    return [c for c in own[: own.index(candidate)] if bool(c.found) == bool(candidate.found)]
 
 
 def _measure(stream: Stream, candidates: Candidates, candidate: Candidate) -> Measure:
     targets, rule = candidate.targets, candidate.rule
     others = [claim.rule for claim in candidates.set_aside(targets, candidate)]
+    if candidate.found and not candidate.is_firm:
+        rivals = [c for c in candidates.of(targets) if c.found is None]
+        rivals += [c for c in _earlier(candidates, candidate) if c.is_claim and not c.is_firm]
+        others += [rival.rule for rival in rivals if rival.cause.kind == "relation"]
     if candidate.found:
         return stream.measure(targets, rule, others=others * (candidate.cause.kind == "relation"))
     others += [c.rule for c in _earlier(candidates, candidate) if c.cause.kind == "relation"]
@@ -118,7 +122,7 @@ def _ln_p(candidate: Candidate, measured: Measured, z: float, ln_tries: float) -
     """The least favourable p-value. ``z`` is what the explanations leave of a weak rule."""
     ln_p = measured.ln_p
     # Where other claims cover most of its rows, too few are left to overrule the sample.
-    if measured.share_left > 0.5 or not candidate.is_claim:
+    if measured.share_left > 0.5 or not candidate.is_firm:
         ln_p = max(ln_p, measured.ln_p_left)
     if math.isfinite(z):
         ln_p = max(ln_p, math.log(max(math.erfc(z / math.sqrt(2)), 1e-300)))

@@ -25,7 +25,7 @@ from ..streaming._batch import Batch, Sampling, Sums, Tally
 from ..streaming._edges import Edge, Levels, edge_of
 from ..streaming._sweep import Hint, Sweep, grown, hints
 from . import _notes
-from ._candidates import Candidate, Candidates, name_of
+from ._candidates import FIRM, Candidate, Candidates, name_of
 from ._descriptors import Choice
 from ._drivers import with_drivers
 from ._identifiers import identifier
@@ -52,8 +52,6 @@ _STRETCHES, _FEW_FILES = 100, 0.25
 """A hint lies in few files if it has rows in at most this share of so many parts of the table."""
 _MOST_REFITS = 2
 """A second pass is needed where the first has changed a set of levels."""
-_SEEN = 64.0
-"""The search in memory cannot have missed a hint with this z² in its sample. It has refused it."""
 
 
 def search(
@@ -159,7 +157,7 @@ class _Passes:
     def open_edges(self, candidates: Candidates) -> list[Edge]:
         """The conditions of the claims that have not been fitted on all rows."""
         edges = []
-        for claim in (c for targets in candidates.axes for c in candidates.set_aside(targets)):
+        for claim in (c for c in candidates.rules if c.is_claim and c.cause.kind == "relation"):
             rows, relation = claim.rows, self.stream.relation(claim.targets)
             others = [other.rule for other in candidates.set_aside(claim.targets, claim)]
             # Where the others cover most of its rows, too few are left to say anything.
@@ -190,7 +188,8 @@ class _Passes:
         """The hints in the rows that the claims leave, wherever their thresholds end up."""
         edges, sweeps = self.open_edges(candidates), {}
         for targets in target_sets:
-            gradual = [c for c in candidates.of(targets) if c.cause.kind in ("trend", "range")]
+            own = candidates.of(targets)
+            gradual = [c for c in own if c.cause.kind == ("trend" if c.is_firm else "range")]
             done = {name for candidate in gradual if candidate.is_told for name in candidate.names}
             axes = [axis for axis in candidates.axes[targets] if axis.name not in done]
             widest = [
@@ -224,8 +223,9 @@ class _Passes:
         told: set[tuple[Targets, str]] = set()
         for wave in waves:
             wave = [(t, hint) for t, hint in wave if (t, hint.axes[0].name) not in told]
-            # Weak rules rest on all rows alone, so their dependence must be known.
-            unseen = [p for p in wave if p[1].worth * rates[id(p[1])] < _SEEN and not is_dependent]
+            # What the sample shows firmly is for the search in memory to claim or refuse. Weak
+            # rules rest on all rows alone, so their dependence must be known.
+            unseen = [p for p in wave if p[1].worth * rates[id(p[1])] < FIRM and not is_dependent]
             sweeps, samplings = self.within(candidates, unseen), {}
             for targets in dict.fromkeys(targets for targets, _ in wave):
                 zones = [(hint.rule, rates[id(hint)]) for own, hint in wave if own == targets]
@@ -239,7 +239,8 @@ class _Passes:
                 more = sums.pop(id(sampling)).get("batches", [])
                 rows = drawn[targets] = Batch.joined([drawn.get(targets, stream.sample), *more])
                 result = mine(rows.frame, targets, **self.options_for(rows, 0.1))
-                told |= {(targets, n) for new in candidates.adopt(result, rows) for n in new.names}
+                news = [new for new in candidates.adopt(result, rows) if new.is_firm]
+                told |= {(targets, name) for new in news for name in new.names}
             unseen = [(t, hint) for t, hint in unseen if (t, hint.axes[0].name) not in told]
             weak += self.grow(candidates, unseen, sweeps, sums)
         for targets, hint in sorted(weak, key=lambda pair: -pair[1].worth):
@@ -248,7 +249,9 @@ class _Passes:
             cause = Cause("trend" if hint.is_trend else "relation")
             new = Candidate(targets, rule, cause, stream.sample)
             if not any(c.shape == new.shape for c in candidates.of(targets) if c.found is None):
-                candidates.rules.append(new)
+                doubtful = [c for c in candidates.of(targets) if c.is_claim and not c.is_firm]
+                replaced = [candidate for candidate in doubtful if candidate.is_like(new)]
+                candidates.rules = [*(c for c in candidates.rules if c not in replaced), new]
 
     def grow(
         self, candidates: Candidates, weak: Hints, sweeps: dict[int, Sweep], sums: dict[int, Sums]
