@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +62,8 @@ def _steps(largest: float, dtype: pl.DataType) -> Iterator[tuple[float, float]]:
 
 def as_compared(cuts: Floats, dtype: pl.DataType) -> Floats:
     """Polars compares in the column's own precision."""
-    return numbers(pl.Series(cuts).cast(dtype)) if dtype.is_float() else cuts
+    is_narrow = dtype.is_float() and dtype != pl.Float64
+    return numbers(pl.Series(cuts).cast(dtype)) if is_narrow else cuts
 
 
 def stored(cut: float, dtype: Any) -> Any:
@@ -125,12 +127,21 @@ class Axis:
     def count(self) -> int:
         return 2 + len(self.labels if self.cuts is None else self.cuts)
 
+    @cached_property
+    def _hashes(self) -> NDArray[np.uint64]:
+        return pl.Series(self.labels, dtype=self.dtype).hash().to_numpy()
+
+    @cached_property
+    def _edges(self) -> Floats:
+        assert self.cuts is not None
+        return as_compared(self.cuts, self.dtype)
+
     def codes(self, batch: Batch) -> Codes:
         return batch.kept(self, lambda: self._codes(batch))
 
     def _codes(self, batch: Batch) -> Codes:
         if self.cuts is not None:
-            return bucketed([batch.numbers(self.name)], [as_compared(self.cuts, self.dtype)])[0]
+            return bucketed([batch.numbers(self.name)], [self._edges])[0]
         if isinstance(self.template, OwnCondition):
             series = mask_of(batch.frame, self.template.test, "conditions")
         else:
@@ -138,8 +149,7 @@ class Axis:
         if self.dtype == pl.Boolean and not series.has_nulls():
             return series.cast(pl.UInt16).to_numpy()
         # Hashes take a third of the time of a cast to Enum.
-        known = pl.Series(self.labels, dtype=self.dtype).hash().to_numpy()
-        codes = core.places(series.cast(self.dtype).hash().to_numpy(), known)
+        codes = core.places(series.cast(self.dtype).hash().to_numpy(), self._hashes.copy())
         return codes + series.is_null().to_numpy() if series.has_nulls() else codes
 
     def at_least(self, cut: int) -> Condition:

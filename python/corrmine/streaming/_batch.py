@@ -1,8 +1,9 @@
 """One batch of a table, and a pass that adds every batch to some tallies."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._core import streaming as core
 from ..models._sample import Mask
-from ..rules import Condition, Rule, all_of, mask_of, suited
+from ..rules import Condition, OwnCondition, Rule, all_of, mask_of, suited
 from ..tables import Floats, col, contiguous, get_column
 
 Positions = NDArray[np.uint64]
@@ -19,6 +20,7 @@ Sums = dict[str, Any]
 """What a tally has seen of some rows. Those of two sets of rows add up, key by key."""
 
 _Kept = TypeVar("_Kept")
+_CUTS: dict[str, Callable[..., Mask]] = {"<=": np.less_equal, ">=": np.greater_equal}
 _KEPT_BYTES = 30 << 20
 _PER_DRAW = 1 << 18
 """A :class:`Draw` ends with this many rows at least, and twice as many at most."""
@@ -62,10 +64,20 @@ class Batch:
         return self.kept(("numbers", name), lambda: numbers(get_column(self.frame, name)))
 
     def mask(self, rule: Rule) -> Mask:
-        def work() -> Mask:
-            return mask_of(suited(self.frame, rule), all_of(rule), "where").to_numpy()
+        if not rule:
+            return np.ones(self.frame.height, bool)
+        return reduce(np.logical_and, (self.kept(c, partial(self._meets, c)) for c in rule))
 
-        return self.kept(rule, work) if rule else np.ones(self.frame.height, bool)
+    def _meets(self, condition: Condition | OwnCondition) -> Mask:
+        # A query costs ten times this comparison.
+        if (
+            isinstance(condition, Condition)
+            and (condition.kind, condition.op in _CUTS) == ("number", True)
+            and get_column(self.frame, condition.column).dtype == pl.Float64
+        ):
+            return _CUTS[condition.op](self.numbers(condition.column), condition.values[0])
+        rule = (condition,)
+        return mask_of(suited(self.frame, rule), all_of(rule), "where").to_numpy()
 
     def in_any(self, rules: Iterable[Rule]) -> Mask:
         found = np.zeros(self.frame.height, bool)
@@ -123,7 +135,9 @@ class Tally:
 def zeros(sums: Sums, key: str, *shape: int) -> Floats:
     """The array under ``key``, which starts at 0."""
     if key not in sums:
-        sums[key] = np.zeros(shape)
+        # The moments of a cell then fill one cache line, not two halves.
+        spare = np.zeros(math.prod(shape) + 8)
+        sums[key] = spare[-spare.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
     return cast(Floats, sums[key])
 
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -150,7 +152,7 @@ class Relation:
 
         def work() -> list[Floats]:
             if self.is_ranked:
-                return list(map(np.take, self.normal_scores, self.codes(batch)))
+                return list(map(partial(np.take, mode="clip"), self.normal_scores, self.codes(batch)))
             each = zip(self.values(batch), self.centres, self.units, strict=True)
             scores = [(values - centre) * (1 / unit) for values, centre, unit in each]
             return [scores[0], scores[-1]]
@@ -197,10 +199,9 @@ def quantile_edges(values: Floats) -> Floats:
 
 def _scores(values: Floats, edges: Floats) -> Floats:
     """The normal score of each bucket's midrank, and last NaN."""
-    from scipy.special import ndtri
-
     counts = np.bincount(core.buckets(values, edges), minlength=len(edges) + 1)
-    return np.append(ndtri((counts.cumsum() - counts / 2 + 0.5) / (len(values) + 1)), np.nan)
+    midranks = (counts.cumsum() - counts / 2 + 0.5) / (len(values) + 1)
+    return np.array([*map(NormalDist().inv_cdf, midranks), np.nan])
 
 
 def _scale(values: Floats) -> tuple[float, float]:

@@ -46,7 +46,8 @@ class Sweep(Tally):
         batch = batch.take(batch.mask(self.within)) if self.within else batch
         u, v = self.relation.scores(batch)
         if self.without:
-            u = np.where(batch.in_any(self.without), np.nan, u)
+            u = u.copy()
+            u[np.flatnonzero(batch.in_any(self.without))] = np.nan
         histograms = [
             (axis.codes(batch), zeros(sums, str(place), axis.count, MOMENTS))
             for place, axis in enumerate(self.axes)
