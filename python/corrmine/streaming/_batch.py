@@ -41,9 +41,9 @@ class Batch:
         """All their rows, each once, in the order of the table."""
         frame = pl.concat([batch.frame for batch in batches], rechunk=True)
         positions = np.concatenate([batch.positions for batch in batches])
-        return cls(frame, positions, batches[0].seed).take(
-            np.unique(positions, return_index=True)[1]
-        )
+        whole = cls(frame, positions, batches[0].seed)
+        is_ordered = (positions[1:] > positions[:-1]).all()
+        return whole if is_ordered else whole.take(np.unique(positions, return_index=True)[1])
 
     def kept(self, key: Hashable, work: Callable[[], _Kept]) -> _Kept:
         if key not in self._kept:

@@ -23,8 +23,8 @@ from ._sources import Files, Partitions, Query, Source
 
 Streaming = bool | Literal["auto"]
 
-SAMPLE_ROWS = 1 << 20
-"""A difference in correlation of 0.02 in a tenth of so many rows has a z of 6."""
+SAMPLE_ROWS = 1 << 19
+"""A difference in correlation of 0.03 in a tenth of so many rows has a z of 6."""
 _SAMPLE_CELLS = 1 << 24
 _LEAST_SAMPLE_ROWS = 1 << 14
 _MOST_IN_MEMORY = 100_000_000

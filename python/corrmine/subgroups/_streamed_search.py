@@ -44,7 +44,7 @@ _MOST_SWEPT = 10
 """Sets of targets. Each makes the sweep about half a reading of the table longer."""
 _MOST_HINTS = 4
 """For each set of targets. One subgroup shows in each of its columns."""
-_SHARE_OF_ZONE = 0.25
+_SHARE_OF_ZONE = 0.5
 """The most rows that are drawn where one hint is, as a share of the sample."""
 _DENSER = 1.5
 """A sample that is no denser than this many times the first would show little more."""
