@@ -152,7 +152,9 @@ class Relation:
 
         def work() -> list[Floats]:
             if self.is_ranked:
-                return list(map(partial(np.take, mode="clip"), self.normal_scores, self.codes(batch)))
+                return list(
+                    map(partial(np.take, mode="clip"), self.normal_scores, self.codes(batch))
+                )
             each = zip(self.values(batch), self.centres, self.units, strict=True)
             scores = [(values - centre) * (1 / unit) for values, centre, unit in each]
             return [scores[0], scores[-1]]

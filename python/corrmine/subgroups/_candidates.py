@@ -38,6 +38,8 @@ class Candidate:
     found: Subgroup | None = None
     """As the search in memory gave it. Without that it is *weak*: only all rows show it."""
     is_dependent: bool = False
+    gain: float = 0.0
+    """What terms that were added since have brought to its z²."""
     edges: dict[int, Edge] = field(default_factory=dict)
 
     @classmethod
@@ -52,7 +54,7 @@ class Candidate:
 
     @property
     def is_firm(self) -> bool:
-        return self.found is not None and self.is_claim and self.found.score**2 >= FIRM
+        return self.found is not None and self.is_claim and self.found.score**2 + self.gain >= FIRM
 
     @property
     def is_told(self) -> bool:
@@ -97,11 +99,11 @@ class Candidates:
         own = (c for c in self.of(targets) if c is not but)
         return [c for c in own if c.is_firm and c.cause.kind == "relation"]
 
-    def adopt(self, result: Result, rows: Batch) -> list[Candidate]:
+    def adopt(self, targets: Targets, claims: Sequence[Candidate]) -> list[Candidate]:
         """Takes the claims of a denser sample, and returns those that are new. A firm claim stays
         as it was fitted if it is found again, and any gives way to another with its rows."""
-        earlier, news = [c for c in self.of(result.targets) if c.is_claim], []
-        for new in (Candidate.of(subgroup, result, rows) for subgroup in result.claims):
+        earlier, news = [c for c in self.of(targets) if c.is_claim], []
+        for new in claims:
             alike = [old for old in earlier if old.is_like(new)]
             firm = [old for old in alike if old.is_firm]
             if not any(old.shape == new.shape or old.cause.kind == "trend" for old in firm):
@@ -109,6 +111,11 @@ class Candidates:
                 news.append(new)
         self.rules += news
         return news
+
+    def in_order(self, targets: Targets, rule: Rule) -> Rule:
+        """As the search in memory lists conditions: by their columns."""
+        order = [axis.name for axis in self.axes[targets]]
+        return tuple(sorted(rule, key=lambda condition: order.index(name_of(condition))))
 
     def ln_tries(self, candidate: Candidate) -> float:
         """The bound is over all descriptions, so it holds however a rule was come by."""

@@ -1,6 +1,7 @@
 """Subgroups of a table that is streamed: its sample, and the values of any rule on all its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -59,9 +60,20 @@ class Stream:
         sampling = Sampling(list(self.source.schema), [((), self.rate)])
         return Batch.joined(self.tally([sampling], 0.25)[id(sampling)]["batches"])
 
+    @contextmanager
+    def in_sample(self) -> Iterator[None]:
+        """Says that what goes wrong is of the sample: a target may be constant there alone."""
+        rows = self.sample.frame.height
+        try:
+            yield
+        except InputError as error:
+            lead = f"In a sample of {rows:,} of the {self.source.rows:,} rows that are streamed"
+            raise type(error)(f"{lead}: {error}") from None
+
     def relation(self, targets: Targets) -> Relation:
         if targets not in self._relations:
-            self.model.check_values(self.model.read(self.sample.frame, targets).complete())
+            with self.in_sample():
+                self.model.check_values(self.model.read(self.sample.frame, targets).complete())
             self._relations[targets] = Relation.of(self.model, targets, self.sample)
         return self._relations[targets]
 

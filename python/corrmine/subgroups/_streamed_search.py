@@ -23,9 +23,9 @@ from ..streaming import Source, refuse
 from ..streaming._axes import Axis
 from ..streaming._batch import Batch, Sampling, Sums, Tally
 from ..streaming._edges import Edge, Levels, edge_of
-from ..streaming._sweep import Hint, Sweep, grown, hints
+from ..streaming._sweep import Hint, Sweep, completed, grown, hints
 from . import _notes
-from ._candidates import FIRM, Candidate, Candidates, name_of
+from ._candidates import FIRM, Candidate, Candidates
 from ._descriptors import Choice
 from ._drivers import with_drivers
 from ._identifiers import identifier
@@ -79,10 +79,12 @@ def search(
         numbers = _row_numbers(sample) if given["descriptors"] is None else []
         options["exclude"] = [*_listed(given["exclude"]), *numbers]
         passes = _Passes(stream, limits, options)
-        first = whole(sample.frame, **passes.options_for(sample, 0.05))
+        with stream.in_sample():
+            first = whole(sample.frame, **passes.options_for(sample, 0.05))
         choice = Choice(options["descriptors"], options["exclude"], options["conditions"])
         prepare = partial(_study, sample.frame, model, choice, first, stream.threads)
         candidates, swept = _start(prepare(settings), first, sample, given.get("leading"))
+        passes.complete(candidates, candidates.rules)
         if found := passes.sweep(candidates, swept):
             passes.follow(candidates, found, mine, is_dependent=bool(first.dependence))
         for _ in range(_MOST_REFITS):
@@ -154,6 +156,21 @@ class _Passes:
     def longest(self) -> int:
         return int(min(self.limits.depth, self.limits.max_conditions))
 
+    def complete(self, candidates: Candidates, found: Sequence[Candidate]) -> None:
+        """Gives the claims of one search the terms that they lack."""
+        claims = [c for c in found if c.is_claim and c.cause.kind == "relation"]
+        for claim in claims:
+            if len(claim.rule) < self.longest and not claim.is_dependent:
+                targets, ln_searches = claim.targets, math.log(candidates.searches)
+                others = [c.rule for c in claims if c.targets == targets and c is not claim]
+                sweep = Sweep(
+                    self.stream.relation(targets), candidates.axes[targets], others, claim.rule
+                )
+                rule, claim.gain = completed(
+                    sweep, claim.rows, ln_searches, self.limits.sets, self.longest
+                )
+                claim.rule = candidates.in_order(targets, rule)
+
     def open_edges(self, candidates: Candidates) -> list[Edge]:
         """The conditions of the claims that have not been fitted on all rows."""
         edges = []
@@ -166,7 +183,9 @@ class _Passes:
                 axis.name: axis for axis in candidates.axes[claim.targets] if self.limits.sets
             }
             for place in range(0 if claim.edges else len(claim.rule)):
-                if edge := edge_of(relation, claim.rule, place, others, rows, nominal):
+                if edge := edge_of(
+                    relation, claim.rule, place, others, rows, nominal, claim.gain > 0
+                ):
                     claim.edges[place] = edge
                     edges.append(edge)
         return edges
@@ -239,13 +258,14 @@ class _Passes:
                 more = sums.pop(id(sampling)).get("batches", [])
                 rows = drawn[targets] = Batch.joined([drawn.get(targets, stream.sample), *more])
                 result = mine(rows.frame, targets, **self.options_for(rows, 0.1))
-                news = [new for new in candidates.adopt(result, rows) if new.is_firm]
+                claims = [Candidate.of(subgroup, result, rows) for subgroup in result.claims]
+                self.complete(candidates, claims)
+                news = [new for new in candidates.adopt(targets, claims) if new.is_firm]
                 told |= {(targets, name) for new in news for name in new.names}
             unseen = [(t, hint) for t, hint in unseen if (t, hint.axes[0].name) not in told]
             weak += self.grow(candidates, unseen, sweeps, sums)
         for targets, hint in sorted(weak, key=lambda pair: -pair[1].worth):
-            order = [axis.name for axis in candidates.axes[targets]]
-            rule = tuple(sorted(hint.rule, key=lambda condition: order.index(name_of(condition))))
+            rule = candidates.in_order(targets, hint.rule)
             cause = Cause("trend" if hint.is_trend else "relation")
             new = Candidate(targets, rule, cause, stream.sample)
             if not any(c.shape == new.shape for c in candidates.of(targets) if c.found is None):
@@ -262,7 +282,8 @@ class _Passes:
             longer = []
             for place, (targets, hint) in enumerate(weak):
                 sweep = sweeps.get(id(hint))
-                if sweep and (better := grown(hint, self.hints(candidates, sweep, sums))):
+                terms = self.hints(candidates, sweep, sums) if sweep else []
+                if better := grown(hint, terms, self.stream.source.rows):
                     weak[place] = targets, better
                     longer.append(weak[place])
             sweeps = self.within(candidates, longer)
