@@ -1,7 +1,7 @@
 """How often a streamed search finds what the search in memory does, and claims what is not there.
 
-``python -m benches.streaming.agreement [TABLES]``. The sample is cut to a twentieth of each table, so
-that tables which are quick to search in memory take the paths of large ones.
+``python -m benches.streaming.agreement [TABLES]``. The sample is cut to a twentieth of each table,
+so that tables which are quick to search in memory take the paths of large ones.
 """
 
 import sys
@@ -45,7 +45,14 @@ def compare(rule, rho, seed):
 
 if __name__ == "__main__":
     _opening.SAMPLE_ROWS, count = ROWS // 20, int([*sys.argv[1:], 20][0])
-    header = ["Planted", "Same rules", "Found, streamed", "In memory", "False, streamed", "In memory"]
+    header = [
+        "Planted",
+        "Same rules",
+        "Found, streamed",
+        "In memory",
+        "False, streamed",
+        "In memory",
+    ]
     rows = [
         [name, *map(int, np.sum([compare(*case, seed) for seed in range(count)], axis=0))]
         for name, case in CASES.items()

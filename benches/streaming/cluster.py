@@ -83,6 +83,7 @@ def run(root, millions):
             assert_frame_equal(found.table, expected)
             moved = "" if progress else (sent(client) - before) / 1e6
             rows.append([name, size / 1e9, size / 4e9, peak(client) / 1e9, seconds, moved])
+            print(*rows[-1], file=sys.stderr)
         assert not victims
     header = ["On two workers", "Table, GB", "Limit, GB", "Peak GB", "Seconds", "MB sent"]
     print_table(header, rows)

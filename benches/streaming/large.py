@@ -12,12 +12,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 import corrmine as cm
 
-from ..harness import best_time, print_table
+from ..harness import print_table
 from . import events
 
 
@@ -40,13 +41,22 @@ def overlap(folder, found):
     return max(pl.scan_parquet(folder).select(shares).collect(engine="streaming").row(0))
 
 
+def timed(work):
+    """What ``work`` gives, and its seconds by the clock and of all cores."""
+    start = time.perf_counter(), time.process_time()
+    return work(), [time.perf_counter() - start[0], time.process_time() - start[1]]
+
+
 def measure(folder, model):
-    start = time.perf_counter()
-    found = cm.mine(folder, ("x", "y"), model, streaming=True)
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    peer = best_time(lambda: sum_of_columns(folder), budget=6, most=3)
-    return [seconds, peer, seconds / peer, peak, len(found.claims), overlap(folder, found)]
+    """The two take turns, twice. Memory is read before Polars has had its first."""
+    own, peer, peak = [], [], None
+    for _ in range(2):
+        found, seconds = timed(lambda: cm.mine(folder, ("x", "y"), model, streaming=True))
+        peak = peak or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        own.append(seconds)
+        peer.append(timed(lambda: sum_of_columns(folder))[1])
+    own, peer = np.min(own, axis=0), np.min(peer, axis=0)
+    return [own[0], peer[0], *(own / peer), peak, len(found.claims), overlap(folder, found)]
 
 
 def run(root, sizes):
@@ -57,7 +67,15 @@ def run(root, sizes):
         command = [sys.executable, "-m", __spec__.name, "--one", folder, "spearman"]
         own = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
         rows.append([millions * events.FILE_ROWS, *json.loads(own)])
-    header = ["Rows streamed", "mine, s", "Polars' sums, s", "Ratio", "Peak GB", "Claims"]
+    header = [
+        "Rows streamed",
+        "mine, s",
+        "Polars' sums, s",
+        "Times as long",
+        "In CPU time",
+        "Peak GB",
+        "Claims",
+    ]
     print_table([*header, "Overlap with the 0.05%"], rows)
 
 

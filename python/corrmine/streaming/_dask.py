@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import dask
 from dask.callbacks import Callback
+from dask.delayed import Delayed
 
 from .._runtime import Report
 from ._batch import Pass, Sums, merged
@@ -19,11 +21,12 @@ def reduce(
     task: Callable[..., list[Sums]], work: Pass, pieces: Sequence[tuple[Any, ...]], report: Report
 ) -> list[Sums]:
     """The sums of ``task(work, *piece)`` over all pieces."""
-    shared = dask.delayed(work, traverse=False)
-    nodes = [dask.delayed(task)(shared, *map(_opaque, piece)) for piece in pieces]
+    leaf = dask.delayed(partial(task, work))
+    nodes = [leaf(*map(_opaque, piece)) for piece in pieces]
     while len(nodes) > _MOST_RESULTS:
         step = min(_FAN_IN, -(-len(nodes) // _MOST_RESULTS))
         nodes = [dask.delayed(merged)(*nodes[at : at + step]) for at in range(0, len(nodes), step)]
+    nodes = _fused(nodes)
     client = getattr(dask.base.get_scheduler(), "__self__", None)
     if hasattr(client, "gather"):
         return _on_cluster(client, nodes, report)
@@ -33,6 +36,18 @@ def reduce(
 
     with Callback(posttask=advance):
         return merged(*dask.compute(*nodes))
+
+
+def lengths(partitions: Sequence[Any]) -> list[int]:
+    return list(dask.compute(*_fused(list(map(dask.delayed(len), partitions)))))
+
+
+def _fused(nodes: list[Any]) -> list[Any]:
+    """Read and summed in one task, a partition neither waits in memory nor travels."""
+    whole, keys = dask.delayed(list)(nodes), [node.key for node in nodes]
+    with dask.config.set({"optimization.fuse.delayed": True}):
+        graph = whole.__dask_optimize__(whole.dask.cull(set(keys)), keys)
+    return [Delayed(key, graph, layer=next(iter(graph.layers))) for key in keys]
 
 
 def _opaque(value: Any) -> Any:

@@ -213,9 +213,9 @@ class Partitions(Source):
 
     @cached_property
     def _lengths(self) -> list[int]:
-        import dask
+        from ._dask import lengths
 
-        return list(dask.compute(*map(dask.delayed(len), self._partitions(list(self.schema)[:1]))))
+        return lengths(self._partitions(list(self.schema)[:1]))
 
     def _partitions(self, names: Iterable[str]) -> list[Any]:
         """Dask's whole optimiser would join partitions, the more the fewer columns are read."""
@@ -245,7 +245,9 @@ class Partitions(Source):
 
 def _over_partition(work: Pass, table: Any, first: int, rows: int, place: int) -> list[Sums]:
     name = f"Partition {place}"
-    return work.over(_numbered([_typed(table, work.schema, name)], first, rows, name))
+    pieces = (table.iloc[at : at + _BATCH_ROWS] for at in range(0, len(table), _BATCH_ROWS))
+    frames = (_typed(piece, work.schema, name) for piece in pieces)
+    return work.over(_numbered(frames, first, rows, name))
 
 
 def _typed(table: Any, schema: Schema, name: str) -> pl.DataFrame:

@@ -92,15 +92,18 @@ def estimates(relation: Relation, moments: Floats) -> tuple[Floats, Floats, Floa
     return np.where(known, form.tested, 0), np.where(known, weight, 0), variance
 
 
-def hints(sweep: Sweep, sums: Sums, ln_searches: float, sets: bool, room: int) -> list[Hint]:
-    """For each axis, the best term of at most ``room`` conditions if it stands out; best first."""
+def hints(
+    sweep: Sweep, sums: Sums, ln_searches: float, sets: bool, room: int, sign: float = 0.0
+) -> list[Hint]:
+    """For each axis, the best term of at most ``room`` conditions if it stands out; best first.
+    It names the smaller side, or else the one that deviates with this ``sign``."""
     found: list[Hint] = []
     for axis, moments in sweep.histograms(sums):
         values, weights, variances = estimates(sweep.relation, moments)
         if weights.any():
             gaps = values - np.average(values, weights=weights)
             terms = np.array([moments[:, ROWS], weights, weights * gaps, weights**2 * variances])
-            price = _Price(len(sweep.axes), ln_searches, terms.sum(1))
+            price = _Price(len(sweep.axes), ln_searches, terms.sum(1), sign)
             best = _ordered(axis, terms, price, room) if axis.cuts is not None else []
             best += _levels(axis, terms, price, sets) + _nulls(axis, terms, price)
             found += sorted(best, key=lambda hint: -hint.worth)[:1]
@@ -118,7 +121,7 @@ def grown(hint: Hint, terms: Sequence[Hint], rows: int) -> Hint | None:
         rule, axes = hint.rule + term.rule, hint.axes + term.axes
         deviation, worth = hint.deviation + term.deviation, hint.worth + term.worth
         longer = Hint(rule, axes, term.rows, term.weight, deviation, worth)
-        is_new = term.axes[0] not in hint.axes and term.deviation * hint.deviation > 0
+        is_new = term.axes[0] not in hint.axes
         if is_new and strength(longer) > _LEAST_GAIN * strength(hint):
             return longer
     return None
@@ -148,7 +151,7 @@ def completed(
         ]
         sums: Sums = {}
         (within := Sweep(relation, axes)).add(sums, inside)
-        terms = hints(within, sums, ln_searches, sets, longest - len(hint.rule))
+        terms = hints(within, sums, ln_searches, sets, longest - len(hint.rule), hint.deviation)
         if not (longer := grown(hint, terms, int(active.sum()))):
             break
         hint, inside = longer, inside.take(inside.mask(longer.rule))
@@ -160,14 +163,16 @@ class _Price(NamedTuple):
     ln_searches: float
     whole: Floats
     """The rows, weight, weighted deviation and its variance, summed over all buckets."""
+    sign: float
 
     def squared(self, sums: Floats) -> Floats:
-        """The z² of each side with these sums against the other; 0 if it is the larger one."""
+        """The z² of each side with these sums against the other; 0 if it is not to be named."""
         rows, weight, deviation, variance = sums
         with np.errstate(all="ignore"):
             share = weight / self.whole[1]
             error = variance * (1 - share) ** 2 + (self.whole[3] - variance) * share**2
-            allowed = (2 * rows <= self.whole[0]) & (weight > 0) & (error > 0)
+            named = deviation * self.sign > 0 if self.sign else 2 * rows <= self.whole[0]
+            allowed = named & (share > 0) & (share < 1 - 1e-9) & (error > 0)
             return np.where(allowed, deviation**2 / error, 0)
 
     def hint(self, axis: Axis, rule: Rule, sums: Floats, term: tuple[int, int]) -> Hint:

@@ -114,14 +114,16 @@ class Candidates:
 
     def in_order(self, targets: Targets, rule: Rule) -> Rule:
         """As the search in memory lists conditions: by their columns."""
-        order = [axis.name for axis in self.axes[targets]]
-        return tuple(sorted(rule, key=lambda condition: order.index(name_of(condition))))
+        order = {axis.name: place for place, axis in enumerate(self.axes[targets])}
+        return tuple(sorted(rule, key=lambda condition: order.get(name_of(condition), len(order))))
 
     def ln_tries(self, candidate: Candidate) -> float:
         """The bound is over all descriptions, so it holds however a rule was come by."""
-        axes, terms = {axis.name: axis for axis in self.axes[candidate.targets]}, []
+        counts = {axis.name: len(axis.labels) for axis in self.axes[candidate.targets]}
+        terms = []
         for name in sorted(candidate.names):
             own = [condition for condition in candidate.rule if name_of(condition) == name]
-            levels, named = len(axes[name].labels), len(getattr(own[0], "values", [None]))
+            # A column may vary in the denser sample alone.
+            levels, named = counts.get(name, 0), len(getattr(own[0], "values", [None]))
             terms.append((levels, named) if levels and named else (0, len(own)))
-        return core.ln_tries(len(axes), terms) + math.log(self.searches)
+        return core.ln_tries(len(counts), terms) + math.log(self.searches)

@@ -178,7 +178,8 @@ class _Passes:
             rows, relation = claim.rows, self.stream.relation(claim.targets)
             others = [other.rule for other in candidates.set_aside(claim.targets, claim)]
             # Where the others cover most of its rows, too few are left to say anything.
-            others *= bool(rows.in_any(others)[rows.mask(claim.rule)].mean() < 0.5)
+            taken = rows.in_any(others)[rows.mask(claim.rule)]
+            others *= bool(2 * taken.sum() < len(taken))
             nominal = {
                 axis.name: axis for axis in candidates.axes[claim.targets] if self.limits.sets
             }
@@ -220,9 +221,11 @@ class _Passes:
         each = ((t, self.hints(candidates, sweep, sums)) for t, sweep in sweeps.items())
         return [(targets, hint) for targets, own in each for hint in own[:_MOST_HINTS]]
 
-    def hints(self, candidates: Candidates, sweep: Sweep, sums: dict[int, Sums]) -> list[Hint]:
+    def hints(
+        self, candidates: Candidates, sweep: Sweep, sums: dict[int, Sums], sign: float = 0.0
+    ) -> list[Hint]:
         room, ln_searches = self.longest - len(sweep.within), math.log(candidates.searches)
-        found = hints(sweep, sums[id(sweep)], ln_searches, self.limits.sets, room)
+        found = hints(sweep, sums[id(sweep)], ln_searches, self.limits.sets, room, sign)
         return [hint for hint in found if hint.rows >= self.limits.min_size]
 
     def follow(
@@ -282,7 +285,7 @@ class _Passes:
             longer = []
             for place, (targets, hint) in enumerate(weak):
                 sweep = sweeps.get(id(hint))
-                terms = self.hints(candidates, sweep, sums) if sweep else []
+                terms = self.hints(candidates, sweep, sums, hint.deviation) if sweep else []
                 if better := grown(hint, terms, self.stream.source.rows):
                     weak[place] = targets, better
                     longer.append(weak[place])
