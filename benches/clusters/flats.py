@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import ndtr
+from scipy.stats import gamma
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
@@ -21,6 +23,7 @@ from benches.harness import print_table
 POPULATIONS = {
     "log-normal, r = 0.5": (0.5, np.exp),
     "log-normal, r = 0.8": (0.8, np.exp),
+    "gamma of shape 0.15, r = 0": (0, lambda normal: gamma(0.15).ppf(ndtr(normal))),
     "half zeros, r = 0": (0, lambda normal: np.maximum(normal, 0)),
     "half zeros, r = 0.6": (0.6, lambda normal: np.maximum(normal, 0)),
     "nine tenths zeros, r = 0.3": (0.3, lambda normal: np.maximum(normal - 1.3, 0).round(2)),

@@ -55,6 +55,15 @@ def test_incomplete_rows_are_counted_and_get_no_label(run):
     assert (labels == 0).sum() > 500
 
 
+def test_a_mostly_missing_column_costs_no_rows_unless_it_is_named(run):
+    wages = cm.datasets.wages()
+    wages.with_columns(bonus=pl.when(pl.col("wage") > 12).then(pl.col("wage"))).write_csv("b.csv")
+    result = run("b.csv")
+    assert "mostly missing: bonus" in result.stderr
+    assert "in 534 rows" in result.stdout
+    assert "Left out" in run("b.csv --columns wage age bonus").stderr
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

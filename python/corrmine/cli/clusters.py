@@ -58,6 +58,7 @@ def command(
     clusterer = _clusterer(method, settings or [], seed).set_params(n_jobs=jobs)
     data = as_frame(data, columns if columns and not labels else None)
     numbers = _numbers(data, columns)
+    numbers = numbers if columns else _without_sparse(numbers)
     complete = _complete(numbers)
     rows = numbers.filter(complete)
     if rows.height < 2:
@@ -99,6 +100,15 @@ def _clusterer(method: Method, settings: list[str], seed: int) -> Any:
             raise InputError(f"Write {name}=NUMBER or {name}=true; got {setting!r}.") from None
         clusterer.set_params(**{name: value})
     return clusterer
+
+
+def _without_sparse(numbers: pl.DataFrame) -> pl.DataFrame:
+    """``numbers`` without the columns that would each cost most rows, if two others are left."""
+    sparse = [c.name for c in numbers if 2 * c.is_finite().sum() < numbers.height]
+    if not sparse or numbers.width - len(sparse) < 2:
+        return numbers
+    note(f"Skipped columns that are mostly missing: {', '.join(sparse)}. --columns can name them.")
+    return numbers.drop(sparse)
 
 
 def _complete(numbers: pl.DataFrame) -> pl.Series:

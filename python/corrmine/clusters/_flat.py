@@ -124,6 +124,10 @@ class Flat:
         pinned = self.axes.scale[self.varies] > 10 * self.moments.spread[self.varies]
         return bool(0 < self.relations < 2 * (self._as_tight_as(TIGHT) + pinned.sum()))
 
+    def ties_columns(self) -> bool:
+        """Whether some relation is tight by more than pinning a column."""
+        return self._as_tight_as(TIGHT) > 0
+
     def is_law(self) -> bool:
         """Whether it is too tight and even for a piece of a skewed population."""
         return self.relations < 2 * self._as_tight_as(_LAW) and (self.is_exact or self.is_even())

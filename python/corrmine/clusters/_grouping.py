@@ -220,8 +220,11 @@ class Judge:
         population, flats = self.population, [piece.flat for piece in pieces]
         sizes = [flat.size for flat in flats]
         thickness = np.average([flat.thickness for flat in flats], weights=sizes)
+        # The slices of a skewed column adjoin too, but relate no columns.
+        if 3 * sum(flat.size for flat in flats if flat.ties_columns()) < sum(sizes):
+            return False
         if 2 * sum(sizes) > len(self.rows) and thickness < 0.1:
-            return sum(flat.size for flat in flats if flat.is_tight()) > sum(sizes) / 2
+            return True
         parts = [(flat.sample, flat.size) for flat in flats]
         return population.exceeds(population.copula, parts, _SEARCHED)
 
