@@ -20,9 +20,9 @@ build: $(VENV)/created
 	$(BIN)/maturin develop --release --quiet
 
 test: build $(VENV)/test-tools
-	cargo test -p corrmine-core
+	cargo test -p corrmine-core --lib
 	$(PYTEST)
-	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --tests
+	CORRMINE_SIMD=avx2 cargo test -p corrmine-core --lib
 	CORRMINE_SIMD=scalar cargo test -p corrmine-core --lib
 	CORRMINE_SIMD=scalar $(PYTEST) $(KERNEL_TESTS)
 

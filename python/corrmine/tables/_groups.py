@@ -18,6 +18,7 @@ Codes = list[NDArray[Any]]
 """Arrays of 64-bit numbers, which the core compares one after the other."""
 
 _HASHED = (pl.String, pl.Binary)
+_FIRST_ROWS = 4096
 _FEW_LABELS = 1000
 """Among this many, two share a hash once in ten trillion columns."""
 
@@ -47,7 +48,10 @@ def levels(key: pl.Series, threads: int) -> tuple[NDArray[np.uint32], pl.Series,
         # Polars' codes serve, unless the categories are shared with far longer columns.
         if (span := int(codes.max()) + 1) <= len(codes):
             used = np.zeros(span, bool)
-            used[codes] = True
+            # The first rows mostly show every level.
+            used[codes[:_FIRST_ROWS]] = True
+            if not used.all():
+                used[codes] = True
             labels = dtype.categories.to_series().head(span).filter(used)
             if not used.all():
                 codes = (used.cumsum(dtype=np.uint32) - np.uint32(1)).take(codes)

@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
 use super::estimand::Linearised;
 use super::{Estimate, Powers, Scores, Statistic};
 use crate::data::Cover;
-use crate::simd;
+use crate::{Job, simd};
 
 /// The features of a statistic, and each row's weight, for all rows of a table.
 #[derive(Clone, Copy)]
@@ -103,6 +103,17 @@ impl<'a> Weighted<'a> {
         });
         values.truncate(rows.table_rows());
         Some(values)
+    }
+
+    /// The estimate on each of two sides, if both are defined.
+    pub fn both(
+        &self,
+        statistic: Statistic,
+        [a, b]: [&Cover; 2],
+        job: &Job,
+    ) -> Option<[Estimate; 2]> {
+        let (a, b) = job.join(|| self.estimate(statistic, a), || self.estimate(statistic, b));
+        Some([a?, b?])
     }
 
     /// `None` where the statistic of `rows` is undefined.

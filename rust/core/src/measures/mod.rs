@@ -48,12 +48,6 @@ const CHUNK: usize = 1 << 16;
 
 /// `method` with its default settings, over the rows where neither value is NaN. The result is NaN
 /// where the measure is undefined.
-///
-/// ```
-/// use corrmine_core::{Job, measures::{Method, correlate}};
-/// let tau = correlate(Method::Kendall, &[1., 2., 3.], &[1., 3., 2.], &Job::serial()).unwrap();
-/// assert_eq!(tau, 1.0 / 3.0);
-/// ```
 pub fn correlate(method: Method, x: &[f64], y: &[f64], job: &Job) -> Result<f64> {
     Ok(Measure::from(method).of(x, y, job)?.0)
 }

@@ -71,6 +71,11 @@ impl Levels {
         Self { dense: codes, starts, order: OnceLock::new() }
     }
 
+    /// The same levels in a third less memory. Their order is made again if it is asked for.
+    pub fn without_order(self) -> Self {
+        Self { order: OnceLock::new(), ..self }
+    }
+
     /// The levels of some of the rows, given the level that each has here.
     pub fn among(&self, mut dense: Vec<u32>) -> Self {
         if self.has_ties() {

@@ -1,5 +1,7 @@
 //! Means and correlations of several targets on both sides of every cut.
 
+use std::sync::OnceLock;
+
 use fearless_simd::dispatch;
 use nalgebra::DMatrix;
 
@@ -197,16 +199,23 @@ impl Features for Scaled {
 /// The targets of a model that depends on first and second moments alone.
 pub struct Moments {
     pub targets: Targets,
-    scaled: Scaled,
+    centres: Vec<f64>,
+    /// Only the exact search needs this copy.
+    scaled: OnceLock<Scaled>,
 }
 
 impl Moments {
     pub fn new(targets: &Targets) -> Self {
-        Self { targets: targets.clone(), scaled: Scaled::new(targets.to_vec(), rough_median) }
+        let centres = targets.iter().map(|target| rough_median(target)).collect();
+        Self { targets: targets.clone(), centres, scaled: OnceLock::new() }
+    }
+
+    fn scaled(&self) -> &Scaled {
+        self.scaled.get_or_init(|| Scaled::new(self.targets.to_vec(), rough_median))
     }
 
     pub fn centres(&self) -> &[f64] {
-        &self.scaled.centres
+        &self.centres
     }
 
     pub fn everything(&self) -> Cover {
@@ -276,20 +285,20 @@ impl Moments {
         job: &Job,
         score: impl Fn(&Side, &Side) -> Score + Sync,
     ) -> Result<Vec<Score>> {
-        let beyond = self.scaled.total(&parent.cover.complement());
+        let beyond = self.scaled().total(&parent.cover.complement());
         let table_rows = parent.cover.table_rows();
         sums::each_cut(
-            &self.scaled,
+            self.scaled(),
             &parent.rows,
             splits,
             job,
             <[Side; 2]>::default,
             |[inside, rest], split, cut, sums, others| {
                 others.iter_mut().zip(&beyond).for_each(|(sum, more)| *sum += more);
-                if !inside.read(cut.size, sums, &self.scaled) {
+                if !inside.read(cut.size, sums, self.scaled()) {
                     *inside = self.side(&split.cover(parent, cut));
                 }
-                if !rest.read(table_rows - cut.size, others, &self.scaled) {
+                if !rest.read(table_rows - cut.size, others, self.scaled()) {
                     *rest = self.side(&split.cover(parent, cut).complement());
                 }
                 score(inside, rest)

@@ -1,13 +1,15 @@
 //! Pearson's r, from moments.
 
+use fearless_simd::dispatch;
+
 use super::moments::Moments;
-use super::{Kernel, leave_one_out};
+use super::{Kernel, change};
 use crate::data::Targets;
 use crate::data::{Cover, Parent, Split};
 use crate::inference::Estimate;
 use crate::measures::Method;
 use crate::models::{Score, Traits};
-use crate::{Job, Result};
+use crate::{Job, Result, simd};
 
 pub struct Pearson(Moments);
 
@@ -36,10 +38,11 @@ impl Kernel for Pearson {
     fn jackknife(&self, cover: &Cover, job: &Job) -> Result<Estimate> {
         let side = self.0.side(cover);
         job.check()?;
-        let [xs, ys] = [0, 1].map(|target| self.0.standardised(target, cover, &side));
-        let weight = 1.0 / (side.rows - 1.0);
-        let shares =
-            xs.iter().zip(&ys).map(|(x, y)| [x * y * weight, x * x * weight, y * y * weight]);
-        Ok(leave_one_out([side.correlation(0, 1), 1.0, 1.0], shares))
+        let [mut xs, ys] = [0, 1].map(|target| self.0.standardised(target, cover, &side));
+        let (r, weight) = (side.correlation(0, 1), 1.0 / (side.rows - 1.0));
+        dispatch!(simd::level(), _s => for (x, y) in xs.iter_mut().zip(&ys) {
+            *x = change(r, [r, 1.0, 1.0], [*x * y * weight, *x * *x * weight, y * y * weight]);
+        });
+        Ok(Estimate::new(r, xs))
     }
 }

@@ -67,7 +67,7 @@ impl<const ENDS: usize> Row<ENDS> {
 
 impl<const ENDS: usize> Spearman<ENDS> {
     pub fn new(levels: [Levels; 2]) -> Self {
-        Self { levels, sorted: Lazy::default() }
+        Self { levels: levels.map(Levels::without_order), sorted: Lazy::default() }
     }
 }
 

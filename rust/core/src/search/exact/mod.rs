@@ -11,6 +11,8 @@ mod exhaustive;
 mod nominal;
 mod ordered;
 mod plain;
+#[cfg(test)]
+mod tests;
 mod workload;
 
 pub use engine::{Listed, Outcome, Task, search};

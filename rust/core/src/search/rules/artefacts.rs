@@ -105,7 +105,7 @@ pub fn judge(
     let rule = thresholds::round(&fitter, &cut.rule)?;
     let (held, inside) = (subject.held(&rule, scope, job)?, scope.cover(&rule));
     let sides = [&inside, &scope.active.without(&inside)];
-    let Some(verdict) = examine(estimand, &held, sides, scope.design) else {
+    let Some(verdict) = examine(estimand, &held, sides, scope.design, job) else {
         return Ok(None);
     };
     let plain = verdict.plain;

@@ -94,7 +94,7 @@ pub fn drivers(
         if screening.is_echo(term, &named(&chosen, place), job)? {
             echoes[place] = true;
         } else {
-            in_claims[place] = in_claims[place].min(screening.within_claim(term));
+            in_claims[place] = in_claims[place].min(screening.within_claim(term, job));
             chosen.extend(Some(place).filter(|place| !chosen.contains(place)));
         }
     }
@@ -287,12 +287,12 @@ impl<'a> Screening<'a> {
 
     /// The logarithm of the bound for one column of a claim. It may show only together with the
     /// claim's other columns, so it is tested among the rows that meet those.
-    fn within_claim(&self, term: &Term) -> f64 {
+    fn within_claim(&self, term: &Term, job: &Job) -> f64 {
         let Scope { active, design, columns, .. } = self.scope;
         let sides = term.sides.each_ref().map(|side| side.and(active));
         let tests = self.subjects.iter().filter_map(|Subject { estimand, .. }| {
             let features = estimand.statistic.features(&estimand.columns);
-            explanations::contrast(estimand, &features, sides.each_ref(), design)
+            explanations::contrast(estimand, &features, sides.each_ref(), design, job)
         });
         match tests.map(|contrast| contrast.ln_tail()).reduce(f64::min) {
             Some(least) => term.ln_p.max(least + (columns.len() as f64).ln()),
@@ -308,7 +308,8 @@ impl<'a> Screening<'a> {
             for artefacts::Cut { rule, .. } in artefacts::cuts(subject, &movers, scope, job)? {
                 let (held, inside) = (subject.held(&rule, scope, job)?, scope.cover(&rule));
                 let sides = [&inside, &scope.active.without(&inside)];
-                let verdict = explanations::examine(&subject.estimand, &held, sides, scope.design);
+                let verdict =
+                    explanations::examine(&subject.estimand, &held, sides, scope.design, job);
                 let bar = ALPHA.ln() - scope.price(&rule) / 2.0 - scope.ln_searches;
                 if let Some(verdict) = verdict.filter(|verdict| verdict.plain.ln_tail() < bar) {
                     return Ok(verdict.kind);

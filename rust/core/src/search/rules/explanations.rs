@@ -7,7 +7,7 @@ use crate::data::descriptor::histogram;
 use crate::data::{Cover, Design};
 use crate::inference::{Contrast, Estimand, Scores, Statistic, Weighted};
 use crate::search::findings::Kind;
-use crate::simd;
+use crate::{Job, simd};
 
 /// Explanations account for a difference if they leave less than this share. On simulated tables
 /// artefacts keep at most 0.1 under one of them, and real effects at least 0.55 under each.
@@ -35,10 +35,11 @@ pub fn examine(
     held: &Held,
     sides: [&Cover; 2],
     design: &Design,
+    job: &Job,
 ) -> Option<Verdict> {
     let statistic = estimand.statistic;
     let features = statistic.features(&estimand.columns);
-    let plain = contrast(estimand, &features, sides, design)?;
+    let plain = contrast(estimand, &features, sides, design, job)?;
 
     // Each explanation that applies, with the difference that it leaves, if any is defined.
     let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
@@ -49,15 +50,15 @@ pub fn examine(
             }
             let weights = weights.into();
             let weighted = Weighted::new(&features, Some(&weights));
-            let [a, b] = sides.map(|side| weighted.estimate(statistic, side));
-            let contrast = a.zip(b).map(|(a, b)| Contrast::of([&a, &b], sides, 0.0, design));
+            let both = weighted.both(statistic, sides, job);
+            let contrast = both.map(|[a, b]| Contrast::of([&a, &b], sides, 0.0, design));
             left.push((Kind::Range(*target), contrast));
         }
     }
     if held.moved {
         left.push((
             Kind::Shift,
-            contrast(estimand, &statistic.features(&held.columns), sides, design),
+            contrast(estimand, &statistic.features(&held.columns), sides, design, job),
         ));
     }
 
@@ -112,12 +113,12 @@ pub fn contrast(
     features: &[Scores; 2],
     sides: [&Cover; 2],
     design: &Design,
+    job: &Job,
 ) -> Option<Contrast> {
     let (totals, weights) =
         (sides.map(|side| design.total_weight(side)), estimand.weights_under(design));
     let weighted = Weighted::new(features, weights.as_ref());
-    let [a, b] = sides.map(|side| weighted.estimate(estimand.statistic, side));
-    let (a, b) = (a?, b?);
+    let [a, b] = weighted.both(estimand.statistic, sides, job)?;
     let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
     let whole = whole / (totals[0] + totals[1]).powi(2);
     Some(Contrast::of([&a, &b], sides, whole, design))
@@ -150,8 +151,9 @@ pub fn is_mixture(
     plain: &Contrast,
     sides: [&Cover; 2],
     design: &Design,
+    job: &Job,
 ) -> bool {
-    let left = contrast(estimand, &estimand.statistic.features(&held.columns), sides, design);
+    let left = contrast(estimand, &estimand.statistic.features(&held.columns), sides, design, job);
     // Whether it is left is a matter of these rows, so their dependence does not enter.
     let is_clear =
         |left: Contrast| left.difference().powi(2) > 6.6 * left.variances.iter().sum::<f64>();

@@ -12,6 +12,8 @@ const BLOCK: usize = 512;
 const CHUNK: usize = 1 << 16;
 /// Columns summed at once, which bounds the memory for a wide table.
 const COLUMNS_AT_ONCE: usize = 32;
+/// Fewer rows are shared out by column. Each task works out their numbers again, so it takes several.
+const LEAST_COLUMNS: usize = 4;
 
 pub type Histogram<const N: usize> = Vec<[f64; N]>;
 
@@ -64,9 +66,13 @@ pub fn each_histogram<const N: usize, T>(
         // A column of very many levels would cost more to clear and add up than to fill.
         let bins = columns.iter().map(|column| column.counts.len()).max().unwrap_or(0);
         let chunk = CHUNK.max(32 * bins);
-        let parts = job.map(rows.len().div_ceil(chunk).max(1), |part| {
-            Ok(sum(columns, &rows[part * chunk..rows.len().min((part + 1) * chunk)], &numbers))
-        })?;
+        let parts = if rows.len() > chunk {
+            job.map_parts(rows.chunks(chunk), |rows| Ok(sum(columns, rows, &numbers)))?
+        } else {
+            let groups = columns.chunks(columns.len().div_ceil(job.threads()).max(LEAST_COLUMNS));
+            let sums = job.map_parts(groups, |columns| Ok(sum(columns, rows, &numbers)))?;
+            vec![sums.into_iter().flatten().collect()]
+        };
         let whole = parts.into_iter().reduce(|mut whole, part| {
             let bins = whole.iter_mut().flatten().zip(part.iter().flatten());
             bins.for_each(|(bin, &more)| *bin = plus(*bin, more));

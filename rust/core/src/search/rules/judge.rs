@@ -152,7 +152,7 @@ impl Subject {
                 }
                 let shorter = match polished.columns() == columns {
                     true if freedom == Freedom::Thresholds => None,
-                    true => self.without_idle_term(&polished, &held, scope),
+                    true => self.without_idle_term(&polished, &held, scope, job),
                     false => Some(polished.clone()),
                 };
                 if let Some(shorter) = shorter {
@@ -163,7 +163,7 @@ impl Subject {
             }
             let inside = scope.cover(&rule);
             let sides = [&inside, &scope.active.without(&inside)];
-            let Some(verdict) = examine(&self.estimand, &held, sides, scope.design) else {
+            let Some(verdict) = examine(&self.estimand, &held, sides, scope.design, job) else {
                 return Ok(None);
             };
             let Verdict { plain, mut ln_p, ln_p_in_range, mut explained, kind: mut named } =
@@ -175,7 +175,7 @@ impl Subject {
                         continue;
                     }
                     let held = held.and_rule(&rule, &[], scope, job)?;
-                    if is_mixture(&self.estimand, &held, &plain, sides, scope.design) {
+                    if is_mixture(&self.estimand, &held, &plain, sides, scope.design, job) {
                         (ln_p, explained, named) = (0.0, true, None);
                         break;
                     }
@@ -243,11 +243,12 @@ impl Subject {
         rule: &Description,
         held: &Held,
         scope: &Scope,
+        job: &Job,
     ) -> Option<Description> {
         let (terms, inside) = (rule.terms(), scope.cover(rule));
         let doubt = |(column, tests): &(usize, Vec<Test>)| {
             let outside = scope.cover(&rule.without_column(*column)).without(&inside);
-            let verdict = examine(&self.estimand, held, [&inside, &outside], scope.design);
+            let verdict = examine(&self.estimand, held, [&inside, &outside], scope.design, job);
             let tries = multiplicity::of_tests(scope.coded(*column), tests);
             let tries = tries + (scope.columns.len() as f64).ln();
             let doubt =

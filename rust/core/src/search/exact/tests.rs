@@ -1,12 +1,12 @@
 //! The search's own scores, before any refit, against sorting and counting pair by pair.
 
-use corrmine_core::Job;
-use corrmine_core::data::{Coded, Descriptor, Digits, Sample, Table, Test};
-use corrmine_core::models::correlation::Correlation;
-use corrmine_core::models::mean::Mean;
-use corrmine_core::models::{Model, Spec};
-use corrmine_core::search::exact::{Listed, Task, search};
-use corrmine_core::search::{Direction, Settings, Strategy};
+use crate::Job;
+use crate::data::{Coded, Descriptor, Digits, Sample, Table, Test};
+use crate::models::correlation::Correlation;
+use crate::models::mean::Mean;
+use crate::models::{Model, Spec};
+use crate::search::exact::{Listed, Task, search};
+use crate::search::{Direction, Settings, Strategy};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
@@ -188,7 +188,7 @@ fn scores_hold_on_long_tables() {
             let found = findings(model, &targets, &columns, &Settings { top: 4, ..settings(2, 4) });
             let method = model.parse().unwrap();
             let measure = |x: &[f64], y: &[f64]| {
-                corrmine_core::measures::correlate(method, x, y, &Job::serial()).unwrap()
+                crate::measures::correlate(method, x, y, &Job::serial()).unwrap()
             };
             assert_scores(model, &targets, &found, measure);
         }
@@ -202,7 +202,7 @@ fn the_influence_of_a_row_in_a_long_table_is_what_leaving_it_out_changes() {
         for name in ["spearman", "kendall"] {
             let model = build(name, &targets);
             let measure = |[x, y]: &[Vec<f64>; 2]| {
-                corrmine_core::measures::correlate(name.parse().unwrap(), x, y, job).unwrap()
+                crate::measures::correlate(name.parse().unwrap(), x, y, job).unwrap()
             };
             let row = 400_000;
             let without = targets.each_ref().map(|all| [&all[..row], &all[row + 1..]].concat());
