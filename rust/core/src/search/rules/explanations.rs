@@ -55,6 +55,10 @@ pub fn examine(
             left.push((Kind::Range(*target), contrast));
         }
     }
+    // Sides that share no range of one target cannot be parts of one curve if the other's is the same.
+    if left.len() < estimand.ranges.len() {
+        left.retain(|(_, contrast)| contrast.is_some());
+    }
     if held.moved {
         left.push((
             Kind::Shift,
