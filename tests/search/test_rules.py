@@ -82,3 +82,12 @@ def test_the_interval_of_a_barely_significant_claim_holds_the_truth():
             covered.append(claim.ci_low <= truth.corr - truth.corr_complement <= claim.ci_high)
     assert len(covered) >= 25
     assert covered.count(False) <= stats.binom.ppf(0.995, len(covered), 0.05)
+
+
+def test_a_long_table_shows_the_condition_that_its_sample_misses():
+    def box(t):
+        return (t["n0"] > 0.5) & (t["n1"] < 0.9)
+
+    for seed in range(3):
+        frame = table(seed, 400_000, lambda t: 0.5 - 0.1 * box(t))
+        assert jaccard(frame, cm.mine(frame, TARGETS).claims[0], box(frame)) >= 0.95

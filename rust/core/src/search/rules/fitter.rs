@@ -123,6 +123,20 @@ impl<'a> Fitter<'a> {
         }
     }
 
+    /// The rule with one more term, if that gains its whole price on top of the part that it pays.
+    pub fn clearly_longer(&self, best: &Proposal) -> Result<Option<Description>> {
+        let (scope, rule) = (self.scope, &best.rule);
+        if rule.conditions().len() >= scope.longest() {
+            return Ok(None);
+        }
+        let others: Vec<_> = scope.columns.iter().copied().filter(|&c| !rule.mentions(c)).collect();
+        let is_clear = |longer: &Proposal| {
+            longer.worth - best.worth > scope.price(&longer.rule) - scope.price(rule)
+        };
+        let longer = self.extensions(rule, &others)?.into_iter().next().filter(is_clear);
+        Ok(longer.map(|longer| longer.rule).filter(|rule| self.stronger_part(rule).is_none()))
+    }
+
     /// Where a rule is only the place at which two separate effects meet, the stronger of them.
     /// That is so if a term and the others, each with an effect of its own, fit better than the
     /// rule does by more than the one parameter that they add (Akaike's 2).

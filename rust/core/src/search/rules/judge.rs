@@ -1,7 +1,7 @@
 //! Judging one proposed rule: its final form, its kind, and its p-value after the search.
 
 use super::explanations::{Verdict, examine, is_mixture};
-use super::fitter::{Fitter, Proposal};
+use super::fitter::Fitter;
 use super::held::Held;
 use super::influence::{Influence, Sums};
 use super::terms::Buckets;
@@ -43,7 +43,7 @@ pub struct Subject {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Freedom {
     Everything,
-    /// Its terms have earned their place in a sample.
+    /// Its terms have earned their place in a sample. All rows may show one that it missed.
     Thresholds,
     Nothing,
 }
@@ -138,25 +138,31 @@ impl Subject {
         scope: &Scope,
         job: &Job,
     ) -> Result<Option<Judged>> {
-        let mut rule = rule.clone();
+        let (mut rule, mut freedom) = (rule.clone(), freedom);
+        let mut may_grow = freedom == Freedom::Thresholds;
         loop {
             let (held, columns) = (self.held(&rule, scope, job)?, rule.columns());
             let influence = self.influence(&held, |column| rule.mentions(column), scope, job)?;
             let Some(influence) = influence else { return Ok(None) };
             let fitter = Fitter::new(scope, &influence, job);
             if freedom != Freedom::Nothing {
-                let Proposal { rule: polished, worth } =
-                    fitter.polish(fitter.rated(rule.clone(), fitter.sums(&rule)))?;
-                if !worth.is_finite() {
+                let best = fitter.polish(fitter.rated(rule.clone(), fitter.sums(&rule)))?;
+                if !best.worth.is_finite() {
                     return Ok(None);
                 }
+                may_grow &= best.rule.columns() == columns;
+                if may_grow && let Some(longer) = fitter.clearly_longer(&best)? {
+                    (rule, freedom) = (longer, Freedom::Everything);
+                    continue;
+                }
+                let polished = best.rule;
                 let shorter = match polished.columns() == columns {
                     true if freedom == Freedom::Thresholds => None,
                     true => self.without_idle_term(&polished, &held, scope, job),
                     false => Some(polished.clone()),
                 };
                 if let Some(shorter) = shorter {
-                    rule = shorter;
+                    (rule, may_grow) = (shorter, false);
                     continue;
                 }
                 rule = thresholds::refine(&fitter, &polished)?;
