@@ -42,6 +42,7 @@ class Dependence(Model):
 
     references = EITHER
     statistic = "corr"
+    has_profile = True
     quantity = "correlation"
     is_correlation = True
     is_calibrated = True

@@ -47,7 +47,7 @@ class Effect(Model):
     name = statistic = quantity = "effect"
     subject = "the effect of {first} on {last}"
     needs = "a treatment, then an outcome"
-    has_interval = True
+    has_interval = has_profile = True
     is_symmetric = False
     honours = ALL_ROLES
 

@@ -14,7 +14,7 @@ class Mean(Model):
     needs = "one numeric target"
     target_counts = (1, 1)
     references = EITHER
-    has_interval = True
+    has_interval = has_profile = True
     honours = ALL_ROLES
 
 

@@ -48,6 +48,8 @@ class Model:
     quantity = ""
     """That number's name on an axis."""
     has_interval = False
+    has_profile = False
+    """Whether the core can estimate the statistic on any part of the rows alone."""
     is_correlation = False
     """Whether the statistic lies within -1 and 1, whatever the targets' units."""
     is_symmetric = True

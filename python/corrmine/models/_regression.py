@@ -20,7 +20,7 @@ class Slope(Model):
     name = statistic = quantity = "slope"
     subject = "the slope of {last} on {first}"
     needs = "a predictor and a response"
-    has_interval = True
+    has_interval = has_profile = True
     honours = ALL_ROLES
     is_symmetric = False
     exact_by = "pearson"

@@ -61,7 +61,7 @@ def _drivers(
         for s in reversed(found)
         if (is_claim(s) or is_explained(s)) and len(set(map(name_of, s.conditions))) == 1
     }
-    ranges = _Ranges(study, targets) if search.model.statistic else None
+    ranges = _Ranges(study, targets) if search.model.has_profile else None
     records = []
     for place, kind, ln_p, proxy_for in verdicts:
         descriptor = descriptors[place]

@@ -169,8 +169,9 @@ def profile(
     """
     given = dict(locals())
     spec = model_of(model, None)
-    if not spec.statistic:
-        raise InputError(f"The {spec.name} model has no single number, so it has no profile.")
+    if not spec.has_profile:
+        why = "cannot be fitted to a window" if spec.statistic else "has no single number"
+        raise InputError(f"The {spec.name} model {why}, so it has no profile.")
     points = None if points is None else whole("points", points, 1)
     seed = whole("seed", seed, 0, 2**64 - 1)
     frame = as_frame(data, [targets, by, Roles.needed(given)])
