@@ -137,7 +137,9 @@ def followed(subgroup: Subgroup) -> str | None:
     is_trend = subgroup.cause is not None and subgroup.cause.kind == "trend"
     wanted = is_trend or rule[0].kind in ("date", "datetime")
     column = rule[0].column
-    return column if wanted and subgroup.spec.has_profile and column not in subgroup.targets else None
+    return (
+        column if wanted and subgroup.spec.has_profile and column not in subgroup.targets else None
+    )
 
 
 def along(ax: Axes, sides: Sides) -> None:
