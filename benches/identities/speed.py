@@ -24,7 +24,7 @@ def main():
     rows = [
         row("Ledgers", ledger(0, 1_000_000, 50).table),
         row("Correlated", unrelated(0, "log-normal cents", 1_000_000, 50)),
-        row("Ledgers", ledger(0, 50_000, 200).table),
+        row("Ledgers", ledger(0, 100_000, 200).table),
         row("Ledgers", ledger(0, 1000).table),
     ]
     header = ["Table", "Identities", "Seconds", "SVD", "Ratio", "Singular values only", "Ratio"]

@@ -145,6 +145,7 @@ def test_correlated_columns_obey_nothing(kind, size):
     [
         {"a": a, "noisy": cents(a + rng.normal(0, 0.02, ROWS))},
         {"whole": np.round(celsius), "noisy": np.round(celsius + rng.normal(0, 0.2, ROWS), 1)},
+        {"start": seconds, "end": seconds + 1 + (chance < 0.15)},
         {"a": a, "log": np.log(a)},
         {"day": start, "year": start.astype("datetime64[Y]").astype(int)},
         {"a": a, "sometimes": np.where(chance < 0.8, a, b), "country": country},

@@ -105,8 +105,9 @@ def _explains(
     if count - held.sum() > max(MOST_BROKEN * count, count >= 8):
         return False
     is_several = len(account.names) > 1 and middle(allowance) > 9 * middle(loose)
-    # Two rounded values are never both off by their whole bound.
-    near = np.mean((sizes > allowance - 2 * loose * is_several) & (sizes <= 3 * allowance))
+    # Two rounded values are never both off by their whole bound, nor is one that was cut off.
+    inner = allowance - 2 * loose * (is_several or account.is_cut)
+    near = np.mean((sizes > inner) & (sizes <= 3 * allowance))
     if near > (_OFF_BY_ONE + 1 / count if is_exact else _NEAR_MISSES):
         return False
     if account.is_cut:
