@@ -47,6 +47,7 @@ if __name__ == "__main__":
     _opening.SAMPLE_ROWS, count = ROWS // 20, int([*sys.argv[1:], 20][0])
     header = [
         "Planted",
+        "Tables",
         "Same rules",
         "Found, streamed",
         "In memory",
@@ -54,7 +55,7 @@ if __name__ == "__main__":
         "In memory",
     ]
     rows = [
-        [name, *map(int, np.sum([compare(*case, seed) for seed in range(count)], axis=0))]
+        [name, count, *map(int, np.sum([compare(*case, seed) for seed in range(count)], axis=0))]
         for name, case in CASES.items()
     ]
     print_table(header, rows)
