@@ -1,7 +1,7 @@
 """The event log on a Dask cluster of two worker processes, each with a quarter of its size.
 
 ``python -m benches.streaming.cluster [FOLDER [MILLIONS]]``. It compares each result with that of
-one machine, and counts the bytes that travel.
+one machine.
 """
 
 import os
@@ -47,20 +47,6 @@ def killer(client):
     return kill, victims
 
 
-def sent(client):
-    """By the workers, to each other and to the client."""
-    return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
-
-
-def peak(client):
-    def own():
-        import resource
-
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-
-    return max(client.run(own).values())
-
-
 def run(root, millions):
     import dask.dataframe as dd
     from distributed import Client
@@ -76,19 +62,17 @@ def run(root, millions):
             "Folder, a worker killed": (folder, kill),
         }
         for name, (table, progress) in cases.items():
-            before, start = sent(client), time.perf_counter()
+            start = time.perf_counter()
             with joblib.parallel_config(backend="dask"):
                 found = cm.mine(table, TARGETS, streaming=True, progress=progress)
             seconds = time.perf_counter() - start
             assert_frame_equal(found.table, expected)
-            moved = "" if progress else (sent(client) - before) / 1e6
-            rows.append([name, size / 1e9, size / 4e9, peak(client) / 1e9, seconds, moved])
-            print(*rows[-1], file=sys.stderr)
+            rows.append([name, size / 1e9, size / 4e9, seconds])
         assert not victims
-    header = ["On two workers", "Table, GB", "Limit, GB", "Peak GB", "Seconds", "MB sent"]
+    header = ["On two workers", "Table, GB", "Limit, GB", "Seconds"]
     print_table(header, rows)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        run([*sys.argv[1:], scratch][0], int([*sys.argv[2:], 100][0]))
+        run([*sys.argv[1:], scratch][0], int([*sys.argv[2:], 40][0]))
