@@ -93,7 +93,7 @@ def test_pairs_with_too_few_rows_take_no_places():
     data, rng = columns(600, 30), np.random.default_rng(1)
     some = rng.permutation(600) < 35
     data |= {name: np.where(some, data[name], np.nan) for name in list(data)[3:]}
-    found = cm.scan(data)
+    found = cm.scan(data, min_size=20)
     assert was_screened(found)
     assert {s.targets for s in found} == {("c0", "c1"), ("c0", "c2"), ("c1", "c2")}
 

@@ -56,7 +56,7 @@ ENDLESS = {
     "corr_matrix": lambda: cm.corr_matrix(table(100_000), "hsic"),
     "corr_by": lambda: cm.corr_by(table(200_000) | {"k": np.zeros(200_000)}, *XY, "k", "mic"),
     "mine": lambda: cm.mine(table(20_000), XY, permutations=10**6),
-    "scan": lambda: cm.scan(table(20_000), permutations=10**6),
+    "scan": lambda: cm.scan(table(20_000), permutations=10**6, max_hours=100),
     "exhaustive": lambda: cm.mine(table(20_000, 12), XY, strategy="exhaustive", bins=24),
     "describe": lambda: cm.describe(table(200_000), np.arange(200_000) % 1000, beam_width=1000),
     "COPAC": lambda: cm.COPAC(20_000).fit(pl.DataFrame(table(200_000))),
