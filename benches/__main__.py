@@ -1,7 +1,7 @@
 """Runs every benchmark, each in a process of its own: ``python -m benches [WORD ...]``.
 
-Words pick the commands that contain them. Their tables are printed, and replace those of
-docs/benchmarks.md.
+Words pick the commands that contain them. Their tables are printed, and replace those that
+docs/benchmarks.md keeps.
 """
 
 import signal
@@ -41,8 +41,8 @@ COMMANDS = [
     "steadiness.memory",
     "design.costs",
     "design.intervals",
-    "design.error_rates",
-    "design.forest",
+    "design.error_rates 50",
+    "design.forest 10",
     "search.false_alarms",
     "models.claims 5000 20",
     "models.drivers",
@@ -66,7 +66,6 @@ if __name__ == "__main__":
         if run.returncode:
             failed.append(command)
         else:
-            for header in refresh(run.stdout):
-                print("The page has no table headed", header)
+            refresh(run.stdout)
         print(f"That took {time.perf_counter() - start:.0f} s.\n", flush=True)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

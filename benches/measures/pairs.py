@@ -62,3 +62,7 @@ if __name__ == "__main__":
         for tied in (False, True)
     ]
     print_table(header, results)
+    longest = {line[0]: line for line in results if line[2] == "continuous"}.values()
+    print_table(
+        ["Measure", "ms", "Fastest peer", "Ratio"], [[r[0], r[3], r[5], r[7]] for r in longest]
+    )
