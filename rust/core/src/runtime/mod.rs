@@ -22,6 +22,9 @@ use crate::{Error, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Idle pools that are kept for later calls.
 const MOST_IDLE_POOLS: usize = 8;
+/// Room for results is made for this many tasks at a time. For millions at once it would take
+/// seconds in which no stop is heard.
+const TASKS_AT_ONCE: usize = 1 << 14;
 
 /// Work reaches rayon with its type erased. Compiling rayon again for each closure would take a
 /// third of the build.
@@ -141,12 +144,20 @@ impl Job {
         count: usize,
         task: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let results: Vec<Mutex<Option<Result<T>>>> = (0..count).map(|_| Mutex::new(None)).collect();
-        self.each(count, &|index| {
-            let result = self.check().and_then(|()| task(index));
-            results[index].lock().is_ok_and(|mut slot| slot.insert(result).is_ok())
-        });
-        results.into_iter().filter_map(|slot| slot.into_inner().ok()?).collect()
+        let mut results = Vec::new();
+        for first in (0..count).step_by(TASKS_AT_ONCE) {
+            let slots = 0..TASKS_AT_ONCE.min(count - first);
+            let slots: Vec<Mutex<Option<Result<T>>>> = slots.map(|_| Mutex::new(None)).collect();
+            self.each(slots.len(), &|place| {
+                let result = self.check().and_then(|()| task(first + place));
+                slots[place].lock().is_ok_and(|mut slot| slot.insert(result).is_ok())
+            });
+            results.reserve(slots.len());
+            for result in slots.into_iter().filter_map(|slot| slot.into_inner().ok()?) {
+                results.push(result?);
+            }
+        }
+        Ok(results)
     }
 
     /// As [`Job::map`], for tasks that each own something, such as a part of an output.
@@ -257,9 +268,16 @@ mod tests {
     #[test]
     fn map_keeps_order_for_any_thread_count() {
         for threads in [1, 2, 4] {
-            let squares = Job::run(threads, |job| job.map(50, |i| Ok(i * i))).unwrap();
-            assert_eq!(squares, (0..50).map(|i| i * i).collect::<Vec<_>>());
+            let count = TASKS_AT_ONCE + 50;
+            let squares = Job::run(threads, |job| job.map(count, |i| Ok(i * i))).unwrap();
+            assert_eq!(squares, (0..count).map(|i| i * i).collect::<Vec<_>>());
         }
+    }
+
+    #[test]
+    fn tasks_that_never_run_take_no_memory() {
+        let failing = |job: &Job| job.map(usize::MAX, |_| Err::<f64, _>(Error::Cancelled));
+        assert!(matches!(Job::run(2, failing), Err(Error::Cancelled)));
     }
 
     #[test]
