@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 from scipy import stats
 
 import corrmine as cm
+from corrmine.report._answer import cautions
 from corrmine.subgroups import _drivers
 from tests.output.tools import Report
 
@@ -147,7 +149,11 @@ def test_a_paradox_is_part_of_the_answer(tmp_path):
 
 def test_copies_and_dependence_are_one_caution_each(table, tmp_path):
     copied = pl.concat([table[:300]] * 3).with_columns(cm=pl.col("x") * 100, mm=pl.col("x") * 1000)
-    cm.mine(copied, XY).to_html(tmp_path / "r.html", top=1)
-    cautions = Report(tmp_path / "r.html").text.partition("What it depends on")[0]
-    assert "Rows are repeated: 300 rows differ. The tests allow for that." in cautions
-    assert "no fair explanation: cm and mm." in cautions
+    found = cm.mine(copied, XY)
+    found.save(tmp_path / "r.json")
+    for result in found, cm.load(tmp_path / "r.json"), pickle.loads(pickle.dumps(found)):
+        assert cautions(result) == [
+            "Rows are repeated: 300 rows differ. The tests allow for that.",
+            "Nearly the same as a target, so no fair explanation: cm and mm.",
+        ]
+    assert cautions(replace(found, notes=("A note on the method.",), dependence=None)) == []

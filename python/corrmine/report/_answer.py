@@ -1,16 +1,13 @@
 """What a reader with one minute needs of a search: the answer, the cautions and the drivers."""
 
-import re
-
 from .._words import count, listing
 from ..models._columns import Fields
 from ..rules import text_of
 from ..subgroups import Result, Subgroup, _display
 from ..subgroups._driver_table import Drivers, is_driver
 from ..subgroups._drivers import name_of
-from ..subgroups._findings import PART
+from ..subgroups._findings import cautions_in, is_part
 
-_COPY = re.compile("(.*) is a near copy of the target ", re.DOTALL)
 _MOST_NAMES = 5
 _WEAK = 0.1
 """A weaker correlation is none to a reader, whatever its sign."""
@@ -32,7 +29,7 @@ def answer(result: Result, drivers: Drivers | None) -> str:
         )
     if names := [record["column"] for record in _driving(drivers)]:
         sentences.append(f"{subject[0].upper()}{subject[1:]} depends on {_some(names)}.")
-        if not result.claims and PART not in result.notes:
+        if not result.claims and not is_part(result):
             sentences.append("No single group of rows stands out from chance, though.")
     elif result.claims:
         sentences.append(_display.verdict(result))
@@ -86,20 +83,13 @@ def _overall(result: Result, value: float, size: int) -> str:
 
 def cautions(result: Result) -> list[str]:
     """What about the data could mislead a reader of the answer."""
-    lines = []
-    if result.dependence:
-        lines.append(f"{result.dependence.partition('. Variances')[0]}. The tests allow for that.")
+    lines = list(dict.fromkeys(cautions_in(result).values()))
     if (share := result.n_dropped / (result.n_rows + result.n_dropped)) >= _NOTABLE_SHARE:
         rows = count(result.n_dropped, "row")
         lines.append(f"Left out: {rows} ({share:.0%}) with {result.spec.left_out}.")
     if result.n_rows < _FEW_ROWS:
         lines.append(f"With {result.n_rows} rows, only a large difference can stand out.")
-    # A column can copy both targets, and several columns one.
-    copies = [_COPY.match(note) for note in result.notes]
-    if names := list(dict.fromkeys(copy[1] for copy in copies if copy)):
-        lines.append(f"Nearly the same as a target, so no fair explanation: {listing(names)}.")
-    others = (note for note, copy in zip(result.notes, copies, strict=True) if not copy)
-    return lines + [note for note in others if note != PART]
+    return lines
 
 
 def driver_lines(result: Result, drivers: Drivers) -> list[tuple[str, str]]:

@@ -13,6 +13,7 @@ from ..models._sample import Rows, Sample
 from ..rules import Condition, Rule
 from ..tables import get_column
 from ._descriptors import Descriptor, descriptor_of
+from ._notes import Caution
 
 _MOST_TARGETS = 12
 """The columns of a scan that are looked at. Rows that depend on each other show it in most."""
@@ -47,7 +48,7 @@ def look(
     part, design = sample.take(rows), sample.design
     targets = model.signals(part)
     found = table.dependence(targets[:: -(-len(targets) // _MOST_TARGETS)], part.design, threads)
-    sentences = []
+    patterns, sentences = [], []
     for kind, columns, codes, effect in found:
         clusters = np.zeros(sample.rows, np.uint32)
         clusters[rows] = codes
@@ -57,15 +58,17 @@ def look(
         used = [names[column] for column in columns]
         what, setting = _WORDS["position" if kind == "series" and not used else kind]
         number = count(int(np.count_nonzero(np.bincount(codes))), "unit" if used else "row")
+        patterns.append(f"{what.format(names=listing(used), units=number)}.")
         sentences.append(
-            f"{what.format(names=listing(used), units=number)}. Variances were widened to match, "
+            f"{patterns[-1]} Variances were widened to match, "
             f"about {effect:,.{int(effect < 10)}f}-fold for a subgroup that follows this pattern. "
             f"To state it, pass {setting.format(names=used[0] if len(used) == 1 else used)}."
         )
     if not found:
         return sample, None
-    return replace(sample, design=design), " ".join(
-        [*sentences, "independent=True skips this check."]
+    return replace(sample, design=design), Caution(
+        " ".join([*sentences, "independent=True skips this check."]),
+        " ".join([*patterns, "The tests allow for that."]),
     )
 
 

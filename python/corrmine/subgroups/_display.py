@@ -4,7 +4,7 @@ from html import escape
 
 from .._words import aligned, count, listing, printable
 from ..rules import text_of
-from ._findings import PART, Findings, columns_in, shown_in
+from ._findings import Findings, columns_in, is_part, shown_in
 from ._subgroup import Subgroup, is_explained
 
 EXPLAINED = "These differences have a plain cause, and are no claims:"
@@ -28,7 +28,7 @@ def verdict(result: Findings) -> str:
             else f"{found} of {count(len(result), 'subgroup')}"
         )
         return f"{what} {'stands' if found == 1 else 'stand'} out from chance (p_adjusted < 0.05)."
-    if PART in result.notes:
+    if is_part(result):
         what = "is a claim" if result.significant else "stands out from chance"
         return f"No subgroup in this part of the result {what}."
     if any(map(is_explained, result)):

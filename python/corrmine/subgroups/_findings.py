@@ -10,10 +10,12 @@ import polars as pl
 from ..models._columns import Columns, as_table
 from ..models._model import Model
 from ..models._sample import Targets
+from ._notes import Caution
 from ._settings import Settings
 from ._subgroup import Subgroup, columns_of, is_claim, is_explained, stands_out
 
 PART = "This is a part of the result: the search found other subgroups too."
+"""The note that marks a slice. It does so in saved results too, so its words are fixed."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,9 +75,19 @@ class Findings(Sequence[Subgroup]):
 
     def _part(self, subgroups: tuple[Subgroup, ...]) -> Self:
         """Some of the subgroups, and a note that the search found others."""
-        known = len(subgroups) == len(self) or PART in self.notes
+        known = len(subgroups) == len(self) or is_part(self)
         notes = self.notes if known else (*self.notes, PART)
         return replace(self, subgroups=subgroups, notes=notes)
+
+
+def is_part(findings: Findings) -> bool:
+    return PART in findings.notes
+
+
+def cautions_in(findings: Findings) -> dict[str, str]:
+    """The notes that are cautions, each with its brief form."""
+    notes = (findings.dependence, *findings.notes)
+    return {note: note.brief for note in notes if isinstance(note, Caution)}
 
 
 def columns_in(findings: Findings) -> Columns:
@@ -85,7 +97,7 @@ def columns_in(findings: Findings) -> Columns:
 def shown_in(findings: Findings) -> list[Subgroup]:
     """What printing, plots and reports show one by one; they only count the others. A plain list,
     and a part that the user picked, is shown whole."""
-    whole = not findings.has_kinds or PART in findings.notes
+    whole = not findings.has_kinds or is_part(findings)
     return [
         subgroup for subgroup in findings if whole or stands_out(subgroup) or is_explained(subgroup)
     ]

@@ -12,6 +12,7 @@ from ..models._columns import Fields
 from ..models._model import Model
 from ..models._sample import Mask, Sample, Targets
 from ._fitting import by_targets, fit_masks, rows_of
+from ._notes import Caution
 from ._search import Search
 from ._settings import Settings
 from ._significance import ALPHA, replication
@@ -50,7 +51,8 @@ def run(
         try:
             model.check_values(sample.take(held).complete())
         except InputError as error:
-            notes.append(f"{' and '.join(targets)} cannot be tested on the held rows. {error}")
+            names = " and ".join(targets)
+            notes.append(Caution(f"{names} cannot be tested on the held rows. {error}"))
         else:
             own, kept_masks = list(group.values()), [mask[held] for mask in masks]
             fresh = retest(own, model, sample.take(held), kept_masks, settings, threads)

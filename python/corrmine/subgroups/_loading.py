@@ -21,6 +21,7 @@ from ..rules import Condition, OwnCondition, OwnConditions, UnsavedCondition, ex
 from ._driver_table import Drivers
 from ._findings import Findings
 from ._kinds import Cause, Kind
+from ._notes import Caution
 from ._settings import Settings
 from ._storage import FORMAT, SUMMARY, VERSION
 from ._subgroup import Subgroup
@@ -99,6 +100,15 @@ class _Document(BaseModel):
     dependence: str | None = None
     subgroups: list[_Subgroup]
     drivers: _Drivers | None = None
+    cautions: dict[str, str] = {}
+
+    def summary(self) -> dict[str, Any]:
+        """The attributes that were saved as they are, with the cautions marked again."""
+        marked = {text: Caution(text, brief) for text, brief in self.cautions.items()}
+        return {name: getattr(self, name) for name in SUMMARY} | {
+            "notes": tuple(marked.get(note, note) for note in self.notes),
+            "dependence": self.dependence and marked.get(self.dependence, self.dependence),
+        }
 
 
 def read_identities(document: dict[str, Any], path: Path) -> Identities:
@@ -134,7 +144,7 @@ def read(
             subgroups=tuple(record.restored(model, own) for record in saved.subgroups),
             spec=model,
             settings=Settings.among(known | {"corr_range": _pair(known["corr_range"])}),
-            **{name: getattr(saved, name) for name in SUMMARY},
+            **saved.summary(),
         )
         # Building these proves that each of the model's fields is there and of its type.
         _ = result.table, repr(result), [(s.sentence, repr(s)) for s in result]

@@ -1,18 +1,34 @@
-"""What a reader of a result should be told about the table itself."""
+"""What a reader of a result should be told beside its findings."""
 
 from collections.abc import Sequence
+from typing import Self
 
-from .._words import listing
+from .._words import count, listing
 from ..measures import corr
 from ..models._sample import Targets
 from ..tables import stray_word
 from ._descriptors import Descriptor
 from ._search import Search
+from ._significance import ALPHA
+from ._subgroup import Subgroup, stands_out
 
 _FEW_LEVELS = 20
+"""Numbers and a word with at most this many values serve well enough as labels."""
 
 
-def exact_relation(search: Search, targets: Targets) -> str | None:
+class Caution(str):
+    """A note on what could mislead a reader of the answer. A report puts its ``brief`` form beside
+    the answer, and other notes only at the end. Several cautions may share one brief form."""
+
+    brief: str
+
+    def __new__(cls, text: str, brief: str = "") -> Self:
+        caution = super().__new__(cls, text)
+        caution.brief = brief or text
+        return caution
+
+
+def exact_relation(search: Search, targets: Targets) -> Caution | None:
     """Why these targets can give no finding, if one follows from the other."""
     method = search.model.exact_by
     if len(targets) != 2 or not method:
@@ -27,30 +43,46 @@ def exact_relation(search: Search, targets: Targets) -> str | None:
     if rows < 2 * search.settings.least_rows(rows) or not abs(corr(x, y, method)) > 0:
         return None
     kind = "monotone" if method == "spearman" else "linear"
-    return f"{targets[0]} and {targets[1]} are in an exact {kind} relation, so no subgroup differs."
+    names = listing(list(targets))
+    return Caution(f"{names} are in an exact {kind} relation, so no subgroup differs.")
 
 
-def copy_note(copy: str, target: str, barred: bool) -> str:
-    advice = (
-        "It is not used there unless descriptors names it" if barred else "Consider excluding it"
-    )
-    return (
-        f"{copy} is a near copy of the target {target}: conditions on it select by the target "
-        f"itself. {advice}."
-    )
+def copy_notes(copies: Sequence[tuple[str, str, bool]]) -> list[Caution]:
+    """A note for each near copy, given with its target and whether the search left it out."""
+    names = listing(list(dict.fromkeys(name for name, _, _ in copies)))
+    advice = {
+        True: "It is not used there unless descriptors names it",
+        False: "Consider excluding it",
+    }
+    return [
+        Caution(
+            f"{name} is a near copy of the target {target}: conditions on it select by the target "
+            f"itself. {advice[barred]}.",
+            brief=f"Nearly the same as a target, so no fair explanation: {names}.",
+        )
+        for name, target, barred in copies
+    ]
 
 
-def equal_note(targets: Targets, rows: int) -> str:
-    return (
+def equal_note(targets: Targets, rows: int) -> Caution:
+    return Caution(
         f"{listing(list(targets))} are equal in {rows:,} rows, as if by construction. The search "
         "sets those aside; the reported values include them."
     )
 
 
-def stray_words(descriptors: Sequence[Descriptor]) -> list[str]:
+def stray_words(descriptors: Sequence[Descriptor]) -> list[Caution]:
     """Notes on columns that would be numbers but for a word."""
     return [
-        f"{descriptor.series.name} is taken as text, though it is nearly all numbers. {why}"
+        Caution(f"{descriptor.name} is taken as text, though it is nearly all numbers. {why}")
         for descriptor in descriptors
         if len(descriptor.labels) > _FEW_LEVELS and (why := stray_word(descriptor.series))
     ]
+
+
+def discoveries(subgroups: Sequence[Subgroup]) -> list[str]:
+    """A note on the pairs that only the false discovery rate lets through."""
+    rated = [s for s in subgroups if s.fields.get("q_value") is not None and s.q_value < ALPHA]
+    pairs = {s.targets for s in rated} - {s.targets for s in rated if stands_out(s)}
+    more = count(len(pairs), "more pair")
+    return [f"At a false discovery rate of 5%, the table has {more}: see q_value."] * bool(pairs)

@@ -1,7 +1,6 @@
 """The search of every pair of columns."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from inspect import signature
@@ -11,7 +10,6 @@ import polars as pl
 
 from .._checks import number, whole
 from .._runtime import ProgressOption, one_interrupt, reporting, share_of
-from .._words import count
 from ..errors import InputError, LimitError, unknown
 from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
@@ -19,7 +17,7 @@ from ..models._roles import Roles
 from ..models._sample import is_constant
 from ..streaming import opened
 from ..tables import Table, get_column, select
-from . import _holdout, _screen, _streamed_search
+from . import _holdout, _notes, _screen, _streamed_search
 from ._descriptors import Choice
 from ._duration import refuse_hours
 from ._identifiers import identifier
@@ -27,9 +25,8 @@ from ._mine import mine
 from ._pairs import Pairs
 from ._result import Result
 from ._settings import Settings
-from ._significance import ALPHA
 from ._study import Answer, Study
-from ._subgroup import Subgroup, scan_fields, stands_out
+from ._subgroup import scan_fields
 
 MAX_SCAN_COLUMNS = 5000
 _PER_PAIR = 2
@@ -140,7 +137,8 @@ def scan(
     refuse_hours(study, pairs, screened, max_hours)
     answer = _run(study, pairs, screened, given["progress"])
     subgroups = scan_fields(answer.subgroups, sample, study.threads, answer.q_values)
-    answer = replace(answer, subgroups=subgroups, notes=[*answer.notes, *_discoveries(subgroups)])
+    notes = [*answer.notes, *_notes.discoveries(subgroups)]
+    answer = replace(answer, subgroups=subgroups, notes=notes)
     return study.result(answer, frame.height, len(pairs) - len(answer.failed))
 
 
@@ -158,14 +156,6 @@ def _run(study: Study, pairs: Pairs, screened: bool, progress: ProgressOption) -
         "searched. screen=False searches them all."
     )
     return replace(answer, notes=[*answer.notes, note])
-
-
-def _discoveries(subgroups: Sequence[Subgroup]) -> list[str]:
-    """A note on the pairs that only the false discovery rate lets through."""
-    rated = [s for s in subgroups if s.fields.get("q_value") is not None and s.q_value < ALPHA]
-    pairs = {s.targets for s in rated} - {s.targets for s in rated if stands_out(s)}
-    more = count(len(pairs), "more pair")
-    return [f"At a false discovery rate of 5%, the table has {more}: see q_value."] * bool(pairs)
 
 
 def _pairable(frame: pl.DataFrame, name: str, spec: Model) -> bool:

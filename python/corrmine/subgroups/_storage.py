@@ -17,7 +17,7 @@ from .._core import __version__
 from .._writing import Path, check_writable, write_text
 from ..rules import Condition, OwnCondition, UnsavedCondition, tree_of
 from ._driver_table import LazyDrivers
-from ._findings import Findings, columns_in
+from ._findings import Findings, cautions_in, columns_in
 
 FORMAT = "corrmine-result"
 VERSION = 1
@@ -39,6 +39,7 @@ def write(result: Findings, drivers: LazyDrivers, path: Path) -> None:
         "design": asdict(model.roles),
         "settings": asdict(result.settings),
         **{name: getattr(result, name) for name in SUMMARY},
+        "cautions": cautions_in(result),
         # Release 0.1.0 would take a column that it does not know for one of numbers.
         "columns": [name for name in columns_in(result) if name not in ("kind", "units")],
         "subgroups": [

@@ -20,6 +20,7 @@ from ..streaming._ranks import ERROR
 from ..streaming._relation import Relation
 from . import _dependence
 from ._fitting import fit_masks
+from ._notes import Caution
 from ._settings import Settings
 from ._subgroup import Subgroup
 
@@ -142,7 +143,7 @@ def _no_rows() -> NoReturn:
     raise AssertionError("No model that streams asks for a subgroup's rows.")
 
 
-DEPENDENT = (
+DEPENDENT = Caution(
     "The sample shows dependence that was not stated, so tests and intervals are only as sharp as "
     "the sample's. With groups= they would use all rows."
 )

@@ -15,7 +15,7 @@ from ..streaming._axes import Axis
 from ..streaming._explanations import Explanations
 from ..streaming._fits import Measure, Measured, Summary
 from ..tables import get_column
-from . import _correction
+from . import _correction, _notes
 from ._candidates import Candidate, Candidates
 from ._holdout import within_limits
 from ._result import Result
@@ -68,7 +68,8 @@ def conclude(
         f"rows. {stream.note}"
     )
     is_dependent = bool(first.dependence) or any(candidate.is_dependent for candidate in kept)
-    others = [own for own in first.notes if "q_value" not in own]
+    of_sample = _notes.discoveries(first)
+    others = [own for own in first.notes if own not in of_sample]
     rows = stream.source.rows if is_scan else wholes[first.targets].rows
     return replace(
         first,

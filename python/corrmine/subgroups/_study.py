@@ -88,12 +88,12 @@ class Study:
         places = {d.name: [place] for place, d in enumerate(descriptors) if not d.own}
         # With one target, its near copy may be just the rule that the user is after.
         bars = settings.diverse and choice.descriptors is None and len(sample.targets) > 1
-        notes = []
+        copies = []
         for target, place, coarse in near_copies(sample, descriptors):
             if is_barred := bars and not coarse:
                 places.setdefault(target, []).append(place)
-            notes.append(_notes.copy_note(descriptors[place].name, target, is_barred))
-        notes = notes[:_MOST_NOTES] + _notes.stray_words(descriptors)
+            copies.append((descriptors[place].name, target, is_barred))
+        notes = _notes.copy_notes(copies[:_MOST_NOTES]) + _notes.stray_words(descriptors)
         named = [name for name, why in skipped.items() if why == AN_ID]
         ids = _dependence.usable(frame, [] if model.roles.independent else named, threads)
         columns, idle = [*descriptors, *ids], range(len(descriptors), len(descriptors) + len(ids))
@@ -202,7 +202,9 @@ class Study:
         return subgroups
 
     def result(self, answer: Answer, rows: int, pairs: int | None = None) -> Result:
-        skips = [f"Skipped {' and '.join(t)}: {why}" for t, why in answer.failed.items()]
+        skips = [
+            _notes.Caution(f"Skipped {' and '.join(t)}: {why}") for t, why in answer.failed.items()
+        ]
         return Result(
             subgroups=_ranked(answer.subgroups),
             targets=self.search.sample.names,
