@@ -1,6 +1,6 @@
 //! One look at the bytes of a CSV file, which spares the reader a look at each cell.
 
-use fearless_simd::{dispatch, mask8x64, prelude::*, u8x64};
+use fearless_simd::{mask8x64, prelude::*, u8x64};
 
 use crate::{Job, Result, simd};
 
@@ -12,7 +12,7 @@ const AHEAD: usize = 3;
 /// Whether a cell starts as 01067 does, and whether any text may need tidying: it is not ASCII, or
 /// has a blank or a control character at an end. Either may be a false alarm.
 pub fn oddities(bytes: &[u8], separator: u8, job: &Job) -> Result<[bool; 2]> {
-    let look = |part: &[u8]| dispatch!(simd::level(), s => flags(s, part, separator));
+    let look = |part: &[u8]| simd::dispatch!(|s| flags(s, part, separator));
     let parts = job.map(bytes.len().div_ceil(CHUNK), |chunk| {
         Ok(look(&bytes[chunk * CHUNK..bytes.len().min((chunk + 1) * CHUNK + AHEAD)]))
     })?;

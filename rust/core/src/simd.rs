@@ -1,11 +1,11 @@
 //! The one place that chooses an instruction set.
 //!
 //! A kernel is an `#[inline(always)]` function, generic over [`fearless_simd::Simd`], and is called
-//! as `fearless_simd::dispatch!(simd::level(), s => kernel(s, ..))`.
+//! as `fearless_simd::dispatch!(|s| kernel(s, ..))`.
 
 use std::sync::LazyLock;
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
 /// The best level of this processor. `CORRMINE_SIMD=scalar` or `avx2` asks for a lower one.
 pub fn level() -> Level {
@@ -21,6 +21,33 @@ pub fn level() -> Level {
     *LEVEL
 }
 
+/// Runs a kernel at the [`level`] of this process.
+///
+/// It is compiled for the levels that the tests cover. `fearless_simd`'s own macro would add two
+/// for x86 processors without AVX2, which here take the portable code.
+macro_rules! dispatch {
+    (|$simd:pat_param| $kernel:expr) => {
+        match $crate::simd::level() {
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx512(token) => $crate::simd::dispatch!(token, $simd, $kernel),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx2(token) => $crate::simd::dispatch!(token, $simd, $kernel),
+            #[cfg(target_arch = "aarch64")]
+            fearless_simd::Level::Neon(token) => $crate::simd::dispatch!(token, $simd, $kernel),
+            _ => $crate::simd::dispatch!(fearless_simd::Fallback::new(), $simd, $kernel),
+        }
+    };
+    ($token:expr, $simd:pat_param, $kernel:expr) => {{
+        let $simd = $token;
+        fearless_simd::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || $kernel,
+        )
+    }};
+}
+pub(crate) use dispatch;
+
 /// Whether vectors have 64 bytes. Only those pack and look up lanes in one instruction.
 #[inline(always)]
 pub fn is_widest<S: Simd>(_: S) -> bool {
@@ -34,7 +61,7 @@ pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     if a.is_empty() {
         return tail;
     }
-    dispatch!(level(), s => {
+    dispatch!(|s| {
         let mut sums = [f64x8::splat(s, 0.0); 4];
         for (a, b) in a.iter().zip(b) {
             for (sum, start) in sums.iter_mut().zip([0, 8, 16, 24]) {

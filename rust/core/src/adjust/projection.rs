@@ -1,7 +1,5 @@
 //! Weighted least squares by Gram-Schmidt, which takes one term at a time.
 
-use fearless_simd::dispatch;
-
 use crate::simd::{self, sum_pairs};
 
 /// A part of a sum of squares below this is rounding.
@@ -12,7 +10,7 @@ const ROUNDING: f64 = 1e-20;
 pub fn standardise(values: &mut [f64], shares: &[f64]) -> (f64, f64) {
     let mean = |values: &[f64]| sum_pairs(values, shares, |value, share| value * share);
     // Bits order as magnitudes do, and whole numbers let the compiler use vectors.
-    let widest = dispatch!(simd::level(), _s => {
+    let widest = simd::dispatch!(|_| {
         values.iter().fold(0, |widest, value| value.abs().to_bits().max(widest))
     });
     let scale = libm::scalbn(1.0, -libm::ilogb(f64::from_bits(widest)).clamp(-1000, 1000));
@@ -29,7 +27,7 @@ pub fn standardise(values: &mut [f64], shares: &[f64]) -> (f64, f64) {
 
 #[inline(always)]
 fn apply(values: &mut [f64], change: impl Fn(f64) -> f64) {
-    dispatch!(simd::level(), _s => values.iter_mut().for_each(|value| *value = change(*value)));
+    simd::dispatch!(|_| values.iter_mut().for_each(|value| *value = change(*value)));
 }
 
 /// The span of a constant, or of a label's levels, and of some further columns.
@@ -117,7 +115,7 @@ impl<'a> Projection<'a> {
             values.iter().zip(self.shares).map(|(v, share)| v * share).collect();
         for column in &self.columns[first..] {
             let along = sum_pairs(column, &weighted, |a, b| a * b);
-            dispatch!(simd::level(), _s => {
+            simd::dispatch!(|_| {
                 values.iter_mut().zip(column).for_each(|(value, unit)| *value -= along * unit);
             });
         }

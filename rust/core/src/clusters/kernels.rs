@@ -1,7 +1,7 @@
 //! The vector kernels. Each works on one tile, with a row in each lane.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8, mask64x8};
+use fearless_simd::{f64x8, mask64x8};
 
 use super::quadratic::Quadratic;
 use super::table::{LANES, Lanes};
@@ -56,7 +56,7 @@ fn evaluate_in<S: Simd>(s: S, form: &Quadratic, tile: &[Lanes]) -> [f64x8<S>; PA
 
 /// Writes `form` at each row into `values`, and returns the lanes where it is at most `limit`.
 pub fn evaluate(form: &Quadratic, tile: &[Lanes], limit: f64, values: &mut Lanes) -> u32 {
-    dispatch!(simd::level(), s => {
+    simd::dispatch!(|s| {
         let mut within = 0;
         for (part, &value) in evaluate_in(s, form, tile).iter().enumerate() {
             store(value, values, part);
@@ -102,8 +102,9 @@ fn accumulate_in<S: Simd>(
 /// Adds the weighted rows, measured from `origin`, to `sums`: first the weight, then for each
 /// column its sum and its products with the columns up to itself.
 pub fn accumulate(tile: &[Lanes], origin: &[f64], weights: &Lanes, sums: &mut [Partial]) {
-    dispatch!(simd::level(), s => {
-        let parts = [load(s, weights, 0), load(s, weights, 1), load(s, weights, 2), load(s, weights, 3)];
+    simd::dispatch!(|s| {
+        let parts =
+            [load(s, weights, 0), load(s, weights, 1), load(s, weights, 2), load(s, weights, 3)];
         if ((parts[0] + parts[1]) + (parts[2] + parts[3])).simd_gt(0.0).any_true() {
             accumulate_in(s, tile, origin, parts, sums);
         }
@@ -119,7 +120,7 @@ fn indicator<S: Simd>(s: S, mask: u32, part: usize) -> f64x8<S> {
 
 /// As [`accumulate`], with a weight of one for the lanes in `mask`.
 pub fn accumulate_masked(tile: &[Lanes], origin: &[f64], mask: u32, sums: &mut [Partial]) {
-    dispatch!(simd::level(), s => {
+    simd::dispatch!(|s| {
         let mut weights = [f64x8::splat(s, 0.0); PARTS];
         for (part, weight) in weights.iter_mut().enumerate() {
             *weight = indicator(s, mask, part);
@@ -130,7 +131,7 @@ pub fn accumulate_masked(tile: &[Lanes], origin: &[f64], mask: u32, sums: &mut [
 
 /// The dot product of columns `first` and `second` of some tiles.
 pub fn dot(tiles: &[Lanes], width: usize, first: usize, second: usize) -> f64 {
-    dispatch!(simd::level(), s => {
+    simd::dispatch!(|s| {
         let mut sums = [f64x8::splat(s, 0.0); PARTS];
         for tile in tiles.chunks_exact(width) {
             for (part, sum) in sums.iter_mut().enumerate() {
@@ -143,10 +144,11 @@ pub fn dot(tiles: &[Lanes], width: usize, first: usize, second: usize) -> f64 {
 
 /// Adds `factor` times column `source` to column `target` of some tiles.
 pub fn add_multiple(tiles: &mut [Lanes], width: usize, source: usize, factor: f64, target: usize) {
-    dispatch!(simd::level(), s => {
+    simd::dispatch!(|s| {
         for tile in tiles.chunks_exact_mut(width) {
             for part in 0..PARTS {
-                let sum = load(s, &tile[source], part).mul_add(factor, load(s, &tile[target], part));
+                let sum =
+                    load(s, &tile[source], part).mul_add(factor, load(s, &tile[target], part));
                 store(sum, &mut tile[target], part);
             }
         }
@@ -171,7 +173,7 @@ fn decay<S: Simd>(s: S, x: f64x8<S>) -> f64x8<S> {
 /// Turns each `costs[k] + offsets[k]`, a negative log density, into its share of the row's total
 /// density; lanes outside `mask` get zeros. Returns each row's least such sum.
 pub fn share_out(costs: &mut [Lanes], offsets: &[f64], mask: u32) -> Lanes {
-    dispatch!(simd::level(), s => {
+    simd::dispatch!(|s| {
         let mut least = Lanes::default();
         for part in 0..PARTS {
             let mut best = f64x8::splat(s, f64::MAX);

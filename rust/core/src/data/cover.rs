@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use bytemuck::{Pod, cast_slice_mut, try_cast_slice};
-use fearless_simd::{dispatch, mask32x16, mask64x8, prelude::*, u32x16, u64x8};
+use fearless_simd::{mask32x16, mask64x8, prelude::*, u32x16, u64x8};
 
 use crate::simd;
 
@@ -89,7 +89,7 @@ impl Cover {
 
     pub fn rows(&self) -> Vec<u32> {
         let mut rows = vec![0; self.size + 16];
-        dispatch!(simd::level(), s => {
+        simd::dispatch!(|s| {
             let mut filled = 0;
             let mut next = u32x16::from_fn(s, |lane| lane as u32);
             for &word in &self.words {
@@ -128,13 +128,16 @@ impl Cover {
         let mut last = [0; 16];
         last[..tail.len()].copy_from_slice(tail);
         let rows = if are_pairs { 8 } else { 16 };
-        dispatch!(simd::level(), s => {
+        simd::dispatch!(|s| {
             let mut filled = 0;
             for (index, start) in (0..self.table_rows).step_by(rows).enumerate() {
                 let block = u32x16::load_array_ref(s, blocks.get(index).unwrap_or(&last));
                 let wanted = self.words[start / 64] >> (start % 64) & ((1 << rows) - 1);
                 let block = match are_pairs {
-                    true => block.bitcast::<u64x8<_>>().compress(mask64x8::from_bitmask(s, wanted)).bitcast(),
+                    true => block
+                        .bitcast::<u64x8<_>>()
+                        .compress(mask64x8::from_bitmask(s, wanted))
+                        .bitcast(),
                     false => block.compress(mask32x16::from_bitmask(s, wanted)),
                 };
                 block.store_slice(&mut packed[filled..filled + 16]);
@@ -165,7 +168,7 @@ pub fn bits(mut word: u64, base: usize) -> impl Iterator<Item = usize> + Clone {
 }
 
 fn shared_bits(a: &[u64], b: &[u64]) -> usize {
-    dispatch!(simd::level(), _s => {
+    simd::dispatch!(|_| {
         let mut count = 0;
         for (a, b) in a.iter().zip(b) {
             count += (a & b).count_ones() as usize;

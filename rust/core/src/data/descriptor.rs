@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*, u16x32};
+use fearless_simd::{prelude::*, u16x32};
 
 use super::cover::bits;
 use super::{Condition, Cover, Description, Test, Threshold};
@@ -48,7 +48,7 @@ impl Coded {
         let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
         let code = |value: f64, bucket: usize| if value.is_nan() { null } else { bucket as u16 };
         let (blocks, tail) = values.as_chunks::<8>();
-        dispatch!(simd::level(), _s => for block in blocks {
+        simd::dispatch!(|_| for block in blocks {
             let (buckets, mut coded) = (grid.buckets(block), [0; 8]);
             for lane in 0..8 {
                 coded[lane] = code(block[lane], buckets[lane]);
@@ -202,10 +202,12 @@ pub(crate) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
     let mut rest = codes;
     if span <= 8 {
         // So few codes are quicker to look for one by one, in vectors.
-        dispatch!(simd::level(), _s => for block in codes.chunks(4096) {
+        simd::dispatch!(|_| for block in codes.chunks(4096) {
             for (count, code) in counts.iter_mut().zip(0..) {
                 let mut found = 0u16;
-                for &other in block { found += u16::from(other == code); }
+                for &other in block {
+                    found += u16::from(other == code);
+                }
                 *count += u32::from(found);
             }
         });
@@ -299,7 +301,7 @@ impl Descriptor<'_> {
     ) {
         let (start, width) = (range.start, range.end.wrapping_sub(range.start));
         let mixed = mixed.unwrap_or(u16::MAX);
-        dispatch!(simd::level(), s => {
+        simd::dispatch!(|s| {
             let blocks = self.coded.codes.as_chunks::<64>().0;
             for (index, (word, codes)) in words.iter_mut().zip(blocks).enumerate() {
                 let (mut inside, mut doubtful) = (0, 0);
@@ -329,7 +331,7 @@ impl Descriptor<'_> {
         };
         let (blocks, tail) = self.values.as_chunks::<16>();
         let mut lanes = [f64::INFINITY; 16];
-        dispatch!(simd::level(), _s => for block in blocks {
+        simd::dispatch!(|_| for block in blocks {
             for (nearest, value) in lanes.iter_mut().zip(block) {
                 *nearest = beyond(*nearest, value);
             }
@@ -398,7 +400,7 @@ impl Table<'_> {
         let mut codes = vec![0u16; self.rows];
         for (bit, &column) in terms.iter().enumerate() {
             let cover = self.cover(&rule.only_column(column));
-            dispatch!(simd::level(), _s => for (codes, word) in codes.chunks_mut(64).zip(cover.words()) {
+            simd::dispatch!(|_| for (codes, word) in codes.chunks_mut(64).zip(cover.words()) {
                 for (place, code) in codes.iter_mut().enumerate() {
                     *code |= u16::from(word >> place & 1 == 1) << bit;
                 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32};
+use fearless_simd::{mask16x32, prelude::*, u16x32};
 
 use super::cover::bits;
 use super::descriptor::histogram;
@@ -32,7 +32,7 @@ impl Parent {
         if size == table_rows {
             return (self.pool.collect(codes[..size].iter().copied()), counts.to_vec());
         }
-        let gathered = dispatch!(simd::level(), s => {
+        let gathered = simd::dispatch!(|s| {
             if size * 16 > table_rows && simd::is_widest(s) {
                 pack(s, codes, &self.cover, &self.pool)
             } else {
@@ -145,7 +145,7 @@ impl Split {
     /// One arbitrary set of rows, as a split of the whole table.
     pub fn of_cover(cover: &Cover) -> Self {
         let mut cells = vec![0; cover.words().len() * 64];
-        for (cells, &word) in cells.chunks_exact_mut(64).zip(cover.words()) {
+        for (cells, &word) in cells.as_chunks_mut::<64>().0.iter_mut().zip(cover.words()) {
             bits(word, 0).for_each(|bit| cells[bit] = 1);
         }
         cells.truncate(cover.table_rows());

@@ -1,7 +1,5 @@
 //! The jackknife of a correlation, which is a ratio of sums.
 
-use fearless_simd::dispatch;
-
 use super::Estimate;
 use crate::simd;
 
@@ -9,7 +7,7 @@ use crate::simd;
 pub fn leave_one_out(sums: [f64; 3], shares: impl ExactSizeIterator<Item = [f64; 3]>) -> Estimate {
     let r = ratio(sums[0], sums[1], sums[2]);
     let mut changes = vec![0.0; shares.len()];
-    dispatch!(simd::level(), _s => for (place, share) in changes.iter_mut().zip(shares) {
+    simd::dispatch!(|_| for (place, share) in changes.iter_mut().zip(shares) {
         *place = change(r, sums, share);
     });
     Estimate::new(r, changes)

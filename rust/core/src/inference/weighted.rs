@@ -2,7 +2,7 @@
 //!
 //! The search does this hundreds of times. So no rows are copied: those outside the set are masked.
 
-use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
+use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::estimand::Linearised;
 use super::{Estimate, Powers, Scores, Statistic};
@@ -60,23 +60,23 @@ impl<'a> Weighted<'a> {
     /// The weighted sums over `rows` up to the second powers, and the sum of the squared weights.
     pub fn sums(&self, rows: &Cover) -> (Powers, f64) {
         let (mut totals, words, blocks) = ([0.0; 8], rows.words(), rows.table_rows().div_ceil(8));
-        dispatch!(simd::level(), s => {
-                   let zero = f64x8::splat(s, 0.0);
-                   let mut sums = [zero; 7];
-                   for block in 0..blocks {
-        let (start, bits) = (8 * block, bits(words, 8 * block));
-                       let [u, v, weight] = self.load(s, start);
-                       let weight = mask64x8::from_bitmask(s, bits.into()).select(weight, zero);
-                       let (a, b) = (weight * u, weight * v);
-                       let terms = [weight, a, b, a * u, b * v, a * v, weight * weight];
-                       for lane in 0..7 {
-                           sums[lane] += terms[lane];
-                       }
-                   }
-                   for lane in 0..7 {
-                       totals[lane] = sums[lane].reduce_sum();
-                   }
-               });
+        simd::dispatch!(|s| {
+            let zero = f64x8::splat(s, 0.0);
+            let mut sums = [zero; 7];
+            for block in 0..blocks {
+                let (start, bits) = (8 * block, bits(words, 8 * block));
+                let [u, v, weight] = self.load(s, start);
+                let weight = mask64x8::from_bitmask(s, bits.into()).select(weight, zero);
+                let (a, b) = (weight * u, weight * v);
+                let terms = [weight, a, b, a * u, b * v, a * v, weight * weight];
+                for lane in 0..7 {
+                    sums[lane] += terms[lane];
+                }
+            }
+            for lane in 0..7 {
+                totals[lane] = sums[lane].reduce_sum();
+            }
+        });
         let squared_weights = std::mem::take(&mut totals[6]);
         (totals, squared_weights)
     }
@@ -93,7 +93,7 @@ impl<'a> Weighted<'a> {
     pub fn influences(&self, statistic: Statistic, rows: &Cover) -> Option<Vec<f32>> {
         let form = statistic.linearise(&self.sums(rows).0)?;
         let mut values = vec![0.0; rows.table_rows().next_multiple_of(8)];
-        dispatch!(simd::level(), s => {
+        simd::dispatch!(|s| {
             for (index, block) in values.as_chunks_mut::<8>().0.iter_mut().enumerate() {
                 let wide = self.influence(s, &form, 8 * index).to_array();
                 for lane in 0..8 {
@@ -125,16 +125,16 @@ impl<'a> Weighted<'a> {
         let share = size / (size - 1.0) / sums[0];
         let mut influence = vec![0.0; rows.size() + 8];
         let (words, blocks) = (rows.words(), rows.table_rows().div_ceil(8));
-        dispatch!(simd::level(), s => {
-                   let (influence, mut filled) = (&mut influence[..], 0);
-                   for block in 0..blocks {
-        let (start, bits) = (8 * block, bits(words, 8 * block));
-                       (self.influence(s, &form, start) * share)
-                           .compress(mask64x8::from_bitmask(s, bits.into()))
-                           .store_slice(&mut influence[filled..filled + 8]);
-                       filled += bits.count_ones() as usize;
-                   }
-               });
+        simd::dispatch!(|s| {
+            let (influence, mut filled) = (&mut influence[..], 0);
+            for block in 0..blocks {
+                let (start, bits) = (8 * block, bits(words, 8 * block));
+                (self.influence(s, &form, start) * share)
+                    .compress(mask64x8::from_bitmask(s, bits.into()))
+                    .store_slice(&mut influence[filled..filled + 8]);
+                filled += bits.count_ones() as usize;
+            }
+        });
         influence.truncate(rows.size());
         let least_variance = form.normal_variance / (size - 3.0);
         Some(Estimate { value: form.value, tested: form.tested, influence, least_variance })

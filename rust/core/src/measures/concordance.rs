@@ -1,6 +1,6 @@
 //! The count of concordant and discordant pairs, behind Kendall's taus, gamma and Somers' D.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::sweep::{LEAF, Sweep};
 use super::{Method, joint, tie_sum};
@@ -93,21 +93,21 @@ fn count_sequence(x: &Levels, y: &Levels, job: &Job) -> Result<(u64, u64)> {
     }
     // Rising positions at the end add no inversion, and make every run a whole number of vectors.
     sequence.extend(x.rows() as u32..x.rows().next_multiple_of(LEAF) as u32);
-    Ok((Inversions(simd::level()).total(&mut sequence, job)?, tied))
+    Ok((Inversions.total(&mut sequence, job)?, tied))
 }
 
-struct Inversions(Level);
+struct Inversions;
 
 impl Sweep for Inversions {
     type Point = u32;
     type Total = u64;
 
     fn split(&self, points: &mut [u32], upper: &mut [u32], bit: u32) -> u64 {
-        dispatch!(self.0, s => split(s, points, upper, bit))
+        simd::dispatch!(|s| split(s, points, upper, bit))
     }
 
     fn leaf(&self, points: &[u32]) -> u64 {
-        dispatch!(self.0, _ => {
+        simd::dispatch!(|_| {
             let (mut seen, mut inversions) = (0u64, 0);
             for &position in points {
                 inversions += u64::from((seen >> (position % 64)).count_ones());

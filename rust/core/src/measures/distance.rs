@@ -3,7 +3,7 @@
 //! The sum of `|dx| |dy|` over pairs is the sum of `dx dy`, which is a covariance, plus twice the
 //! share of the discordant pairs, which a sweep finds (compare Huo and Székely 2016).
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 
 use super::limits::Kernel;
 use super::sweep::{LEAF, Sweep};
@@ -135,7 +135,7 @@ impl Sweep for Discordant {
     }
 
     fn leaf(&self, points: &[Point]) -> f64 {
-        dispatch!(simd::level(), s => all_pairs(s, points))
+        simd::dispatch!(|s| all_pairs(s, points))
     }
 }
 

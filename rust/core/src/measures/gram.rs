@@ -1,6 +1,6 @@
 //! The products of all pairs of columns, in blocks that stay in the cache.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::pearson::{Spread, from_sums};
 use crate::{Job, Result, simd};
@@ -55,7 +55,7 @@ pub fn correlations(
                     block.0[depth..depth.next_multiple_of(8)].fill(0.0);
                 }
                 let depth = depth.next_multiple_of(8);
-                dispatch!(simd::level(), s => multiply(s, &a, &b, depth, &mut products, &mut sums));
+                simd::dispatch!(|s| multiply(s, &a, &b, depth, &mut products, &mut sums));
             }
             job.advance(1);
             Ok((right, products, sums))
@@ -75,8 +75,9 @@ pub fn correlations(
         spreads.map(|s| if s.is_sound() { s.centred() } else { f64::NAN }).collect();
     job.map_parts(out.chunks_exact_mut(width).enumerate(), |(i, line)| {
         let own = (sums[i], centred[i]);
-        dispatch!(simd::level(), _ => {
-            for ((value, &sum), &centred) in line[i..].iter_mut().zip(&sums[i..]).zip(&centred[i..]) {
+        simd::dispatch!(|_| {
+            for ((value, &sum), &centred) in line[i..].iter_mut().zip(&sums[i..]).zip(&centred[i..])
+            {
                 *value = from_sums(n, *value, [own.0, sum], [own.1, centred]);
             }
         });

@@ -1,7 +1,5 @@
 //! Hoeffding's D (1948), times 30, with midranks and the tie weights of Hollander and Wolfe.
 
-use fearless_simd::dispatch;
-
 use super::joint;
 use super::sweep::{LEAF, Sweep};
 use crate::rank::Levels;
@@ -69,7 +67,7 @@ impl Sweep for Terms {
 
     fn leaf(&self, points: &[Point]) -> f64 {
         let n = self.n;
-        dispatch!(simd::level(), _ => {
+        simd::dispatch!(|_| {
             let (mut below, mut total) = ([0u32; LEAF], 0.0);
             for point in points {
                 let place = point.position % LEAF as u32;

@@ -5,7 +5,7 @@
 //! stored, and equal rows are visited once. Centring removes a constant, so `1 - kernel` stands in
 //! for the kernel: it cancels less where most values are equal.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::{Side, joint};
 use crate::rank::Levels;
@@ -32,7 +32,7 @@ pub fn hsic(x: &Side, y: &Side, job: &Job) -> Result<f64> {
     let parts = job.map(tasks, |task| {
         let mut totals = [0.0; 5];
         for i in task * ROWS_PER_TASK..cells.len().min((task + 1) * ROWS_PER_TASK) {
-            let [k, l, kk, ll, kl] = dispatch!(simd::level(), s => row_sums(s, &columns, i, rates));
+            let [k, l, kk, ll, kl] = simd::dispatch!(|s| row_sums(s, &columns, i, rates));
             let row = [k, l, kk - 2.0 * k * k / n, ll - 2.0 * l * l / n, kl - 2.0 * k * l / n];
             totals.iter_mut().zip(row).for_each(|(total, term)| *total += columns[2][i] * term);
         }

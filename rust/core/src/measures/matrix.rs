@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use fearless_simd::dispatch;
-
 use super::pearson::pivot;
 use super::significance::{self, Test};
 use super::{Column, Measure, Method, Side, check_lengths, gram, has_nan, keep_complete, wide};
@@ -163,7 +161,7 @@ fn products(columns: &[Column], ranked: &[Ranked], out: &mut [f64], job: &Job) -
     let shifts: Vec<f64> =
         columns.iter().map(|column| pivot(rows, |row| column.get(row))).collect();
     let fill = |i: usize, first: usize, block: &mut [f64]| {
-        dispatch!(simd::level(), _ => match ranked.get(i) {
+        simd::dispatch!(|_| match ranked.get(i) {
             _ if !columns[i].is_plain() => block.fill(f64::NAN),
             None => columns[i].copy_shifted(first, shifts[i], block),
             Some(Ranked::Gapped(..)) => block.fill(f64::NAN),

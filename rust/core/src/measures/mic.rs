@@ -4,7 +4,7 @@
 //! that give the most mutual information. Information is a sum over columns, so dynamic programming
 //! finds the best cuts among the candidates.
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 
 use super::{Measure, joint};
 use crate::rank::Levels;
@@ -130,7 +130,7 @@ impl Grid {
             }
             best[t] = gain[0];
             let gain = &gain[..t.next_multiple_of(8)];
-            dispatch!(simd::level(), s => {
+            simd::dispatch!(|s| {
                 for l in 1..columns {
                     best[l * stride + t] = largest_sum(s, &best[(l - 1) * stride..], gain);
                 }
@@ -147,7 +147,7 @@ impl Grid {
 #[inline(always)]
 fn largest_sum<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let mut largest = [f64x8::splat(simd, f64::NEG_INFINITY); 2];
-    for (a, b) in a.chunks_exact(8).zip(b.chunks_exact(8)) {
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
         // Taking turns between two maxima halves the chain of dependent instructions.
         let sum = f64x8::from_slice(simd, a) + f64x8::from_slice(simd, b);
         largest = [largest[1], largest[0].max(sum)];

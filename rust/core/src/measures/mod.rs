@@ -154,7 +154,7 @@ fn check_lengths(x: usize, y: usize) -> Result<()> {
 }
 
 fn has_nan(values: &[f64]) -> bool {
-    fearless_simd::dispatch!(crate::simd::level(), _ => {
+    crate::simd::dispatch!(|_| {
         values.iter().fold(0u64, |found, value| found | u64::from(value.is_nan())) != 0
     })
 }

@@ -4,7 +4,7 @@
 //! column has a variance of exactly zero. Where that value proves far from the mean, or a square
 //! leaves the range of a float, the pass is repeated in a better frame.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use crate::inference::Variance;
 use crate::inference::ratio::change;
@@ -61,7 +61,7 @@ pub fn with_variance(x: &[f64], y: &[f64], job: &Job) -> Result<(f64, usize, Opt
         let (own, mut sums) = (chunk * CHUNK..x.len().min((chunk + 1) * CHUNK), [0.0; 3]);
         let mut changes = [0.0; BLOCK];
         for (x, y) in x[own.clone()].chunks(BLOCK).zip(y[own].chunks(BLOCK)) {
-            dispatch!(simd::level(), _s => for ((place, x), y) in changes.iter_mut().zip(x).zip(y) {
+            simd::dispatch!(|_| for ((place, x), y) in changes.iter_mut().zip(x).zip(y) {
                 let (x, y) = (frames[0].of(*x), frames[1].of(*y));
                 let change = change(r, [r, 1.0, 1.0], [x * y * part, x * x * part, y * y * part]);
                 *place = if (x + y).is_nan() { 0.0 } else { change };
@@ -145,7 +145,7 @@ pub fn unit_scale(low: f64, high: f64) -> f64 {
 fn moments(x: &[f64], y: &[f64], frames: [Frame; 2], job: &Job) -> Result<([Spread; 2], f64)> {
     let parts = job.map(x.len().div_ceil(CHUNK), |chunk| {
         let rows = chunk * CHUNK..x.len().min((chunk + 1) * CHUNK);
-        Ok(dispatch!(simd::level(), s => sums(s, &x[rows.clone()], &y[rows], frames)))
+        Ok(simd::dispatch!(|s| sums(s, &x[rows.clone()], &y[rows], frames)))
     })?;
     let [n, x, y, xx, yy, xy] = std::array::from_fn(|i| parts.iter().map(|part| part[i]).sum());
     Ok(([Spread { n, sum: x, squares: xx }, Spread { n, sum: y, squares: yy }], xy))

@@ -1,7 +1,7 @@
 //! Pearson's, Spearman's and Kendall's correlations of weighted rows, with each row's influence.
 //! For whole weights they are those of the table with its rows repeated.
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 
 use crate::inference::Estimate;
 use crate::inference::ratio::leave_one_out;
@@ -120,7 +120,7 @@ pub fn kendall([x, y]: [&Levels; 2], shares: &[f64]) -> Estimate {
     // For each row, its balance in y with the rows below it in x, and with those not above it.
     let mut balances = vec![0.0; shares.len()];
     let (order, level) = (x.order(), |row: u32| y.dense[row as usize] as usize);
-    dispatch!(simd::level(), s => for ends in x.starts.windows(2) {
+    simd::dispatch!(|s| for ends in x.starts.windows(2) {
         let tie = &order[ends[0] as usize..ends[1] as usize];
         if let [row] = *tie {
             balances[row as usize] = 2.0 * seen.balance(level(row));

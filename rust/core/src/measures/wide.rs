@@ -3,7 +3,7 @@
 //! Each column is scaled once, so that a product is a correlation, and each tile of products goes
 //! straight to both of its places.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::pearson::Spread;
 use crate::runtime::reserve;
@@ -70,10 +70,12 @@ pub fn correlations(
         let diagonal = lower.is_empty();
         for (i, a) in left.iter().enumerate() {
             for (j, b) in right.iter().enumerate().skip(if diagonal { i } else { 0 }) {
-                dispatch!(simd::level(), s => {
+                simd::dispatch!(|s| {
                     let tile = multiply(s, a, b);
                     write(&mut upper, [i, j], |u, v| tile[u].0[v]);
-                    write(if diagonal { &mut upper } else { &mut lower }, [j, i], |u, v| tile[v].0[u]);
+                    write(if diagonal { &mut upper } else { &mut lower }, [j, i], |u, v| {
+                        tile[v].0[u]
+                    });
                 });
             }
         }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, i32x16, prelude::*};
+use fearless_simd::{i32x16, prelude::*};
 
 use super::Windows;
 use crate::measures::Method;
@@ -49,7 +49,7 @@ pub fn correlations(
         let size = spans.clone().map(|span| span.len()).max().unwrap_or(0);
         let [x, y] = columns.map(|column| Levels::of(column, &job.task()));
         let levels = [x?.dense, y?.dense];
-        dispatch!(simd::level(), s => match method {
+        simd::dispatch!(|s| match method {
             Method::Kendall => slide(&mut Ring::<_, true>::new(s, &levels, size), spans, job),
             _ => slide(&mut Ring::<_, false>::new(s, &levels, size), spans, job),
         })

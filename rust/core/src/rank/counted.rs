@@ -1,7 +1,5 @@
 //! Ranks among distinct whole numbers, by counting bits.
 
-use fearless_simd::dispatch;
-
 use crate::simd;
 
 /// A set of numbers: each word of its bits, with the count of those in the words before.
@@ -22,7 +20,7 @@ impl Counted {
         let mut words = vec![0; bound.div_ceil(64)];
         numbers.iter().for_each(|&number| words[number as usize / 64] |= 1 << (number % 64));
         let counted = Self::new(&words);
-        dispatch!(simd::level(), _s => for number in numbers {
+        simd::dispatch!(|_| for number in numbers {
             *number = counted.below(*number);
         });
         counted

@@ -2,8 +2,6 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::dispatch;
-
 use super::Levels;
 use crate::{Job, Result, simd};
 
@@ -51,10 +49,11 @@ impl Table {
         let (mut keys, mut numbers, mut used) = (vec![f64::NAN; size], vec![0; size], Vec::new());
         let shift = 32 - size.ilog2();
         for (values, slots) in values.chunks(512).zip(slots.chunks_mut(512)) {
-            dispatch!(simd::level(), _ => {
+            simd::dispatch!(|_| {
                 for (slot, value) in slots.iter_mut().zip(values) {
                     let bits = (value + 0.0).to_bits();
-                    let folded = ((bits >> 32) as u32 ^ (bits as u32).rotate_left(7)).wrapping_mul(0x9E37_79B9);
+                    let folded = ((bits >> 32) as u32 ^ (bits as u32).rotate_left(7))
+                        .wrapping_mul(0x9E37_79B9);
                     *slot = (folded ^ folded >> 15).wrapping_mul(0x85EB_CA6B) >> shift;
                 }
             });

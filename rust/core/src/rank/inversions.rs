@@ -1,6 +1,6 @@
 //! The inversions of a permutation, element by element.
 
-use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
+use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use crate::{Job, Result, simd};
 
@@ -19,8 +19,10 @@ pub fn inversions(permutation: &[u32], job: &Job) -> Result<Vec<u32>> {
         permutation.chunks(CHUNK).zip(inversions.chunks_mut(CHUNK)).enumerate()
     {
         job.check()?;
-        dispatch!(simd::level(), s => {
-            for ((&value, inversions), position) in values.iter().zip(inversions).zip((block * CHUNK) as u32..) {
+        simd::dispatch!(|s| {
+            for ((&value, inversions), position) in
+                values.iter().zip(inversions).zip((block * CHUNK) as u32..)
+            {
                 let mut place = value as usize / 64;
                 let mut smaller = (seen[place] & ((1 << (value % 64)) - 1)).count_ones();
                 seen[place] |= 1 << (value % 64);
@@ -28,7 +30,9 @@ pub fn inversions(permutation: &[u32], job: &Job) -> Result<Vec<u32>> {
                     let node = &mut level[place / 16];
                     smaller += node[place % 16];
                     let counts = u32x16::load_array_ref(s, node);
-                    *node = mask32x16::from_bitmask(s, 0xfffe << (place % 16)).select(counts + 1, counts).to_array();
+                    *node = mask32x16::from_bitmask(s, 0xfffe << (place % 16))
+                        .select(counts + 1, counts)
+                        .to_array();
                     place /= 16;
                 }
                 *inversions = (position - smaller) + (value - smaller);

@@ -7,8 +7,6 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use fearless_simd::dispatch;
-
 use super::{Levels, key_of, take_next};
 use crate::{Job, Result, simd};
 
@@ -61,7 +59,7 @@ impl Coder {
         // that vectorises at every level.
         const WHOLE: f64 = (1u64 << 52) as f64;
         let mut items = vec![0; values.len()];
-        dispatch!(simd::level(), _ => {
+        simd::dispatch!(|_| {
             for (row, (item, &value)) in items.iter_mut().zip(values).enumerate() {
                 let offset = (self.warp(value) - self.low).max(0).min(self.span) as u64;
                 let offset = f64::from_bits(offset | WHOLE.to_bits()) - WHOLE;

@@ -1,6 +1,6 @@
 //! Ranking by comparing all pairs, which has no branch to mispredict.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::Levels;
 use crate::simd;
@@ -8,7 +8,7 @@ use crate::simd;
 pub const MOST_ROWS: usize = 128;
 
 pub fn rank(values: &[f64]) -> Levels {
-    let smaller = dispatch!(simd::level(), s => count_smaller(s, values));
+    let smaller = simd::dispatch!(|s| count_smaller(s, values));
     Levels::from_codes(smaller, values.len())
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 use foldhash::HashMap;
 
 use crate::simd;
@@ -50,7 +50,7 @@ impl Block {
 
 /// Adds each row's moments to its cell in every histogram.
 pub fn add_moments(rows: Rows, histograms: &mut [(&[u16], &mut [[f64; MOMENTS]])]) {
-    dispatch!(simd::level(), s => add_moments_in(s, rows, histograms));
+    simd::dispatch!(|s| add_moments_in(s, rows, histograms));
 }
 
 #[inline(always)]
@@ -86,7 +86,7 @@ pub fn add_sides(
     origins: &[[f64; 2]],
     sums: &mut [[f64; SIDE_MOMENTS]],
 ) {
-    dispatch!(simd::level(), s => add_sides_in(s, rows, cells, origins, sums));
+    simd::dispatch!(|s| add_sides_in(s, rows, cells, origins, sums));
 }
 
 /// Each row is a lane. The cells take turns, with no weight for the rows of the others.
@@ -170,7 +170,7 @@ pub fn draws(positions: &[u64], seed: u64) -> Vec<f64> {
         z ^ (z >> 31)
     }
     let (start, mut draws) = (mix(seed), vec![0.0; positions.len()]);
-    dispatch!(simd::level(), _s => for (draw, position) in draws.iter_mut().zip(positions) {
+    simd::dispatch!(|_| for (draw, position) in draws.iter_mut().zip(positions) {
         let step = position.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         *draw = f64::from_bits(1f64.to_bits() | mix(start.wrapping_add(step)) >> 12) - 1.0;
     });

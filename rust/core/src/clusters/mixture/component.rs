@@ -130,7 +130,7 @@ fn low_rank(
         .min_by(|&a, &b| cost(a).total_cmp(&cost(b)))?;
     let mut model = DMatrix::from_diagonal_element(width, width, noise(rank));
     for (vector, variance) in
-        axes.vectors.chunks_exact(MAX_LOW_RANK).zip(&axes.variances).take(rank)
+        axes.vectors.as_chunks::<MAX_LOW_RANK>().0.iter().zip(&axes.variances).take(rank)
     {
         let axis = &basis * DVector::from_column_slice(vector);
         model.ger((variance - noise(rank)).max(0.0), &axis, &axis, 1.0);

@@ -1,6 +1,6 @@
 //! Counting inversions for 32 subsets of one sequence at once.
 
-use fearless_simd::{dispatch, mask16x32, prelude::*, u16x32, u32x16};
+use fearless_simd::{mask16x32, prelude::*, u16x32, u32x16};
 
 use super::lanes::LANES;
 use crate::runtime::{Buffer, BufferPool};
@@ -70,7 +70,7 @@ impl Plan {
     pub fn count(&self, masks: &[u32], job: &Job) -> Result<[u64; LANES]> {
         let mut totals = [0; LANES];
         for pass in &self.0 {
-            dispatch!(simd::level(), s => match pass.digits {
+            simd::dispatch!(|s| match pass.digits {
                 1 => pass.count::<_, 1>(s, masks, &mut totals, job),
                 2 => pass.count::<_, 2>(s, masks, &mut totals, job),
                 3 => pass.count::<_, 3>(s, masks, &mut totals, job),
@@ -147,7 +147,7 @@ impl Pass {
                 if long {
                     across_chunks(tree, DIGITS, &mut earlier, totals);
                 }
-                for node in tree.chunks_exact_mut(NODE) {
+                for node in tree.as_chunks_mut::<NODE>().0 {
                     for counter in &mut node[..4] {
                         u16x32::splat(s, 0).store_array(&mut counter.0);
                     }

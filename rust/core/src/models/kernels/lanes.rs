@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
+use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::orders::Tie;
 use super::subset::{Subset, View};
@@ -118,7 +118,7 @@ impl<const CUBIC: bool> Ties<CUBIC> {
 
     pub fn new(ties: &[Tie], view: &View) -> Self {
         let mut found = Self { touched: Vec::new(), untouched: 0.0 };
-        dispatch!(simd::level(), _s => for tie in ties {
+        simd::dispatch!(|_| for tie in ties {
             match view.within(tie) {
                 run if run.is_empty() => found.untouched += Self::term(tie.len() as f64),
                 run => found.touched.push((run.start as u32..run.end as u32, tie.len() as f64)),
@@ -131,7 +131,7 @@ impl<const CUBIC: bool> Ties<CUBIC> {
     /// position in the view.
     pub fn sums(&self, mask_at: impl Fn(usize) -> u32) -> [[f64; LANES]; 2] {
         let (mut inside, mut rest) = ([0.0; LANES], [self.untouched; LANES]);
-        dispatch!(simd::level(), s => for (run, whole) in &self.touched {
+        simd::dispatch!(|s| for (run, whole) in &self.touched {
             let mut counts = [u32x16::splat(s, 0); 2];
             for position in run.clone() {
                 counts = count(s, counts, mask_at(position as usize));

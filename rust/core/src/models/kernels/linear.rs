@@ -27,9 +27,9 @@ fn with_intercept(predictors: &[Vec<f64>], rows: usize) -> DMatrix<f64> {
 
 /// Each row of `x`, times the inverse of X'WX. `None` where the predictors are dependent.
 fn pulls(x: &DMatrix<f64>, weights: &DVector<f64>) -> Option<DMatrix<f64>> {
-    let mut weighted = x.clone();
+    let mut weighted = (x.nrows() > x.ncols()).then(|| x.clone())?;
     weighted.column_iter_mut().for_each(|mut column| column.component_mul_assign(weights));
-    Some(x * invert(x.tr_mul(&weighted))?).filter(|_| x.nrows() > x.ncols())
+    Some(x * invert(x.tr_mul(&weighted))?)
 }
 
 /// The change that leaving out each row makes, given its weighted residual: the HC3 estimator.

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use fearless_simd::dispatch;
-
 use super::{change, ratio};
 use crate::data::Cover;
 use crate::inference::Estimate;
@@ -81,11 +79,12 @@ pub fn jackknife(levels: &[Levels; 2], cover: &Cover, job: &Job) -> Result<Estim
             *lost = (u * v) as f64 - along_x.at(u) - along_y.at(v);
         }
         let runs = |target: &Levels, levels: &[u32]| -> Vec<u32> {
-            let run = |&level: &u32| target.starts[level as usize + 1] - target.starts[level as usize];
+            let run =
+                |&level: &u32| target.starts[level as usize + 1] - target.starts[level as usize];
             if target.has_ties() { levels.iter().map(run).collect() } else { vec![1; levels.len()] }
         };
         let (x_runs, y_runs) = (runs(x, xs), runs(y, ys));
-        dispatch!(simd::level(), _s => for ((lost, &s), &t) in lost.iter_mut().zip(&x_runs).zip(&y_runs) {
+        simd::dispatch!(|_| for ((lost, &s), &t) in lost.iter_mut().zip(&x_runs).zip(&y_runs) {
             let (s, t) = (f64::from(s), f64::from(t));
             *lost = change(rho, sums, [*lost, (rows - s) * (rows + s), (rows - t) * (rows + t)]);
         });

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::dispatch;
 use nalgebra::DMatrix;
 
 use super::sums::{self, Features};
@@ -120,7 +119,7 @@ impl Scaled {
 
 /// Copies the `values` whose bits are set in `words`, and zeros for the others.
 fn keep(values: &[f64], words: &[u64], kept: &mut [f64]) {
-    dispatch!(simd::level(), _s => {
+    simd::dispatch!(|_| {
         for ((kept, values), word) in kept.chunks_mut(64).zip(values.chunks(64)).zip(words) {
             for (bit, (kept, value)) in kept.iter_mut().zip(values).enumerate() {
                 *kept = f64::from_bits(value.to_bits() & (word >> bit & 1).wrapping_neg());
@@ -135,7 +134,7 @@ pub fn rescale(values: &mut [f64], centre: f64) -> (f64, bool) {
     // Halves, as the difference of two huge values can overflow.
     let half = |value: f64| (0.5 * value - 0.5 * centre).abs().to_bits();
     // Bits order as magnitudes do, and whole numbers let the compiler use vectors.
-    let widest = f64::from_bits(dispatch!(simd::level(), _s => {
+    let widest = f64::from_bits(simd::dispatch!(|_| {
         let mut widest = 0;
         for &value in values.iter() {
             widest = half(value).max(widest);
@@ -144,7 +143,7 @@ pub fn rescale(values: &mut [f64], centre: f64) -> (f64, bool) {
     }));
     let exponent = if widest > 0.0 { libm::ilogb(widest).clamp(-1000, 1000) } else { 0 };
     let scale = libm::scalbn(2.0, -exponent);
-    let tiny = dispatch!(simd::level(), _s => {
+    let tiny = simd::dispatch!(|_| {
         let (centre, scale, mut tiny) = (0.5 * centre, scale, 0u64);
         for value in values {
             let deviation = 0.5 * *value - centre;
@@ -247,7 +246,7 @@ impl Moments {
         // From the side's own mean first, since the shared centre may be far from these values.
         let mean = centre + offset;
         let remainder = (centre - mean) + offset;
-        dispatch!(simd::level(), _s => for value in &mut values {
+        simd::dispatch!(|_| for value in &mut values {
             *value = ((*value - mean) - remainder) * scale;
         });
         values

@@ -1,7 +1,5 @@
 //! Pearson's r, from moments.
 
-use fearless_simd::dispatch;
-
 use super::moments::Moments;
 use super::{Kernel, change};
 use crate::data::Targets;
@@ -40,7 +38,7 @@ impl Kernel for Pearson {
         job.check()?;
         let [mut xs, ys] = [0, 1].map(|target| self.0.standardised(target, cover, &side));
         let (r, weight) = (side.correlation(0, 1), 1.0 / (side.rows - 1.0));
-        dispatch!(simd::level(), _s => for (x, y) in xs.iter_mut().zip(&ys) {
+        simd::dispatch!(|_| for (x, y) in xs.iter_mut().zip(&ys) {
             *x = change(r, [r, 1.0, 1.0], [*x * y * weight, *x * *x * weight, y * y * weight]);
         });
         Ok(Estimate::new(r, xs))

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, mask16x32, mask32x16, prelude::*, u16x32, u32x16, u64x8};
+use fearless_simd::{mask16x32, mask32x16, prelude::*, u16x32, u32x16, u64x8};
 
 use super::counts::Counts;
 use super::lanes::{self, Batch, LANES, Lanes, count};
@@ -86,7 +86,7 @@ impl<const ENDS: usize> Sorted<ENDS> {
     /// The rows in `x` order, and [`AHEAD`] blank ones.
     fn rows(&self, y: &View, pool: &BufferPool) -> Buffer<Row<ENDS>> {
         let mut rows = pool.filled(Row { y_run: [0; ENDS], y_rank: 0 }, self.y_runs.len() + AHEAD);
-        dispatch!(simd::level(), _s => for (row, run) in rows.iter_mut().zip(&self.y_runs) {
+        simd::dispatch!(|_| for (row, run) in rows.iter_mut().zip(&self.y_runs) {
             for (before, &end) in row.y_run.iter_mut().zip(&run.0) {
                 *before = y.before(end);
                 row.y_rank += end;
@@ -284,11 +284,11 @@ impl<const ENDS: usize> Kernel for Spearman<ENDS> {
             let [x_terms, y_terms] = ties
                 .each_ref()
                 .map(|(view, ties)| ties.sums(|place| batch.masks[view.addresses[place] as usize]));
-            let counts =
-                dispatch!(simd::level(), s => Counts::new(s, &batch.masks, &y.addresses, pool));
+            let counts = simd::dispatch!(|s| Counts::new(s, &batch.masks, &y.addresses, pool));
             job.check()?;
             let masks = gather(&batch.masks, &x_everywhere, pool);
-            let sums = dispatch!(simd::level(), s => products(s, &rows, &orders.x.ties, &masks, &counts, job))?;
+            let sums =
+                simd::dispatch!(|s| products(s, &rows, &orders.x.ties, &masks, &counts, job))?;
 
             let lane = |(lane, &size): (usize, &usize)| {
                 let [inside, rest] =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, mask32x16, prelude::*, u32x16};
+use fearless_simd::{mask32x16, prelude::*, u32x16};
 
 use super::orders::{Order, Orders, Tie};
 use crate::data::{Parent, bits};
@@ -91,10 +91,11 @@ impl View {
         let (blocks, tail) = order.addresses.as_chunks::<64>();
         let mut last = [0; 64];
         last[..tail.len()].copy_from_slice(tail);
-        dispatch!(simd::level(), s => {
+        simd::dispatch!(|s| {
             let (addresses, words, mut count) = (&mut addresses[..], &taken.0[..], 0);
             for (index, position) in positions.iter_mut().enumerate() {
-                let (block, used) = blocks.get(index).map_or((&last, tail.len()), |block| (block, 64));
+                let (block, used) =
+                    blocks.get(index).map_or((&last, tail.len()), |block| (block, 64));
                 let mut inside = 0;
                 for &address in block[..used].iter().rev() {
                     inside = 2 * inside + (words[address as usize / 64].0 >> (address % 64) & 1);

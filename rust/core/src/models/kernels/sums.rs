@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f64x2, f64x8, prelude::*, u8x64, u16x32};
+use fearless_simd::{f64x2, f64x8, prelude::*, u8x64, u16x32};
 
 use crate::data::{Cut, Split};
 use crate::simd::Aligned;
@@ -47,7 +47,7 @@ pub fn total(features: &impl Features, rows: &[u32]) -> Vec<f64> {
     let block_rows = (BLOCK / stride).clamp(1, rows.len().max(1));
     let mut block = vec![0.0; block_rows * stride];
     let mut sums = block.clone();
-    dispatch!(simd::level(), _s => for rows in rows.chunks(block_rows) {
+    simd::dispatch!(|_| for rows in rows.chunks(block_rows) {
         features.write(rows, stride, &mut block);
         add(&mut sums, &block[..rows.len() * stride]);
     });
@@ -85,7 +85,7 @@ pub fn each_cut<State, T: Send>(
         splits.chunks(splits.len().div_ceil(tasks.max(1)).max(1).next_multiple_of(2)).collect();
     let visited = job.map(groups.len(), |group| {
         let splits = groups[group];
-        let sums = dispatch!(simd::level(), s => match stride {
+        let sums = simd::dispatch!(|s| match stride {
             2 => slot_sums::<_, f64x2<_>>(s, features, rows, splits, job),
             _ => slot_sums::<_, f64x8<_>>(s, features, rows, splits, job),
         })?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{dispatch, prelude::*, u16x32};
+use fearless_simd::{prelude::*, u16x32};
 
 use crate::data::Slots;
 use crate::data::bits;
@@ -144,7 +144,7 @@ impl<'a> Opened<'a> {
         }
         let mut members = vec![Member::default(); total];
         if total > 0 {
-            let locals = dispatch!(simd::level(), s => find(s, cells, buckets, total));
+            let locals = simd::dispatch!(|s| find(s, cells, buckets, total));
             // The rows lie far apart. In a loop of their own, many are fetched at once.
             let rows: Vec<u32> = locals.iter().map(|&local| rows[local as usize]).collect();
             rows.iter().take(simd::AHEAD).for_each(|&row| simd::prefetch(values, row as usize));

@@ -1,7 +1,5 @@
 //! How much of a difference is left under each plain explanation of it.
 
-use fearless_simd::dispatch;
-
 use super::held::Held;
 use crate::data::descriptor::histogram;
 use crate::data::{Cover, Design};
@@ -174,9 +172,10 @@ fn buckets(scores: &[f32], sides: [&Cover; 2]) -> Vec<u16> {
     const MIDDLE: f32 = (BUCKETS - 1) as f32 / 2.0;
     let mut codes = vec![0; scores.len()];
     let words = sides[0].words().iter().zip(sides[1].words());
-    dispatch!(simd::level(), _s => {
+    simd::dispatch!(|_| {
         for (code, score) in codes.iter_mut().zip(scores) {
-            *code = (MIDDLE + MIDDLE * score / (1.0 + score.abs()) + WHOLE).to_bits() as u16 % BUCKETS as u16;
+            *code = (MIDDLE + MIDDLE * score / (1.0 + score.abs()) + WHOLE).to_bits() as u16
+                % BUCKETS as u16;
         }
         for (codes, (first, second)) in codes.chunks_mut(64).zip(words) {
             let neither = !(first | second);

@@ -1,7 +1,5 @@
 //! Sums of a few numbers of each row, by the codes of a column: the one pass that the search repeats.
 
-use fearless_simd::dispatch;
-
 use crate::data::Coded;
 use crate::simd::Aligned;
 use crate::{Job, Result, simd};
@@ -121,7 +119,7 @@ fn sum<const N: usize>(
     let mut tallies: Vec<Tally<N>> = columns.iter().map(|column| Tally::new(column)).collect();
     let mut block = Aligned::zeros(BLOCK.min(rows.len()) * N);
     let block = block.get().as_chunks_mut::<N>().0;
-    dispatch!(simd::level(), _s => for rows in rows.chunks(BLOCK) {
+    simd::dispatch!(|_| for rows in rows.chunks(BLOCK) {
         for (terms, &row) in block.iter_mut().zip(rows) {
             *terms = numbers(row as usize);
         }

@@ -10,7 +10,7 @@ mod tally;
 #[cfg(test)]
 mod twin;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 use gram::{Block, Grams, PANEL, Panel, ZEROS};
 use grid::{Axis, Grid};
 use rand::SeedableRng;
@@ -151,8 +151,8 @@ impl Pairs<'_> {
                 let (mut grams, mut tally) = (grams(task / parts), Tally::default());
                 for grid in grids.iter().skip(task % parts).step_by(parts) {
                     job.check()?;
-                    dispatch!(simd::level(), s => grams.sum(s, grid));
-                    dispatch!(simd::level(), s => tally.add(s, &grams, grid, &whole[task / parts]));
+                    simd::dispatch!(|s| grams.sum(s, grid));
+                    simd::dispatch!(|s| tally.add(s, &grams, grid, &whole[task / parts]));
                     job.advance(grid.points.len() as u64);
                 }
                 Ok(tally)
@@ -218,7 +218,7 @@ impl Pairs<'_> {
 fn correlations(mut grams: Grams, grid: &Grid, least: usize) -> Block {
     let least = least as f32 - grid.runs.iter().map(|run| run.lost).sum::<f32>();
     let mut block = [ZEROS; PANEL];
-    dispatch!(simd::level(), s => {
+    simd::dispatch!(|s| {
         grams.sum(s, grid);
         for (line, out) in block[..grams.lines].iter_mut().enumerate() {
             for half in grams.halves(line) {
