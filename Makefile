@@ -43,7 +43,7 @@ bench:
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --upgrade "pip>=25.1" "maturin>=1.9.4,<2"
+	$(BIN)/pip install --upgrade "pip>=25.1" "maturin>=1.17,<2"
 	touch $@
 
 $(VENV)/test-tools: pyproject.toml $(VENV)/created

@@ -1,6 +1,7 @@
 """Imports point one way, between the parts of the package and between the modules of each."""
 
 import ast
+import inspect
 import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
@@ -52,3 +53,11 @@ def test_no_parts_import_each_other():
         parts.add(part, *{name.split(".")[1] for name in imported_by(module)} - {part})
     order = list(parts.static_order())
     assert order.index("tables") < order.index("io") < order.index("subgroups") < order.index("cli")
+
+
+def test_every_public_signature_can_be_inspected():
+    classes = [corrmine.Result, corrmine.Subgroup, corrmine.Profile, corrmine.ORCLUS]
+    methods = [
+        method for own in classes for _, method in inspect.getmembers(own, inspect.isfunction)
+    ]
+    assert all(isinstance(inspect.signature(method), inspect.Signature) for method in methods)

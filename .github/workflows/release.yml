@@ -16,7 +16,7 @@ defaults:
 
 jobs:
   wheel:
-    # One abi3 wheel a platform serves every CPython from 3.11 on.
+    # One abi3 wheel a platform serves every CPython from 3.14 on.
     strategy:
       fail-fast: false
       matrix:
@@ -28,7 +28,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --locked --out dist
@@ -47,7 +47,7 @@ jobs:
         if: matrix.os == 'ubuntu-24.04'
         run: |
           sed -n '/^dependencies/,/^test = /s/.*"\([a-z0-9-]*\)[][a-z]*>=\([0-9.]*\)".*/\1==\2/p' pyproject.toml > lowest.txt
-          python -m pip install -r lowest.txt "pandas<3"
+          python -m pip install -r lowest.txt
           python -m pytest --quiet --numprocesses 2
       - uses: actions/upload-artifact@v4
         with:
@@ -62,7 +62,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist

@@ -81,7 +81,7 @@ def _identity(file: Path | int) -> object:
     """What all the names of one regular file share; None for a pipe, a device or no file."""
     try:
         found = os.stat(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
 

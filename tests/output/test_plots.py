@@ -10,8 +10,7 @@ from scipy import stats
 import corrmine as cm
 from tests.output.tools import MODELS, line_and_plane, planted
 
-# matplotlib before 3.10.7 calls pyparsing by names that are deprecated there.
-pytestmark = pytest.mark.filterwarnings("error", "ignore:'.*' (argument is )?deprecated.* use '")
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 def legend(ax):

@@ -213,6 +213,6 @@ def run(name, seed):
     """Whether the call gave a result. Only a refusal that names its cause may take its place."""
     try:
         CALLS[name](np.random.default_rng(seed))
-    except (cm.InputError, cm.InputTypeError):
+    except cm.InputError, cm.InputTypeError:
         return False
     return True

@@ -1,12 +1,11 @@
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Work: TypeAlias = tuple[NDArray[np.float64], int, Callable[[int, int], object] | None]
-_Labels: TypeAlias = NDArray[np.int32]
-_Form: TypeAlias = tuple[list[float], list[float], float, float]
+type _Work = tuple[NDArray[np.float64], int, Callable[[int, int], object] | None]
+type _Labels = NDArray[np.int32]
+type _Form = tuple[list[float], list[float], float, float]
 
 __all__ = ["copac", "four_c", "lmclus", "mixture", "moments", "nearest", "orclus"]
 

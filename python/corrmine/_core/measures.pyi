@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,13 @@ from ..measures._design import Design
 
 __all__ = ["METHODS", "Groups", "Measure", "fisher_interval", "stretches", "zou_interval"]
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Counts: TypeAlias = NDArray[np.uint32]
-_Numbers: TypeAlias = tuple[_Floats, _Floats | None]
-_Progress: TypeAlias = Callable[[int, int], object] | None
+type _Floats = NDArray[np.float64]
+type _Counts = NDArray[np.uint32]
+type _Numbers = tuple[_Floats, _Floats | None]
+type _Progress = Callable[[int, int], object] | None
 
-_Spread: TypeAlias = tuple[float, float]
-_Tested: TypeAlias = tuple[float, int, str, tuple[float, float], _Spread | None]
+type _Spread = tuple[float, float]
+type _Tested = tuple[float, int, str, tuple[float, float], _Spread | None]
 
 METHODS: list[str]
 

@@ -30,7 +30,7 @@ class Identity:
     residuals: tuple[float, ...]
 
     @classmethod
-    def of(cls, equation: Equation, frame: pl.DataFrame, *, tighten: bool = False) -> "Identity":
+    def of(cls, equation: Equation, frame: pl.DataFrame, *, tighten: bool = False) -> Identity:
         """With ``tighten``, it allows for no rounding if no row of the table needs that."""
         n_rows, is_exact = 0, tighten
         rows, misses, tolerances = [], [], [np.zeros(0)]

@@ -27,22 +27,22 @@ class Space:
     most_terms: int
 
     @classmethod
-    def sums(cls, names: Sequence[str], most_terms: int) -> "Space":
+    def sums(cls, names: Sequence[str], most_terms: int) -> Space:
         return cls([{(name,): 1.0} for name in names], False, most_terms)
 
     @classmethod
-    def products(cls, sample: Sample, names: Sequence[str], most_terms: int) -> "Space":
+    def products(cls, sample: Sample, names: Sequence[str], most_terms: int) -> Space:
         return cls([{(name,): 1.0} for name in names if name not in sample.dates], True, most_terms)
 
     @classmethod
-    def sums_of_products(cls, sample: Sample, names: Sequence[str]) -> "Space":
+    def sums_of_products(cls, sample: Sample, names: Sequence[str]) -> Space:
         """For such as ``total = quantity * price + shipping``."""
         names = [name for name in names if name not in sample.dates]
         pairs = combinations(names, 2)
         return cls([{m: 1.0} for m in (*zip(names), *pairs)], False, _MIXED_TERMS)
 
     @classmethod
-    def products_of_sums(cls, sample: Sample, names: Sequence[str]) -> "Space":
+    def products_of_sums(cls, sample: Sample, names: Sequence[str]) -> Space:
         """For such as ``margin = (price - cost) / price`` and ``net = list * (1 - discount)``."""
         features = cls.products(sample, names, 0).features
         for name in names:

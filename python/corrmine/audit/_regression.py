@@ -35,7 +35,7 @@ class Regression:
     """How far rounding may move the sum in a typical row; 0 if the fit is exact."""
 
     @classmethod
-    def of(cls, draft: Equation, sample: Sample, values: Values, says: Mask) -> "Regression | None":
+    def of(cls, draft: Equation, sample: Sample, values: Values, says: Mask) -> Regression | None:
         """The fit that starts from ``draft``. The rows that ``says`` marks set the scale."""
         terms = dict(draft.terms)
         if draft.is_linear and () not in terms:

@@ -53,7 +53,7 @@ class Identities(Saved):
     def __iter__(self) -> Iterator[str]:
         return map(str, self.identities)
 
-    def __getitem__(self, index: int | slice) -> "Identities":
+    def __getitem__(self, index: int | slice) -> Identities:
         """Some of the equations, to check or save those alone."""
         chosen = self.identities[index]
         return replace(self, identities=chosen if isinstance(chosen, tuple) else (chosen,))
@@ -89,7 +89,7 @@ class Identities(Saved):
         return self.on(data).violations
 
     @one_interrupt()
-    def on(self, data: Table) -> "Identities":
+    def on(self, data: Table) -> Identities:
         """The same equations and tolerances, with the counts and violations of another table."""
         equations = [identity.equation for identity in self.identities]
         needed = [[*e.columns, *(condition.column for condition in e.rule)] for e in equations]

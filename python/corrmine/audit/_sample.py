@@ -70,7 +70,7 @@ class Sample:
     """The times that are points of the calendar."""
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, names: list[str]) -> "Sample":
+    def of(cls, frame: pl.DataFrame, names: list[str]) -> Sample:
         random = np.random.default_rng(0)
         drawn = random.choice(frame.height, min(frame.height, _POOL), replace=False)
         added = np.unique(np.concatenate([drawn[:0], *_rare_rows(frame, names, drawn[:CORE])]))

@@ -1,5 +1,8 @@
 """What every clusterer shares: the fitted attributes, prediction and printing."""
 
+# Keeps `inspect.signature` from evaluating the names that only type checkers import.
+from __future__ import annotations
+
 import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -87,7 +90,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The cluster under whose model each row is most likely, or -1 if it fits none."""
         return self._predict(new_rows(self, X))
 
-    def plot(self, X: Any, **options: Any) -> "Figure":
+    def plot(self, X: Any, **options: Any) -> Figure:
         """Draw the rows of ``X`` with each cluster's flat; see `corrmine.plots.clusters`."""
         from ..plots import clusters
 

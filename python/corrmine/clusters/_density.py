@@ -28,7 +28,7 @@ class Density:
     log_height: float
 
     @classmethod
-    def of(cls, moments: Moments, normals: Floats, unit: Floats) -> "Density":
+    def of(cls, moments: Moments, normals: Floats, unit: Floats) -> Density:
         """``normals`` has a row for each equation, and ``unit`` a yardstick for each column."""
         width = len(unit)
         basis = np.linalg.qr((normals * unit).T, mode="complete").Q
@@ -43,7 +43,7 @@ class Density:
         return cls(moments.count, moments.mean, whitening, len(normals), float(log_height))
 
     @classmethod
-    def round(cls, moments: Moments, unit: Floats) -> "Density":
+    def round(cls, moments: Moments, unit: Floats) -> Density:
         """The density without equations, for which every direction is along the flat."""
         return cls.of(moments, np.empty((0, len(unit))), unit)
 

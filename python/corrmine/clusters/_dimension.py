@@ -35,7 +35,7 @@ class Axes:
     variances: Floats
 
     @classmethod
-    def of(cls, moments: Moments, scale: Floats) -> "Axes":
+    def of(cls, moments: Moments, scale: Floats) -> Axes:
         """The axes of ``moments``. Constant columns come last, each as an axis of its own."""
         varies = moments.spread > 0
         width, count = len(scale), int(varies.sum())

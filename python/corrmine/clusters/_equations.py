@@ -37,7 +37,7 @@ class Equations:
     constant_errors: Floats
 
     @classmethod
-    def of(cls, moments: Moments, axes: Axes, dim: int) -> "Equations":
+    def of(cls, moments: Moments, axes: Axes, dim: int) -> Equations:
         """The equations of the flat that the first ``dim`` axes span."""
         strong, weak = axes.vectors[:dim], axes.vectors[dim:]
         freedom = max(moments.count - dim - 1, 1)
@@ -72,12 +72,12 @@ class Equations:
             np.hypot(scatter / freedom**0.5, from_tilt),
         )
 
-    def only(self, kept: NDArray[np.bool]) -> "Equations":
+    def only(self, kept: NDArray[np.bool]) -> Equations:
         """Some of the equations."""
         arrays = self.coefficients, self.constants, self.coefficient_errors, self.constant_errors
         return Equations(list(compress(self.pivots, kept)), *(array[kept] for array in arrays))
 
-    def stated(self, moments: Moments, names: Sequence[str], scale: Floats) -> list["Statement"]:
+    def stated(self, moments: Moments, names: Sequence[str], scale: Floats) -> list[Statement]:
         """Each equation without its noise terms, and with the digits that the data support.
 
         An equation in one column is loose or tight against that column's ``scale``.

@@ -26,7 +26,7 @@ class Law:
     """Whether the mixture has let in rows that break it, which a coarse column can make it do."""
 
     @classmethod
-    def of(cls, flat: Flat, strays: Floats) -> "Law":
+    def of(cls, flat: Flat, strays: Floats) -> Law:
         """``strays`` are rows outside all clusters. Those that leave a level of the flat, such as
         the few invoices with a discount, give that column's coefficients."""
         across = (flat.normals / flat.unit).T / flat.scatter

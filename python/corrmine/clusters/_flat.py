@@ -104,13 +104,13 @@ class Flat:
         """The distances of ``rows`` from the flat along each normal, in standard deviations."""
         return np.asarray((rows - self.moments.mean) @ (self.normals / self.unit).T / self.scatter)
 
-    def holds(self, other: "Flat") -> bool:
+    def holds(self, other: Flat) -> bool:
         """Whether nearly all rows of ``other`` lie on this flat."""
         squares = np.mean(self.across(other.few) ** 2, axis=1)
         # Nine tenths of a normal variable's squares are below 2.7, and more with more directions.
         return bool(np.quantile(squares, 0.9) <= 2.7 * SAME_FLAT**2)
 
-    def is_thicker_than(self, other: "Flat") -> bool:
+    def is_thicker_than(self, other: Flat) -> bool:
         """Whether ``other`` has under half the scatter, or has along one of this flat's thickest
         normals. Scatter that may be mere rounding does not count."""
         if other.relations == self.relations and self.scatter[0] > max(2 * other.scatter[0], _THIN):

@@ -67,7 +67,7 @@ class Group:
     """The number of the curve that it is a piece of."""
     is_on_curve: bool = False
     """Whether that curve stands out as a whole."""
-    host: "Group | None" = None
+    host: Group | None = None
     """The thinnest other flat that it lies in."""
 
     @property

@@ -48,13 +48,13 @@ class Moments:
     root: Floats
 
     @classmethod
-    def of(cls, rows: Floats, members: Indices | None = None) -> "Moments":
+    def of(cls, rows: Floats, members: Indices | None = None) -> Moments:
         """The moments of ``rows[members]``."""
         mean, root = core.moments((rows, 1, None), members)
         return cls(len(rows if members is None else members), mean, root.reshape(len(mean), -1))
 
     @classmethod
-    def typical(cls, rows: Floats) -> "Moments":
+    def typical(cls, rows: Floats) -> Moments:
         """A yardstick for the parts of a table: its moments with the outer 2% of values pulled in.
 
         Against the plain spread, one wild value would make every cluster look like a point.
@@ -64,11 +64,11 @@ class Moments:
         low, high = np.sort(sample, axis=0)[[outer, -1 - outer]]
         return cls.of(np.where(low < high, np.clip(sample, low, high), sample))
 
-    def select(self, columns: NDArray[np.bool]) -> "Moments":
+    def select(self, columns: NDArray[np.bool]) -> Moments:
         """The moments of some columns."""
         return Moments(self.count, self.mean[columns], self.root[:, columns])
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         count = self.count + other.count
         own, others = self.count / count, other.count / count
         shift = other.mean - self.mean

@@ -54,7 +54,7 @@ class _Student:
     log_height: float
 
     @classmethod
-    def fit(cls, points: Floats, floor: Floats, share: float) -> tuple["_Student", Floats]:
+    def fit(cls, points: Floats, floor: Floats, share: float) -> tuple[_Student, Floats]:
         """The distribution, and each point's squared distance had it been left out."""
         count, width = points.shape
         weights = np.ones(count)
@@ -105,7 +105,7 @@ class Students:
         shares = self.sizes / self.sizes.sum()
         return float(-shares @ np.log(shares))
 
-    def settled(self, points: Floats, least: int = 1) -> "Students":
+    def settled(self, points: Floats, least: int = 1) -> Students:
         """The mixture with each row in its likeliest group, as long as all keep ``least`` rows."""
         mixture = self
         for _ in range(_MAX_STEPS):

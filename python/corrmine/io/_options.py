@@ -50,7 +50,7 @@ class Options:
                 raise InputError(f"{name} must be a whole number from 0 up; got {rows!r}.")
         try:
             "".encode("utf-8" if self.encoding is None else self.encoding)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise unknown("encoding", self.encoding, ("utf-8", "utf-16", "cp1252")) from None
         by_column = self.na_values if isinstance(self.na_values, Mapping) else {}
         self._missing = [] if by_column else _words(self.na_values)

@@ -73,7 +73,7 @@ def read_json(source: Source, options: Options) -> pl.DataFrame:
     try:
         with source.stream() if source.is_plain else io.BytesIO(source.text().encode()) as stream:
             frame = parse(stream, infer_schema_length=None)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError:
         text, remarks = source.text(), r"(?m)^(?:```|//|#).*"
         options.left_out(([line] for line in re.findall(remarks, text)), "of comments")
         frame = _parse_leniently(re.sub(remarks, "", text))

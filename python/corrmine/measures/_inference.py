@@ -162,7 +162,7 @@ class Plan(NamedTuple):
         robust: bool,
         permutations: int | None,
         n_jobs: int | None,
-    ) -> "Plan":
+    ) -> Plan:
         measure = measure_of(method, options)
         choice("alternative", alternative, _ALTERNATIVES)
         if not measure.is_signed:

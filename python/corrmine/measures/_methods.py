@@ -68,7 +68,7 @@ def column_for(method: str, side: int, values: Any, name: str, threads: int) -> 
     try:
         if not (isinstance(values, pl.Series) and is_text(series := values)):
             return as_numbers(values, name)
-    except (InputError, InputTypeError):
+    except InputError, InputTypeError:
         if not is_text(series := as_series(values, name)):
             raise
     if not takes_labels(method, side):

@@ -34,10 +34,10 @@ class Column:
     def text(self, value: Any) -> str:
         return "-" if value is None else self.show(value)
 
-    def unprinted(self) -> "Column":
+    def unprinted(self) -> Column:
         return Column(self.dtype, self.show, False, self.left)
 
-    def listed(self, separator: str = ", ") -> "Column":
+    def listed(self, separator: str = ", ") -> Column:
         """A column of lists of such values."""
 
         def show(items: list[Any]) -> str:

@@ -126,7 +126,7 @@ class Effect(Model):
         low, high = self.contrast(fields["effect_low"], fields["effect_high"])
         means = self.contrast(fields["mean_treated"], fields["mean_control"])
         sizes = (count(fields[name], "row") for name in ("n_treated", "n_control"))
-        arms = map("{} for {} ({})".format, means, self.arms(targets), sizes)
+        arms = map("{} for {} ({})".format, means, self.arms(targets), sizes, strict=True)
         text = (
             f"{self.phrase(targets)} is {own} (95% interval {low} to {high}), against {other} in "
             f"{self.others}. The mean is {' and '.join(arms)}."

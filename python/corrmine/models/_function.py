@@ -53,7 +53,7 @@ class Function(Model):
     def picklable(self) -> Model:
         try:
             pickle.dumps(self.score)
-        except (pickle.PicklingError, AttributeError, TypeError):
+        except pickle.PicklingError, AttributeError, TypeError:
             return Function(unsaved).against(self.reference).under(self.roles)
         return self
 
@@ -75,7 +75,7 @@ class Function(Model):
             value: Any = self.score(inside, outside)
             try:
                 return float(value)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputTypeError(
                     f"A model function must return one number; got {type(value).__name__}."
                 ) from None

@@ -93,7 +93,7 @@ class Model:
         """The settings that a saved result keeps."""
         return {f.name: getattr(self, f.name) for f in fields(self) if f.init}
 
-    def picklable(self) -> "Model":
+    def picklable(self) -> Model:
         """The model without what pickle cannot hold."""
         return self
 

@@ -49,10 +49,10 @@ class Sample:
         missing = np.logical_or.reduce([np.isnan(values) for values in self.arrays])
         return ~missing if missing.any() else slice(None)
 
-    def select(self, names: Sequence[str]) -> "Sample":
+    def select(self, names: Sequence[str]) -> Sample:
         return Sample({name: self.targets[name] for name in names}, self.design)
 
-    def take(self, rows: Rows) -> "Sample":
+    def take(self, rows: Rows) -> Sample:
         # Positions are several times as quick to index by as a mask.
         at = rows if isinstance(rows, slice) else np.flatnonzero(rows)
         return Sample(
@@ -63,7 +63,7 @@ class Sample:
         units = self.design.units
         return None if units is None else int(np.count_nonzero(np.bincount(units)))
 
-    def complete(self) -> "Sample":
+    def complete(self) -> Sample:
         return self.take(self.present)
 
 

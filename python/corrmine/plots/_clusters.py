@@ -52,7 +52,7 @@ class Clustering:
     remarks: Sequence[str] = ()
 
     @classmethod
-    def of(cls, estimator: Any, X: Any) -> "Clustering":
+    def of(cls, estimator: Any, X: Any) -> Clustering:
         from ..clusters import CorrelationModel
         from ..clusters._input import column_names, new_rows, own_errors
 

@@ -41,7 +41,7 @@ class Sides:
     rest: Side
 
     @classmethod
-    def of(cls, subgroup: Subgroup, data: Table) -> "Sides":
+    def of(cls, subgroup: Subgroup, data: Table) -> Sides:
         frame = (
             subgroup.data if data is None else as_frame(data, [None, subgroup.spec.roles.columns])
         )

@@ -74,7 +74,7 @@ class Condition:
     is_narrow: bool = False
 
     @classmethod
-    def on(cls, series: pl.Series, op: str, values: Sequence[Any] = ()) -> "Condition":
+    def on(cls, series: pl.Series, op: str, values: Sequence[Any] = ()) -> Condition:
         """A condition on ``series``, with ``values`` in their stored form."""
         dtype: Any = series.dtype
         kinds = {

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,6 @@ Positions = NDArray[np.uint64]
 Sums = dict[str, Any]
 """What a tally has seen of some rows. Those of two sets of rows add up, key by key."""
 
-_Kept = TypeVar("_Kept")
 _CUTS: dict[str, Callable[..., Mask]] = {"<=": np.less_equal, ">=": np.greater_equal}
 _KEPT_BYTES = 30 << 20
 _PER_DRAW = 1 << 18
@@ -37,7 +36,7 @@ class Batch:
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+    def joined(cls, batches: Sequence[Batch]) -> Batch:
         """All their rows, each once, in the order of the table."""
         frame = pl.concat([batch.frame for batch in batches], rechunk=True)
         positions = np.concatenate([batch.positions for batch in batches])
@@ -45,17 +44,17 @@ class Batch:
         is_ordered = (positions[1:] > positions[:-1]).all()
         return whole if is_ordered else whole.take(np.unique(positions, return_index=True)[1])
 
-    def kept(self, key: Hashable, work: Callable[[], _Kept]) -> _Kept:
+    def kept[Kept](self, key: Hashable, work: Callable[[], Kept]) -> Kept:
         if key not in self._kept:
             self._kept[key] = work()
-        return cast(_Kept, self._kept[key])
+        return cast(Kept, self._kept[key])
 
     @cached_property
     def draws(self) -> Floats:
         """A random number from 0 up to 1 for each row, the same in every pass."""
         return core.draws(self.positions, self.seed)
 
-    def take(self, rows: NDArray[Any]) -> "Batch":
+    def take(self, rows: NDArray[Any]) -> Batch:
         """The rows of a mask, or at some places."""
         places = np.flatnonzero(rows) if rows.dtype == bool else rows
         return Batch(self.frame[places], self.positions[places], self.seed)
@@ -217,7 +216,7 @@ class Draw:
         """A limit to start from, for about this many rows or more."""
         return min(1.0, _PER_DRAW / max(rows, 1.0))
 
-    def __add__(self, other: "Draw") -> "Draw":
+    def __add__(self, other: Draw) -> Draw:
         both = Draw(min(self.limit, other.limit), self.pieces + other.pieces, self.distinct)
         return both.settled() if sum(p.shape[1] for p in both.pieces) > 3 * _PER_DRAW else both
 

@@ -68,7 +68,7 @@ class Whole(Tally):
             core.add_pairs(relation.codes(batch), weights, tables)
             _draw_targets(sums, "draw", self.limit, relation.present(batch), relation, batch)
 
-    def summary(self, sums: Sums) -> "Summary":
+    def summary(self, sums: Sums) -> Summary:
         relation, moments = self.relation, sums[""][0]
         scores = Estimate.of(relation, moments)
         if not relation.is_ranked:

@@ -74,7 +74,9 @@ class Relation:
         values = [column[raw.present(sample)] for column in raw.values(sample)]
         if raw.is_ranked:
             edges = tuple(map(quantile_edges, values))
-            scaled = replace(raw, edges=edges, normal_scores=tuple(map(_scores, values, edges)))
+            scaled = replace(
+                raw, edges=edges, normal_scores=tuple(map(_scores, values, edges, strict=True))
+            )
         else:
             own = zip(names, values, strict=False)
             scales = [(0.0, 1.0) if name in classes else _scale(column) for name, column in own]
@@ -153,7 +155,12 @@ class Relation:
         def work() -> list[Floats]:
             if self.is_ranked:
                 return list(
-                    map(partial(np.take, mode="clip"), self.normal_scores, self.codes(batch))
+                    map(
+                        partial(np.take, mode="clip"),
+                        self.normal_scores,
+                        self.codes(batch),
+                        strict=True,
+                    )
                 )
             each = zip(self.values(batch), self.centres, self.units, strict=True)
             scores = [(values - centre) * (1 / unit) for values, centre, unit in each]

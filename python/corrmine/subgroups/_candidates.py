@@ -75,7 +75,7 @@ class Candidate:
     def replaced(self, conditions: Mapping[int, Condition]) -> Rule:
         return tuple(conditions.get(place, own) for place, own in enumerate(self.rule))
 
-    def is_like(self, other: "Candidate") -> bool:
+    def is_like(self, other: Candidate) -> bool:
         if "trend" in (self.cause.kind, other.cause.kind) and self.names == other.names:
             return True
         first, second = (other.rows.mask(own.rule) for own in (self, other))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -24,12 +24,11 @@ class _Targeted(Protocol):
     def targets(self) -> Targets: ...
 
 
-_Item = TypeVar("_Item", bound=_Targeted)
-
-
-def by_targets(items: Sequence[_Item]) -> Iterator[tuple[Targets, dict[int, _Item]]]:
+def by_targets[Item: _Targeted](
+    items: Sequence[Item],
+) -> Iterator[tuple[Targets, dict[int, Item]]]:
     """The items that share their targets, by their places."""
-    groups: dict[Targets, dict[int, _Item]] = {}
+    groups: dict[Targets, dict[int, Item]] = {}
     for place, item in enumerate(items):
         groups.setdefault(item.targets, {})[place] = item
     return iter(groups.items())
@@ -46,7 +45,9 @@ def fit_masks(
     complete = sample.complete()
     built = model.build(complete, settings.seed, settings.least_rows(complete.rows), threads)
     covers = [pack(mask[sample.present]) for mask in masks]
-    return list(map(partial(fields_of, model, complete), covers, built.fit(covers, threads)))
+    return list(
+        map(partial(fields_of, model, complete), covers, built.fit(covers, threads), strict=True)
+    )
 
 
 def fields_of(model: Model, complete: Sample, cover: Bits, fit: Fit) -> Fields:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import BaseModel, Field, ValidationError
@@ -26,7 +26,6 @@ from ._settings import Settings
 from ._storage import FORMAT, SUMMARY, VERSION
 from ._subgroup import Subgroup
 
-_Result = TypeVar("_Result", bound=Findings)
 _VERSIONS = {FORMAT: VERSION, identity_files.FORMAT: identity_files.VERSION}
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
@@ -120,13 +119,13 @@ def read_identities(document: dict[str, Any], path: Path) -> Identities:
     return found
 
 
-def read(
-    kind: type[_Result],
+def read[Kind: Findings](
+    kind: type[Kind],
     document: dict[str, Any],
     path: Path,
     conditions: OwnConditions,
     function: Callable[[Any, Any], float] | None,
-) -> tuple[_Result, Drivers | None]:
+) -> tuple[Kind, Drivers | None]:
     own = dict(labelled(conditions))
     for test in own.values():
         if not isinstance(test, pl.Expr):

@@ -1,5 +1,8 @@
 """The relation along one column."""
 
+# Keeps `inspect.signature` from evaluating the names that only type checkers import.
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
@@ -71,7 +74,7 @@ class Profile:
     def title(self) -> str:
         return f"{self.spec.title(self.targets)}, by {self.by}"
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, *, ax: Axes | None = None) -> Figure:
         """Draw the curve with its band; see :func:`corrmine.plots.profile`."""
         from .. import plots
 

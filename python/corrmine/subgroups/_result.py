@@ -1,5 +1,8 @@
 """What a search returns."""
 
+# Keeps `inspect.signature` from evaluating the names that only type checkers import.
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -141,11 +144,11 @@ class Result(Findings):
             fresh = scan_fields(fresh, self.spec.read(frame, names), threads)
         return as_table([s.fields for s in fresh], columns_in(self) | {"replicated": FLAG})
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """``table`` as a pandas frame, with NaN for a missing number."""
         return to_pandas(self.table)
 
-    def plot(self, *, view: str = "findings", top: int = 20, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, *, view: str = "findings", top: int = 20, ax: Axes | None = None) -> Figure:
         """Draw the ``"findings"`` with their intervals, or the ``"drivers"`` with their ranges; see
         :func:`corrmine.plots.overview` and :func:`corrmine.plots.drivers`."""
         from .. import plots
@@ -177,7 +180,7 @@ def load(
     *,
     conditions: OwnConditions = None,
     model: Callable[[Any, Any], float] | None = None,
-) -> "Result | Identities":
+) -> Result | Identities:
     """Open a result that ``save`` wrote. Loading never runs code from the file.
 
     Parameters

@@ -6,7 +6,7 @@ A :class:`Search` pickles without the frame that it came from, so it is what a w
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from ._significance import ALPHA
 
 Task = tuple[core.Model, list[int]]
 """A model, and the descriptors that may not describe its subgroups."""
-
-_Cached = TypeVar("_Cached")
 
 
 class Found(NamedTuple):
@@ -102,11 +100,11 @@ class Search:
         """The targets with missing values. Searches with equal gaps have the same rows."""
         return tuple(sorted(self._holed.intersection(targets)))
 
-    def take(self, rows: Rows) -> "Search":
+    def take(self, rows: Rows) -> Search:
         """The same search of some of the rows."""
         return replace(self, columns=self._columns(rows), sample=self.sample.take(rows))
 
-    def under(self, sample: Sample, model: Model) -> "Search":
+    def under(self, sample: Sample, model: Model) -> Search:
         """The search of the same rows under another design. It keeps their coded descriptors."""
         search = replace(self, sample=sample, model=model)
         search._cache = {kind: entry for kind, entry in self._cache.items() if kind != "model"}
@@ -202,9 +200,9 @@ class Search:
 
         return self._latest("table", self.gaps(targets), build)
 
-    def _latest(self, kind: str, key: Targets, build: Callable[[], _Cached]) -> _Cached:
+    def _latest[Cached](self, kind: str, key: Targets, build: Callable[[], Cached]) -> Cached:
         """``build()``, remembered until another key of this kind is asked for."""
         entry = self._cache.get(kind)
         if entry is None or entry[0] != key:
             entry = self._cache[kind] = key, build()
-        return cast(_Cached, entry[1])
+        return cast(Cached, entry[1])

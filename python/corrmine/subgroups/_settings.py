@@ -52,7 +52,7 @@ class Settings:
     seed: int = 0
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
+    def among(cls, arguments: Mapping[str, Any]) -> Settings:
         """The settings among the arguments of a call."""
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 

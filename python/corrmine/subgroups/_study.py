@@ -75,7 +75,7 @@ class Study:
         choice: Choice,
         barred: Sequence[str],
         n_jobs: int | None,
-    ) -> "Study":
+    ) -> Study:
         """``barred`` are the columns that describe no subgroup of any search."""
         if frame.height > MAX_ROWS or frame.width > MAX_COLUMNS:
             raise LimitError(
@@ -103,7 +103,7 @@ class Study:
         )
         return cls(frame, descriptors, skipped, notes, search, threads, [c.name for c in ids])
 
-    def checked(self, targets: Targets) -> "Study":
+    def checked(self, targets: Targets) -> Study:
         """The study with the dependence that the rows with these targets show."""
         search, roles = self.search, self.search.model.roles
         if roles.independent or not search.settings.diverse or not search.rows(targets):

@@ -1,5 +1,8 @@
 """One subgroup: its rule, its fitted values and its filters."""
 
+# Keeps `inspect.signature` from evaluating the names that only type checkers import.
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -128,8 +131,8 @@ class Subgroup:
         data: Table = None,
         *,
         view: str | None = None,
-        ax: "Axes | Sequence[Axes] | None" = None,
-    ) -> "Figure":
+        ax: Axes | Sequence[Axes] | None = None,
+    ) -> Figure:
         """Draw its rows against the rest; see :func:`corrmine.plots.subgroup`."""
         from .. import plots
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,10 +25,8 @@ _ZONES_AT |= {"+06:30": "Asia/Yangon", "+09:30": "Australia/Darwin", "+03:30": "
 _DAYS = (-719_162, 2_932_897)
 """The first days of the years 1 and 10000, counted from 1970."""
 
-Rows = TypeVar("Rows", pl.Series, Sequence[Any], NDArray[Any])
 
-
-def pieces(values: Rows) -> Iterator[Rows]:
+def pieces[Rows: (pl.Series, Sequence[Any], NDArray[Any])](values: Rows) -> Iterator[Rows]:
     """``values`` in one or more slices of at most ``PIECE`` rows."""
     return (values[row : row + PIECE] for row in range(0, max(len(values), 1), PIECE))
 
@@ -241,7 +239,7 @@ def _from_objects(values: list[Any]) -> pl.Series:
             )
             try:
                 return _from_list(plain, dtype)
-            except (OverflowError, TypeError):
+            except OverflowError, TypeError:
                 continue  # Whole numbers past 128 bits become floats.
     if all(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in kinds):
         return pl.Series(values, dtype=pl.Object)
