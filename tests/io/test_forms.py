@@ -24,10 +24,13 @@ def untidy():
     )
 
 
+TABLES = {"housing": cm.datasets.housing(), "wages": cm.datasets.wages(), "untidy": untidy()}
+
+
 @pytest.mark.parametrize("name", FORMS)
-@pytest.mark.parametrize("table", [cm.datasets.housing, cm.datasets.wages, untidy])
+@pytest.mark.parametrize("table", TABLES.values(), ids=list(TABLES))
 def test_every_form_reads_as_the_clean_table(table, name, tmp_path):
-    assert_frame_equal(cm.read(save(table(), name, tmp_path)), table(), check_exact=True)
+    assert_frame_equal(cm.read(save(table, name, tmp_path)), table, check_exact=True)
 
 
 @pytest.mark.parametrize("name", ["utf-16.txt", "gzip.csv.gz", "parquet.parquet", "excel.xlsx"])

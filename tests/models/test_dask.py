@@ -2,33 +2,28 @@
 
 import os
 import signal
+from functools import cache
 
 import joblib
 import pytest
 
 import corrmine as cm
 from benches.models import cases
-
-distributed = pytest.importorskip("distributed")
+from tests.streaming.cluster import cluster_client
 
 FRAME = cases.planted("slope", 3000, 0, numeric=6)[0]
 OPTIONS = {"model": "pearson", "depth": 2, "beam_width": 10, "permutations": 10}
 
 
-def local_cluster(workers):
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
-
-
 @pytest.fixture(scope="module")
 def client():
-    with local_cluster(2) as cluster, distributed.Client(cluster) as client:
+    with cluster_client(2) as client:
         yield client
+
+
+@cache
+def in_one_process(rows=FRAME.height):
+    return cm.scan(FRAME.head(rows), **OPTIONS)
 
 
 def on_cluster(search, *arguments, **options):
@@ -52,7 +47,7 @@ def shared(client):
 def test_a_scan_equals_one_process_and_sends_the_table_once(client):
     seen, before = [], tasks_run(client)
     found = on_cluster(cm.scan, FRAME, progress=lambda *_: seen.append(shared(client)), **OPTIONS)
-    assert repr(found) == repr(local := cm.scan(FRAME, **OPTIONS))
+    assert repr(found) == repr(local := in_one_process())
     assert found.table.equals(local.table)
     assert all(count > before[worker] for worker, count in tasks_run(client).items())
     assert [len(held) for held in seen[0].values()] == [1, 1]
@@ -106,7 +101,7 @@ def test_workers_killed_midway(client, victims):
 
     found = on_cluster(cm.scan, FRAME, progress=kill, **OPTIONS)
     assert not alive
-    assert found.table.equals(cm.scan(FRAME, **OPTIONS).table)
+    assert found.table.equals(in_one_process().table)
 
 
 @pytest.mark.parametrize("direct", [False, True])
@@ -115,11 +110,8 @@ def test_one_thread_direct_transfers_and_a_call_inside_a_task(direct):
         with joblib.parallel_config(backend="dask"):
             return cm.scan(frame, **OPTIONS).table
 
-    expected = cm.scan(frame := FRAME.head(300), **OPTIONS).table
-    with (
-        local_cluster(1) as cluster,
-        distributed.Client(cluster, direct_to_workers=direct, set_as_default=False) as client,
-    ):
+    frame, expected = FRAME.head(300), in_one_process(300).table
+    with cluster_client(1, direct_to_workers=direct, set_as_default=False) as client:
         with client.as_current():
             assert scan(frame).equals(expected)
         assert client.submit(scan, frame).result(timeout=20).equals(expected)

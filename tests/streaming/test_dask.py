@@ -6,9 +6,9 @@ from polars.testing import assert_frame_equal
 
 import corrmine as cm
 from benches.streaming import events
-from benches.streaming.cluster import killer, local_cluster
+from benches.streaming.cluster import killer
+from tests.streaming.cluster import cluster_client
 
-distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
 
 XY = ("x", "y")
@@ -38,7 +38,7 @@ def test_a_partition_of_the_wrong_type_is_named(folder):
 
 def test_a_cluster_gives_the_same_also_when_a_worker_is_killed(folder):
     expected = cm.mine(folder, XY, streaming=True).table
-    with local_cluster() as cluster, distributed.Client(cluster) as client:
+    with cluster_client(2) as client:
         kill, victims = killer(client)
         with joblib.parallel_config(backend="dask"):
             assert_frame_equal(cm.mine(folder, XY, streaming=True).table, expected)
