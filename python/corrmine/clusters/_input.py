@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import whole
 from .._runtime import one_interrupt
@@ -71,28 +71,21 @@ def column_names(estimator: Any) -> list[str]:
     return [f"x{index + 1}" for index in range(estimator.n_features_in_)]
 
 
+@one_interrupt()
 def _rows(estimator: Any, X: Any, reset: bool) -> Floats:
-    named = False
     is_pandas = hasattr(X, "iloc") and hasattr(X, "columns")
     if is_pandas and X.columns.is_unique and not any(isinstance(n, str | tuple) for n in X.columns):
-        # scikit-learn knows numbered columns for unnamed ones.
+        # scikit-learn takes numbered columns for unnamed ones.
         _require_numbers(X.loc[:, [dtype.kind not in "biufc" for dtype in X.dtypes]])
-    elif is_pandas or _is_table(X):
-        if named := not issparse(X):
-            frame = _require_numbers(X)
-            if frame.is_empty():
-                raise InputError("Too few rows: the table has none.")
-            _track_names(estimator, frame.columns, reset)
-            with one_interrupt():
-                X = frame.cast(pl.Float64).to_numpy()
+    elif (is_pandas or _is_table(X)) and not issparse(X):
+        X = _require_numbers(X).cast(pl.Float64)
+        if X.is_empty():
+            raise InputError("Too few rows: the table has none.")
     elif isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
-    as_floats = {"dtype": np.float64, "ensure_all_finite": False}
     with own_errors(), _naming_text(X):
-        rows: Floats = (
-            check_array(X, estimator=estimator, **as_floats)
-            if named
-            else validate_data(estimator, X, reset=reset, **as_floats)
+        rows: Floats = validate_data(
+            estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False
         )
     if not (rows.min() > -_MAX_MAGNITUDE and rows.max() < _MAX_MAGNITUDE):
         raise _not_finite(rows, column_names(estimator))
@@ -106,23 +99,6 @@ def _is_table(X: Any) -> bool:
         or hasattr(X, "schema")
         or (isinstance(X, np.ndarray) and X.dtype.names is not None)
     )
-
-
-def _track_names(estimator: Any, names: list[str], reset: bool) -> None:
-    """Record a frame's columns, or compare them with those recorded.
-
-    scikit-learn before 1.9 finds names through the interchange protocol, which Polars 2 lacks.
-    """
-    if reset:
-        estimator.feature_names_in_ = np.array(names, dtype=object)
-        estimator.n_features_in_ = len(names)
-    elif len(names) != estimator.n_features_in_ or names != list(
-        getattr(estimator, "feature_names_in_", names)
-    ):
-        raise InputError(
-            "The feature names should match those that were passed during fit, in their order: "
-            f"expected {column_names(estimator)}, and got {names}."
-        )
 
 
 @contextmanager
