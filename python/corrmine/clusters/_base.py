@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from .._runtime import ProgressOption, Report, reporting, thread_count
 from .._words import count, printable
@@ -26,6 +27,9 @@ NOISE = -1
 MAX_COLUMNS = 200
 _PRINTED_CLUSTERS = 50
 _PRINTED_EQUATIONS = 12
+_ONE_BLAS_THREAD = threadpool_limits.wrap(1, "blas")
+"""The matrices of a search are small. NumPy and SciPy each have a pool of threads that spin while
+they wait, and with those a fit to a wide table took twice as long."""
 
 Labels = NDArray[np.integer[Any]]
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -55,7 +59,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the clusters among the rows of an array or frame. ``y`` is ignored."""
-        rows = training_rows(self, X, max_columns=MAX_COLUMNS)
+        with _ONE_BLAS_THREAD:
+            return self._fit(training_rows(self, X, max_columns=MAX_COLUMNS))
+
+    def _fit(self, rows: Floats) -> Self:
         table = Moments.typical(rows)
         with reporting(self.progress, type(self).__name__) as report:
             groups = self._find(Work(rows, thread_count(self.n_jobs), report), table)
