@@ -71,9 +71,8 @@ def numbered(frame):
 
 
 def by_duckdb(frame, where):
-    with duckdb.connect() as engine:
-        engine.register("t", numbered(frame).to_arrow())
-        rows = engine.execute(f"SELECT row FROM t WHERE {where} ORDER BY row").fetchall()
+    duckdb.register("t", numbered(frame).to_arrow())
+    rows = duckdb.execute(f"SELECT row FROM t WHERE {where} ORDER BY row").fetchall()
     return [row for (row,) in rows]
 
 

@@ -69,7 +69,7 @@ def scan(result: Result, *, ax: Axes | None = None) -> Figure:
     Examples
     --------
     >>> import corrmine as cm
-    >>> found = cm.scan(cm.datasets.iris(), top=1, diverse=False)
+    >>> found = cm.scan(cm.datasets.iris(), top=1, diverse=False, permutations=0)
     >>> cm.plots.scan(found).axes[0].texts[0].get_text()
     '1*'
     """
