@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import multivariate_t
 from sklearn.metrics import adjusted_rand_score
 
 import corrmine as cm
@@ -22,6 +23,13 @@ def fit(table, **settings):
 @pytest.mark.parametrize("name", POPULATIONS)
 def test_one_population_has_no_clusters(name):
     assert [fit(population(name, seed)).n_clusters_ for seed in range(3)] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("freedom", [2, 5, 1000])
+def test_a_cloud_of_students_t_has_no_clusters(freedom):
+    found = fit(multivariate_t(shape=0.8 + 0.2 * np.eye(4), df=freedom, seed=0).rvs(1000))
+    assert found.n_clusters_ == 0
+    assert "No flat stands out" in str(found)
 
 
 def test_a_line_stands_out_from_a_skewed_population():

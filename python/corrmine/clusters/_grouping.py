@@ -51,7 +51,8 @@ class Evidence(IntEnum):
     """It is regular, and more than unrelated columns give. That is enough once another cluster has
     shown that the table is not one population, since a copula then mimics the thick flats."""
     TABLE = 2
-    """Most rows lie on it, tightly or evenly: it is the population, and no mere fan."""
+    """Most rows lie tightly on it: it is the population's own law. A loose one is only the
+    population's correlation, whatever its tails."""
     CLUSTER = 3
     """One population does not explain it."""
 
@@ -148,16 +149,11 @@ class Judge:
             not relations or _narrowest(flat) < _SPIKE or exceeds(population.shuffled, _SEARCHED)
         ):
             return Evidence.CLUSTER
-        is_even = flat.is_even()
-        if (
-            host is None
-            and 2 * flat.size > len(self.rows)
-            and (is_even or flat.is_tight())
-            and exceeds(population.shuffled, 1)
-        ):
+        is_dominant = host is None and 2 * flat.size > len(self.rows)
+        if is_dominant and flat.is_tight() and exceeds(population.shuffled, 1):
             return Evidence.TABLE
         if (
-            (is_even or not relations)
+            (flat.is_even() or not relations)
             and _is_symmetric(own)
             and (is_mode or population.exceeds(population.shuffled, pieces, 1))
         ):

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from .._checks import whole
 from .._core import clusters as core
@@ -227,9 +226,9 @@ class CorrelationClustering(Clusterer):
         """Make noise of the rows that break their cluster's law, and give each row of the noise to
         the first cluster whose law it obeys."""
         for number, law in self._laws:
-            for places in _pieces(labels == number) if law.is_strict else []:
+            for places in blocks(np.flatnonzero(labels == number)) if law.is_strict else []:
                 labels[places[law.is_broken(rows[places])]] = NOISE
-        for places in _pieces(labels == NOISE) if self._laws else []:
+        for places in blocks(np.flatnonzero(labels == NOISE)) if self._laws else []:
             block = rows[places]
             for number, law in reversed(self._laws):
                 labels[places[law.holds(block)]] = number
@@ -240,10 +239,13 @@ class CorrelationClustering(Clusterer):
         return self._cluster_of[labels]
 
     def _heading(self, label: int) -> str:
-        hosts = {self._cluster_of[g]: self._cluster_of[host] for g, host in self._hosts.items()}
+        cluster_of = self._cluster_of.tolist()
+        hosts = {cluster_of[group]: cluster_of[host] for group, host in self._hosts.items()}
         return super()._heading(label) + (f", inside {hosts[label]}" if label in hosts else "")
 
     def _remarks(self) -> list[str]:
+        if not self.n_clusters_:
+            return ["No flat stands out from one population. CorrelationModel states loose trends."]
         is_short = self.n_clusters_ < (self.n_clusters or 0)
         return [f"No {self.n_clusters} clusters could be told apart."] * is_short + [
             f"Clusters {listing([str(label) for label in chain])} are pieces of one curve: each "
@@ -252,9 +254,3 @@ class CorrelationClustering(Clusterer):
             else f"Cluster {chain[0]} is a curve: its equations only approximate it."
             for chain in self.curves_
         ]
-
-
-def _pieces(chosen: NDArray[np.bool]) -> list[Indices]:
-    """The chosen rows, a few thousand at a time."""
-    places = np.flatnonzero(chosen)
-    return np.array_split(places, len(places) // 4096 + 1)

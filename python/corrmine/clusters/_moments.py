@@ -11,9 +11,11 @@ from .._core import clusters as core
 from ._input import Floats, Indices
 
 _BLOCK_ROWS = 4096
+_SAMPLE_ROWS = 4096
+"""They give a standard deviation to about 1%."""
 
 
-def blocks(rows: Floats) -> Iterator[Floats]:
+def blocks[T: np.generic](rows: NDArray[T]) -> Iterator[NDArray[T]]:
     """``rows`` in pieces that fit the cache, so that no step copies the whole table."""
     return (rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS))
 
@@ -23,7 +25,7 @@ def by_block(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
     return np.concatenate([function(block) for block in blocks(rows)])
 
 
-def thinned(members: Indices, most: int = _BLOCK_ROWS) -> Indices:
+def thinned(members: Indices, most: int = _SAMPLE_ROWS) -> Indices:
     """Enough of ``members`` to show their shape. Every k-th row could fall in step with a cycle."""
     if len(members) <= most:
         return members
