@@ -80,7 +80,7 @@ def choose(
         if disparity <= 4 and (count == dim or not quiet[varies].any()):
             axes = shared
         if _is_one_noise_level(shared, count, moments, 3 if disparity <= 30 else 10) and (
-            disparity <= 30 if count > dim else count < max(dim, varies.sum() - 1)
+            disparity <= 30 if count > dim else count < max(dim, int(varies.sum()) - 1)
         ):
             axes, dim = shared, count
     return axes, dim

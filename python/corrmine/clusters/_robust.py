@@ -4,7 +4,7 @@ import numpy as np
 
 from ._density import Density
 from ._input import Floats, Indices
-from ._moments import Moments, by_block
+from ._moments import Moments, by_block, thinned
 
 _SEARCH_ROWS = 20_000
 _MAX_STEPS = 30
@@ -22,7 +22,7 @@ def core_rows(rows: Floats) -> Indices:
     """
     count, width = rows.shape
     if count > _SEARCH_ROWS:
-        chosen = np.random.default_rng(0).choice(count, _SEARCH_ROWS, replace=False)
+        chosen = thinned(np.arange(count), _SEARCH_ROWS)
         return chosen[core_rows(rows[chosen])]
     keep = max(-(-3 * count // 4), 2 * width + 2)
     if keep >= count:

@@ -55,7 +55,7 @@ def matrix(matrix: Any, names: Sequence[str] | None = None, *, ax: Axes | None =
     figure, [axes] = panels(ax, size=size_for(len(values)))
     _heat(axes, values, labels, "RdBu_r", (-1, 1), "correlation")
     if len(values) <= _MOST_NUMBERS:
-        for row, place in np.argwhere(~np.isnan(values)):
+        for row, place in np.argwhere(~np.isnan(values)).tolist():
             _write(axes, row, place, f"{values[row, place]:.2f}", abs(values[row, place]) > 0.6)
     return figure
 
@@ -69,7 +69,7 @@ def scan(result: Result, *, ax: Axes | None = None) -> Figure:
     Examples
     --------
     >>> import corrmine as cm
-    >>> found = cm.scan(cm.datasets.iris(), top=1, diverse=False, permutations=0)
+    >>> found = cm.scan(cm.datasets.iris(), top=1, depth=1, diverse=False)
     >>> cm.plots.scan(found).axes[0].texts[0].get_text()
     '1*'
     """

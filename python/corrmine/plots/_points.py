@@ -1,6 +1,7 @@
 """Scatter plots of a subgroup over the rest."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -150,7 +151,7 @@ def _trends(ax: Axes, groups: Sequence[Points], straight: bool) -> str:
     """Draw the trend of the subgroup and of the others, and return what kind it is."""
     # The median of a few levels moves in jumps, or not at all.
     coarse = len(np.unique(np.concatenate([y[sample(len(y))] for _, y in groups]))) <= FEW_LEVELS
-    middle = np.mean if coarse else np.median
+    middle: Any = np.mean if coarse else np.median
     for points, colour in zip(groups, (OWN, OTHER), strict=True):
         if straight:
             trace(ax, line(*points), colour)

@@ -131,7 +131,7 @@ class _Ranges:
             return text_of(rule, brief=True)
 
         known = np.flatnonzero(~np.isnan(values))
-        ends = [known[find(values[known])] for find in (np.argmin, np.argmax) if len(known)]
+        ends = [int(known[find(values[known])]) for find in (np.argmin, np.argmax) if len(known)]
         parts = [(float(values[part]), where(part)) for part in dict.fromkeys(ends)]
         for claim in claims:
             if set(map(name_of, claim.conditions)) == {descriptor.name}:
