@@ -54,6 +54,14 @@ pub fn is_widest<S: Simd>(_: S) -> bool {
     S::u8s::LEN == 64
 }
 
+#[inline(always)]
+pub fn plus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
+    for lane in 0..N {
+        a[lane] += b[lane];
+    }
+    a
+}
+
 /// The sum of `term` over the pairs of `a` and `b`, in parts that do not wait on each other.
 pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<32>(), b.as_chunks::<32>());

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use bytemuck::{Pod, cast_slice_mut, try_cast_slice};
-use fearless_simd::{mask32x16, mask64x8, prelude::*, u32x16, u64x8};
+use fearless_simd::prelude::*;
 
 use crate::simd;
 
@@ -64,6 +64,12 @@ impl Cover {
         &self.words
     }
 
+    /// The words that have a row, each with its index.
+    #[inline(always)]
+    pub fn filled_words(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.words.iter().copied().enumerate().filter(|&(_, word)| word != 0)
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }
@@ -89,21 +95,24 @@ impl Cover {
 
     pub fn rows(&self) -> Vec<u32> {
         let mut rows = vec![0; self.size + 16];
-        simd::dispatch!(|s| {
-            let mut filled = 0;
-            let mut next = u32x16::from_fn(s, |lane| lane as u32);
-            for &word in &self.words {
-                for shift in [0, 16, 32, 48] {
-                    let wanted = (word >> shift) as u16;
-                    let packed = next.compress(mask32x16::from_bitmask(s, wanted.into()));
-                    packed.store_slice(&mut rows[filled..filled + 16]);
-                    filled += wanted.count_ones() as usize;
-                    next += 16;
-                }
-            }
-        });
+        simd::dispatch!(|s| self.number(s, &mut rows));
         rows.truncate(self.size);
         rows
+    }
+
+    #[inline(always)]
+    fn number<S: Simd>(&self, s: S, rows: &mut [u32]) {
+        let (lanes, mut filled) = (S::u32s::LEN, 0);
+        let mut next = S::u32s::from_fn(s, |lane| lane as u32);
+        for &word in &self.words {
+            for part in 0..64 / lanes {
+                let wanted = word >> (part * lanes) & ((1 << lanes) - 1);
+                let packed = next.compress(S::mask32s::from_bitmask(s, wanted));
+                packed.store_slice(&mut rows[filled..filled + lanes]);
+                filled += wanted.count_ones() as usize;
+                next += lanes as u32;
+            }
+        }
     }
 
     /// The values of these rows.
@@ -112,9 +121,12 @@ impl Cover {
             return values.to_vec();
         }
         let mut gathered = vec![T::zeroed(); self.size + 16];
-        match (try_cast_slice(values), size_of::<T>()) {
-            (Ok(halves), width @ (4 | 8)) => {
-                self.compress(halves, width == 8, cast_slice_mut(&mut gathered));
+        match (try_cast_slice(values), try_cast_slice(values), size_of::<T>()) {
+            (Ok(values), _, 4) => {
+                simd::dispatch!(|s| self.pack_narrow(s, values, cast_slice_mut(&mut gathered)));
+            }
+            (_, Ok(values), 8) => {
+                simd::dispatch!(|s| self.pack_wide(s, values, cast_slice_mut(&mut gathered)));
             }
             _ => gathered.iter_mut().zip(self.iter()).for_each(|(to, row)| *to = values[row]),
         }
@@ -122,28 +134,34 @@ impl Cover {
         gathered
     }
 
-    /// Packs these rows' values, of one number each or of two, to the front of `packed`.
-    fn compress(&self, values: &[u32], are_pairs: bool, packed: &mut [u32]) {
-        let (blocks, tail) = values.as_chunks::<16>();
-        let mut last = [0; 16];
-        last[..tail.len()].copy_from_slice(tail);
-        let rows = if are_pairs { 8 } else { 16 };
-        simd::dispatch!(|s| {
-            let mut filled = 0;
-            for (index, start) in (0..self.table_rows).step_by(rows).enumerate() {
-                let block = u32x16::load_array_ref(s, blocks.get(index).unwrap_or(&last));
-                let wanted = self.words[start / 64] >> (start % 64) & ((1 << rows) - 1);
-                let block = match are_pairs {
-                    true => block
-                        .bitcast::<u64x8<_>>()
-                        .compress(mask64x8::from_bitmask(s, wanted))
-                        .bitcast(),
-                    false => block.compress(mask32x16::from_bitmask(s, wanted)),
-                };
-                block.store_slice(&mut packed[filled..filled + 16]);
-                filled += (wanted.count_ones() as usize) << u8::from(are_pairs);
+    #[inline(always)]
+    fn pack_narrow<S: Simd>(&self, s: S, values: &[u32], packed: &mut [u32]) {
+        self.pack::<S, S::u32s>(s, values, packed);
+    }
+
+    #[inline(always)]
+    fn pack_wide<S: Simd>(&self, s: S, values: &[u64], packed: &mut [u64]) {
+        self.pack::<S, S::u64s>(s, values, packed);
+    }
+
+    /// Packs these rows' values to the front of `packed`.
+    #[inline(always)]
+    fn pack<S: Simd, V: SimdBase<S, Element: Pod>>(
+        &self,
+        s: S,
+        values: &[V::Element],
+        packed: &mut [V::Element],
+    ) {
+        let (blocks, mut filled) = (Blocks::new(values), 0);
+        for (index, word) in self.filled_words() {
+            for part in 0..64 / V::LEN {
+                let wanted = word >> (part * V::LEN) & ((1 << V::LEN) - 1);
+                V::from_slice(s, &blocks.at(index)[part * V::LEN..][..V::LEN])
+                    .compress(V::Mask::from_bitmask(s, wanted))
+                    .store_slice(&mut packed[filled..filled + V::LEN]);
+                filled += wanted.count_ones() as usize;
             }
-        });
+        }
     }
 
     /// These rows of each column.
@@ -154,6 +172,26 @@ impl Cover {
     /// A hash that stands for the set when repeats are dropped.
     pub fn fingerprint(&self) -> (usize, u64) {
         (self.size, foldhash::quality::FixedState::default().hash_one(&self.words))
+    }
+}
+
+/// A column in blocks that match the words of a [`Cover`]. The last is filled up with zeros.
+pub struct Blocks<'a, T> {
+    full: &'a [[T; 64]],
+    last: [T; 64],
+}
+
+impl<'a, T: Pod> Blocks<'a, T> {
+    #[inline(always)]
+    pub fn new(values: &'a [T]) -> Self {
+        let ((full, rest), mut last) = (values.as_chunks(), [T::zeroed(); 64]);
+        last[..rest.len()].copy_from_slice(rest);
+        Self { full, last }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, index: usize) -> &[T; 64] {
+        self.full.get(index).unwrap_or(&self.last)
     }
 }
 

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use fearless_simd::{prelude::*, u16x32};
+use fearless_simd::{mask16x32, prelude::*, u16x32};
 
 use super::cover::bits;
 use super::{Condition, Cover, Description, Test, Threshold};
@@ -94,6 +94,11 @@ impl Coded {
 
     pub(crate) fn has_nulls(&self) -> bool {
         self.counts[usize::from(self.null())] > 0
+    }
+
+    /// Whether it has only two values, so that every condition on it parts the rows alike.
+    pub(crate) fn is_binary(&self) -> bool {
+        self.counts.iter().filter(|&&rows| rows > 0).nth(2).is_none()
     }
 
     /// The caller's number for each level of a nominal column.
@@ -195,9 +200,22 @@ fn bucket_edges(values: &[f64]) -> Vec<f64> {
     }
 }
 
+/// Adds `step` to the codes of `rows`.
+pub(crate) fn add_where(codes: &mut [u16], rows: &Cover, step: u16) {
+    let (blocks, rest) = codes.as_chunks_mut::<32>();
+    for (code, row) in rest.iter_mut().zip(32 * blocks.len()..) {
+        *code += if rows.contains(row) { step } else { 0 };
+    }
+    simd::dispatch!(|s| for (index, block) in blocks.iter_mut().enumerate() {
+        let mask = mask16x32::from_bitmask(s, rows.words()[index / 2] >> (32 * (index % 2)));
+        let codes = u16x32::load_array_ref(s, block);
+        mask.select(codes + step, codes).store_array(block);
+    });
+}
+
 /// How often each code below `span` occurs.
 pub(crate) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
-    const SHORT_SPAN: usize = 512;
+    const SHORT_SPAN: usize = 2048;
     let mut counts = vec![0; span];
     let mut rest = codes;
     if span <= 8 {
@@ -213,7 +231,7 @@ pub(crate) fn histogram(codes: &[u16], span: usize) -> Vec<u32> {
         });
         return counts;
     }
-    if span <= SHORT_SPAN && codes.len() > 2048 {
+    if span <= SHORT_SPAN && codes.len() > 4096 {
         // Several tallies, so that a run of one code does not wait on one counter.
         let mut tallies = [[0u32; SHORT_SPAN + 16]; 4];
         let blocks;
@@ -265,14 +283,22 @@ impl Descriptor<'_> {
                     self.keep(0..bucket as u16 + 1, mixed, |value| value <= at, words);
                 }
             }
-            (Test::In(levels), _) if levels.len() == 1 => {
-                self.keep(levels[0]..levels[0] + 1, None, |_| true, words);
-            }
-            (Test::NotIn(levels), _) if levels.len() <= 16 => {
-                self.filter(&Test::NotNull, words);
-                for &level in levels.iter() {
-                    self.keep(level + 1..level, None, |_| true, words);
-                }
+            (Test::In(levels) | Test::NotIn(levels), _) if levels.len() <= 32 => {
+                let listed = matches!(test, Test::In(_));
+                let blocks = self.coded.codes.as_chunks::<64>().0;
+                let levels =
+                    Vec::from_iter(levels.iter().copied().chain((!listed).then_some(null)));
+                simd::dispatch!(|s| for (word, codes) in words.iter_mut().zip(blocks) {
+                    let low = u16x32::from_slice(s, &codes[..32]);
+                    let high = u16x32::from_slice(s, &codes[32..]);
+                    let [mut in_low, mut in_high] = [mask16x32::splat(s, false); 2];
+                    for &level in &levels {
+                        (in_low, in_high) =
+                            (in_low | low.simd_eq(level), in_high | high.simd_eq(level));
+                    }
+                    let named = in_low.to_bitmask() | in_high.to_bitmask() << 32;
+                    *word &= if listed { named } else { !named };
+                });
             }
             (Test::In(levels) | Test::NotIn(levels), _) => {
                 let listed = matches!(test, Test::In(_));
@@ -290,7 +316,7 @@ impl Descriptor<'_> {
         }
     }
 
-    /// Keeps the rows with a code in `range`, which may wrap around. Rows with the code `mixed`
+    /// Keeps the rows with a code in `range`. Rows with the code `mixed`
     /// must also pass `holds`.
     fn keep(
         &self,
@@ -299,7 +325,7 @@ impl Descriptor<'_> {
         holds: impl Fn(f64) -> bool,
         words: &mut [u64],
     ) {
-        let (start, width) = (range.start, range.end.wrapping_sub(range.start));
+        let (start, width) = (range.start, range.end - range.start);
         let mixed = mixed.unwrap_or(u16::MAX);
         simd::dispatch!(|s| {
             let blocks = self.coded.codes.as_chunks::<64>().0;
@@ -316,6 +342,13 @@ impl Descriptor<'_> {
                 *word &= inside;
             }
         });
+    }
+
+    /// Those of `rows` whose code is in `range`.
+    pub fn with_codes(&self, range: Range<u16>, rows: &Cover) -> Cover {
+        let mut words = rows.words().to_vec();
+        self.keep(range, None, |_| true, &mut words);
+        Cover::from_words(words, rows.table_rows())
     }
 
     /// The nearest value of the column that fails a threshold test.
@@ -400,11 +433,7 @@ impl Table<'_> {
         let mut codes = vec![0u16; self.rows];
         for (bit, &column) in terms.iter().enumerate() {
             let cover = self.cover(&rule.only_column(column));
-            simd::dispatch!(|_| for (codes, word) in codes.chunks_mut(64).zip(cover.words()) {
-                for (place, code) in codes.iter_mut().enumerate() {
-                    *code |= u16::from(word >> place & 1 == 1) << bit;
-                }
-            });
+            add_where(&mut codes, &cover, 1 << bit);
         }
         let count = 1 << terms.len();
         Coded::new(codes, count as u16 + 1, Kind::Nominal { levels: (0..count).collect() })

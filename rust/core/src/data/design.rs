@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Cover;
+use super::{Cover, bits};
+use crate::simd::{self, plus};
 
 /// Sets of rows that may depend on each other: the visits of a patient, or a stretch of a series.
 #[derive(Clone)]
@@ -18,6 +19,34 @@ impl Clusters {
     pub fn new(of: Vec<u32>, stated: bool) -> Self {
         let count = of.iter().max().map_or(0, |&last| last as usize + 1);
         Self { of: of.into(), count, stated }
+    }
+
+    /// The same clusters, without a number for those that have no row.
+    pub fn renumbered(&self) -> Self {
+        Self::new(crate::rank::Levels::from_codes(self.of.to_vec(), self.count).dense, self.stated)
+    }
+
+    /// For each cluster, the sum of `terms(place, row)` over its part of `rows`.
+    pub fn sums(&self, rows: &Cover, terms: impl Fn(usize, usize) -> [f64; 4]) -> Vec<[f64; 4]> {
+        let (mut sums, mut place) = (vec![[0.0; 4]; self.count], 0);
+        simd::dispatch!(|_| for (index, word) in rows.filled_words() {
+            let (sums, first) = (&mut sums[..], 64 * index);
+            let of = &self.of[first..self.of.len().min(first + 64)];
+            // A stretch of one cluster is summed in registers, or each row would wait on memory.
+            if of.iter().fold(0, |differs, cluster| differs | (cluster ^ of[0])) == 0 {
+                let mut sum = sums[of[0] as usize];
+                for row in bits(word, first) {
+                    (sum, place) = (plus(sum, terms(place, row)), place + 1);
+                }
+                sums[of[0] as usize] = sum;
+            } else {
+                for bit in bits(word, 0) {
+                    let sum = &mut sums[of[bit] as usize];
+                    (*sum, place) = (plus(*sum, terms(place, first + bit)), place + 1);
+                }
+            }
+        });
+        sums
     }
 }
 
@@ -72,7 +101,7 @@ impl Design {
     }
 
     pub fn total_weight(&self, rows: &Cover) -> f64 {
-        let sum = |weights: &Arc<[f64]>| crate::simd::sum(&rows.gather(weights), |weight| weight);
+        let sum = |weights: &Arc<[f64]>| simd::sum(&rows.gather(weights), |weight| weight);
         self.weights.as_ref().map_or(rows.size() as f64, sum)
     }
 
@@ -87,7 +116,7 @@ impl Design {
 
 /// The same weights, summing to 1.
 pub fn shares_of(mut weights: Vec<f64>) -> Vec<f64> {
-    let scale = crate::simd::sum(&weights, |weight| weight).recip();
+    let scale = simd::sum(&weights, |weight| weight).recip();
     weights.iter_mut().for_each(|weight| *weight *= scale);
     weights
 }

@@ -8,7 +8,7 @@ mod sample;
 mod split;
 
 pub use condition::{Condition, Description, Test, Threshold};
-pub use cover::{Cover, bits};
+pub use cover::{Blocks, Cover, bits};
 pub use descriptor::{Coded, Descriptor, Digits, Table};
 pub use design::{Clusters, Covariate, Design, effective_size, shares_of, take};
 pub use sample::{Sample, Targets};

@@ -7,7 +7,7 @@ use super::signal::{Signal, standard};
 use crate::data::descriptor::Kind;
 use crate::data::{Clusters, Table};
 use crate::rank::Levels;
-use crate::simd::{sum, sum_pairs};
+use crate::simd::{self, sum, sum_pairs};
 use crate::{Job, Result};
 
 /// The part of the variance that may be lost in pairs of rows on two sides of a cut.
@@ -144,17 +144,21 @@ impl Lineup {
 
     /// Takes a straight trend along the order out of the `sums`.
     fn detrend(&self, sums: &mut [f64]) {
-        let mut moments = [0.0; 5];
-        for (place, (size, sum)) in self.sizes.iter().zip(&*sums).enumerate() {
-            let at = place as f64;
-            let terms = [*size, size * at, size * at * at, *sum, sum * at];
-            moments = std::array::from_fn(|i| moments[i] + terms[i]);
-        }
-        let [rows, at, squares, total, products] = moments;
-        let slope = (products - at * total / rows) / (squares - at * at / rows).max(1.0);
-        for (place, (size, sum)) in self.sizes.iter().zip(sums).enumerate() {
-            *sum -= size * (total / rows + slope * (place as f64 - at / rows));
-        }
+        let [mut rows, mut at, mut squares, mut total, mut products] = [0.0f64; 5];
+        simd::dispatch!(|_| {
+            for ((size, sum), place) in self.sizes.iter().zip(&*sums).zip(0i32..) {
+                let place = f64::from(place);
+                (rows, at) = (rows.algebraic_add(*size), at.algebraic_add(size * place));
+                squares = squares.algebraic_add(size * place * place);
+                (total, products) =
+                    (total.algebraic_add(*sum), products.algebraic_add(sum * place));
+            }
+            let slope = (products - at * total / rows) / (squares - at * at / rows).max(1.0);
+            let (mean, centre) = (total / rows, at / rows);
+            for ((size, sum), place) in self.sizes.iter().zip(sums).zip(0i32..) {
+                *sum -= size * (mean + slope * (f64::from(place) - centre));
+            }
+        });
     }
 
     /// The correlation of two rows of one place, if it is three standard errors above 0.
@@ -163,8 +167,10 @@ impl Lineup {
         if pairs == 0.0 {
             return 0.0;
         }
-        let placed = scores.iter().zip(&self.places).filter(|entry| *entry.1 != NOWHERE);
-        let squares: f64 = placed.map(|(score, _)| score * score).sum();
+        let mut squares = 0.0f64;
+        simd::dispatch!(|_| for (score, &place) in scores.iter().zip(&self.places) {
+            squares = squares.algebraic_add(if place == NOWHERE { 0.0 } else { score * score });
+        });
         let correlation = (sum(sums, |sum| sum * sum) - squares) / pairs;
         if correlation > 3.0 * (2.0 / pairs).sqrt() { correlation.min(1.0) } else { 0.0 }
     }
@@ -182,11 +188,12 @@ impl Lineup {
         }
         let mut tied: f64 =
             scores.iter().zip(&sums).map(|(s, sums)| self.tie_correlation(s, sums)).product();
-        if let ([x, y], true) = (scores, units) {
+        let tied_pairs = sum(&self.sizes, |size| size * (size - 1.0));
+        if let ([x, y], true) = (scores, units && tied_pairs > 0.0) {
             let products = standard(x.iter().zip(y).map(|(x, y)| x * y).collect());
             tied = tied.max(self.tie_correlation(&products, &self.sums(&products)));
         }
-        let mut effect = 1.0 + tied * sum(&self.sizes, |size| size * (size - 1.0)) / rows;
+        let mut effect = 1.0 + tied * tied_pairs / rows;
 
         let noise = (count as f64).sqrt().recip();
         let lagged = |values: &[f64], lag: usize| {
@@ -204,7 +211,7 @@ impl Lineup {
         let mut moment = 0.0;
         if count >= MANY && (series || sums.iter().all(is_rough)) {
             let squares: Vec<f64> = sums.iter().map(|sums| lagged(sums, 0)).collect();
-            let mut lag = 1;
+            let (mut lag, is_one_each) = (1, self.sizes.iter().all(|&size| size == 1.0));
             while lag < count / 4 {
                 let products: Vec<f64> = sums.iter().map(|sums| lagged(sums, lag)).collect();
                 if products
@@ -215,7 +222,9 @@ impl Lineup {
                     break;
                 }
                 // Lags grow by a quarter, and each stands for those up to the next.
-                let (pairs, width) = (lagged(&self.sizes, lag), lag.div_ceil(4));
+                let width = lag.div_ceil(4);
+                let pairs =
+                    if is_one_each { (count - lag) as f64 } else { lagged(&self.sizes, lag) };
                 let part = 2.0 * pairs / rows * products.iter().map(|p| p / pairs).product::<f64>();
                 effect += part * width as f64;
                 moment += part * (width * lag) as f64;

@@ -72,12 +72,9 @@ pub fn find(
             let together = || other.of.windows(2).filter(|two| two[0] == two[1]).count();
             let is_crossed = suspect.order != Order::Position || 2 * together() < table.rows;
             let other = Lineup::of_clusters(other);
-            reach.effect
-                > COARSER
-                    * other
-                        .reach(&scores, false, true)
-                        .effect
-                        .max(found.iter().map(|f| f.effect).fold(1.0, f64::max))
+            let exceeds = |effect: f64| reach.effect > COARSER * effect.max(1.0);
+            (found.iter().all(|found| exceeds(found.effect))
+                && exceeds(other.reach(&scores, false, true).effect))
                 || (is_crossed
                     && lineup.reach(&other.within(&scores), false, false).effect > COARSER)
         };

@@ -1,6 +1,7 @@
 //! A target on a bounded scale, so that a few wild values cannot hide or fake a resemblance.
 
 use crate::rank::spread_rows;
+use crate::simd;
 
 /// The rows from which the scale is taken.
 const SAMPLE: usize = 1024;
@@ -40,21 +41,30 @@ impl<'a> Signal<'a> {
     /// A row's score: about 0 on average with a variance of about 1, and 0 where it is missing.
     #[inline(always)]
     pub fn at(&self, row: usize) -> f64 {
-        let distance = (self.values[row] - self.centre).clamp(-1e300, 1e300);
+        self.score(self.values[row])
+    }
+
+    #[inline(always)]
+    fn score(&self, value: f64) -> f64 {
+        let distance = (value - self.centre).clamp(-1e300, 1e300);
         let score = (distance / (distance.abs() + self.width) - self.mean) * self.scale;
         if score.is_nan() { 0.0 } else { score }
     }
 
     /// The score of every row, with a mean of exactly 0 and a variance of 1.
     pub fn scores(&self) -> Vec<f64> {
-        standard((0..self.values.len()).map(|row| self.at(row)).collect())
+        let mut scores = vec![0.0; self.values.len()];
+        simd::dispatch!(|_| for (score, &value) in scores.iter_mut().zip(self.values) {
+            *score = self.score(value);
+        });
+        standard(scores)
     }
 }
 
 pub fn standard(mut values: Vec<f64>) -> Vec<f64> {
     let rows = values.len() as f64;
-    let mean = crate::simd::sum(&values, |value| value) / rows;
-    let spread = (crate::simd::sum(&values, |value| (value - mean).powi(2)) / rows).sqrt();
+    let mean = simd::sum(&values, |value| value) / rows;
+    let spread = (simd::sum(&values, |value| (value - mean).powi(2)) / rows).sqrt();
     let scale = if spread > 1e-9 { spread.recip() } else { 0.0 };
     values.iter_mut().for_each(|value| *value = (*value - mean) * scale);
     values

@@ -1,38 +1,51 @@
 //! Variances for rows that depend on each other within clusters.
 
-use super::{Estimate, Variance};
-use crate::data::{Clusters, Cover, Design, effective_size};
+use super::{Estimated, Variance};
+use crate::data::{Clusters, Cover, Design};
+use crate::simd;
 
 /// Three units can agree by chance, and say nothing of how others would vary.
 const FEWEST_UNITS: usize = 4;
 
-/// The sums over the rows that one cluster has on one side. A share is a part of the side's weight.
-#[derive(Clone, Copy, Default)]
-struct Part {
+/// Sums over the clusters of one side. A share is a part of the side's weight.
+#[derive(Default)]
+struct Totals {
+    units: f64,
+    /// Of the rows' squared influences and squared weights.
     influence: f64,
-    squared_influence: f64,
-    share: f64,
-    squared_share: f64,
+    weights: f64,
+    /// Of the clusters' squared shares.
+    shares: f64,
+    /// Of the products of influences, and of weights, over the pairs of rows in a cluster.
+    alike: f64,
+    pairs: f64,
 }
 
-impl Part {
-    #[inline(always)]
-    fn add(&mut self, other: Self) {
-        self.influence += other.influence;
-        self.squared_influence += other.squared_influence;
-        self.share += other.share;
-        self.squared_share += other.squared_share;
-    }
-
-    /// Whether the side has no other cluster. Its influences then sum to 0, and tell nothing.
-    fn is_alone(&self) -> bool {
-        self.share > 1.0 - 1e-6
-    }
-
-    /// The cluster's influence on the estimate. An estimate leans towards each cluster by that
-    /// cluster's share, and hides as much of its variance (Bell and McCaffrey 2002).
-    fn change(&self) -> f64 {
-        if self.is_alone() { 0.0 } else { self.influence / (1.0 - self.share).sqrt() }
+impl Totals {
+    /// `parts` has each cluster's sums of the influence, the weight and their squares. Its influence
+    /// on the estimate and its share take the place of the first two.
+    fn of(parts: &mut [[f64; 4]], total: f64) -> Self {
+        let (mut all, scale) = (Self::default(), total.recip());
+        simd::dispatch!(|_| for part in parts {
+            let [influence, weight, squared_influence, squared_weight] = *part;
+            let share = weight * scale;
+            // The influences of a side's only cluster sum to 0, and tell nothing.
+            let has_others = share <= 1.0 - 1e-6;
+            // An estimate leans towards each cluster by that cluster's share, and hides as much of
+            // its variance (Bell and McCaffrey 2002).
+            let change = if has_others { influence / (1.0 - share).sqrt() } else { 0.0 };
+            let pairs = weight * weight - squared_weight;
+            let counts = f64::from(has_others & (pairs > 0.0));
+            let squared_influence = if weight > 0.0 { squared_influence } else { 0.0 };
+            all.units = all.units.algebraic_add(f64::from(weight > 0.0));
+            all.influence = all.influence.algebraic_add(squared_influence);
+            all.weights = all.weights.algebraic_add(squared_weight);
+            all.shares = all.shares.algebraic_add(share * share);
+            all.alike = all.alike.algebraic_add(counts * (change * change - squared_influence));
+            all.pairs = all.pairs.algebraic_add(counts * pairs);
+            *part = [change, share, 0.0, 0.0];
+        });
+        all
     }
 }
 
@@ -56,59 +69,60 @@ pub struct Clustered {
 
 impl Clustered {
     /// Of one estimate on its rows, or of the first of two less the second.
-    pub fn of(sides: &[(&Estimate, &Cover)], clusters: &Clusters, design: &Design) -> Self {
-        let mut parts = vec![[Part::default(); 2]; clusters.count];
+    pub fn of<E: Estimated>(sides: &[(&E, &Cover)], clusters: &Clusters, design: &Design) -> Self {
+        let weights = design.weights.as_deref();
+        let each = sides.iter().map(|&(estimate, rows)| {
+            let parts = clusters.sums(
+                rows,
+                #[inline(always)]
+                |place, row| {
+                    let influence = estimate.influence(place, row);
+                    let weight = weights.map_or(1.0, |weights| weights[row]);
+                    [influence, weight, influence * influence, weight * weight]
+                },
+            );
+            (parts, design.total_weight(rows))
+        });
+        Self::of_parts(each.collect(), clusters.stated)
+    }
+
+    /// From each side's sums by cluster, and its whole weight.
+    fn of_parts(mut sides: Vec<(Vec<[f64; 4]>, f64)>, stated: bool) -> Self {
         let (mut alike, mut pairs, mut spread, mut squared_weights) = (0.0, 0.0, 0.0, 0.0);
-        let (mut units, mut squared_shares) = ([0; 2], 0.0);
+        let (mut units, mut squared_shares, mut independent) = ([0; 2], 0.0, 0.0);
         // Each side's variance if the clusters were all alike, and the freedom that this leaves.
         let mut expected = Vec::new();
-        for (side, (estimate, rows)) in sides.iter().enumerate() {
-            let (own, total) = (rows.gather(&clusters.of), design.total_weight(rows));
-            let weights = design.weights.as_ref().map(|weights| rows.gather(weights));
-            // Neighbours in one cluster are summed in registers, or each would wait on memory.
-            let mut run = Part::default();
-            for (place, (&cluster, &influence)) in own.iter().zip(&estimate.influence).enumerate() {
-                let share = weights.as_ref().map_or(1.0, |weights| weights[place]);
-                let (squared_influence, squared_share) = (influence * influence, share * share);
-                run.add(Part { influence, squared_influence, share, squared_share });
-                if own.get(place + 1) != Some(&cluster) {
-                    parts[cluster as usize][side].add(std::mem::take(&mut run));
-                }
-            }
-            let (scale, mut own_shares) = (total * total, 0.0);
-            for part in parts.iter_mut().map(|part| &mut part[side]).filter(|part| part.share > 0.0)
-            {
-                units[side] += 1;
-                spread += part.squared_influence * scale;
-                squared_weights += part.squared_share;
-                let own_pairs = part.share * part.share - part.squared_share;
-                part.share /= total;
-                own_shares += part.squared_share / scale;
-                if own_pairs > 0.0 && !part.is_alone() {
-                    alike += (part.change().powi(2) - part.squared_influence) * scale;
-                    pairs += own_pairs;
-                }
-            }
-            squared_shares += own_shares;
-            let size = effective_size(parts.iter().map(|part| part[side].share));
-            expected.push(Variance { value: size.recip(), freedom: (size - 1.0).max(1.0) });
+        for (side, (parts, total)) in sides.iter_mut().enumerate() {
+            let (own, scale) = (Totals::of(parts, *total), *total * *total);
+            units[side] = own.units as usize;
+            (alike, pairs) = (alike + own.alike * scale, pairs + own.pairs);
+            (spread, independent) = (spread + own.influence * scale, independent + own.influence);
+            squared_weights += own.weights;
+            squared_shares += own.weights / scale;
+            let freedom = (own.shares.recip() - 1.0).max(1.0);
+            expected.push(Variance { value: own.shares, freedom });
         }
-        parts.retain(|[a, b]| a.share + b.share > 0.0);
-        let changes: Vec<f64> = parts.iter().map(|[a, b]| a.change() - b.change()).collect();
+        let (first, second) = (&sides[0].0, sides.get(1).map_or(&[][..], |side| &side.0));
+        let (mut changes, mut count, mut shared) = (vec![0.0; first.len()], 0, 0.0);
+        for (cluster, a) in first.iter().enumerate() {
+            let b = second.get(cluster).unwrap_or(&[0.0; 4]);
+            changes[count] = a[0] - b[0];
+            count += usize::from(a[1] + b[1] > 0.0);
+            shared += (a[1] - b[1]).powi(2);
+        }
+        let changes = &changes[..count];
         let freedom = expected.into_iter().reduce(Variance::plus).map_or(1.0, |sum| sum.freedom);
         let robust = Variance {
-            value: changes.iter().map(|change| change * change).sum(),
-            freedom: freedom.min(Variance::jackknife(&changes).freedom),
+            value: simd::sum(changes, |change| change * change),
+            freedom: freedom.min(Variance::jackknife(changes).freedom),
         };
         let correlation = alike / pairs / (spread / squared_weights);
         let correlation = if correlation > 0.0 { correlation.min(1.0) } else { 0.0 };
-        let shared: f64 = parts.iter().map(|[a, b]| (a.share - b.share).powi(2)).sum();
         let effect = 1.0 + correlation * (shared / squared_shares - 1.0);
-        let independent: f64 = parts.iter().flatten().map(|part| part.squared_influence).sum();
         // Three standard errors of a variance.
         let chance = 1.0 + 3.0 * (2.0 / freedom).sqrt();
         let exceeds_model = robust.value > effect.max(1.0) * independent * chance;
-        Self { robust, effect, correlation, units, stated: clusters.stated, exceeds_model }
+        Self { robust, effect, correlation, units, stated, exceeds_model }
     }
 
     pub fn has_too_few_units(&self) -> bool {
@@ -137,8 +151,8 @@ impl Clustered {
 
 /// The variance of one estimate, or of the first of two less the second, and the clusters that
 /// decide it: those under which it is the least certain.
-pub fn under_design(
-    sides: &[(&Estimate, &Cover)],
+pub fn under_design<E: Estimated>(
+    sides: &[(&E, &Cover)],
     independent: Variance,
     design: &Design,
 ) -> (Variance, Option<Clustered>) {

@@ -3,7 +3,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::tails::{Z_95, ln_two_sided, student_two_sided, two_sided};
-use super::{Clustered, Estimate, Variance, under_design};
+use super::{Clustered, Estimate, Estimated, Variance, under_design};
 use crate::data::{Cover, Design};
 use crate::runtime::Lazy;
 use crate::{Job, Result};
@@ -87,13 +87,17 @@ pub struct Contrast {
 
 impl Contrast {
     /// `rows` are those of each side, and `whole` is the variance of the estimate on both together.
-    pub fn of(sides: [&Estimate; 2], rows: [&Cover; 2], whole: f64, design: &Design) -> Self {
-        let [inside, outside] = sides.map(Estimate::variance);
+    pub fn of<E: Estimated>(
+        sides: [&E; 2],
+        rows: [&Cover; 2],
+        whole: f64,
+        design: &Design,
+    ) -> Self {
+        let [inside, outside] = sides.map(E::variance);
         let both = [(sides[0], rows[0]), (sides[1], rows[1])];
         let (own, clustered) = under_design(&both, inside.plus(outside), design);
         let pooled = whole * pooling(rows, design) * clustered.map_or(1.0, |c| c.effect.max(1.0));
-        let values = sides.map(|side| [side.value, side.tested]);
-        Self::of_variances(values, [inside, outside], own, pooled, clustered)
+        Self::of_variances(sides.map(E::values), [inside, outside], own, pooled, clustered)
     }
 
     /// From each side's estimate, as reported and as tested, and its variance for independent rows;

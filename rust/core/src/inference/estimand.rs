@@ -38,12 +38,6 @@ pub struct Estimand {
 /// Sums over rows of `1, u, v, u², v², u v, u⁴, v⁴`.
 pub type Powers = [f64; 8];
 
-#[inline(always)]
-pub fn powers([u, v]: &[Scores; 2], row: usize) -> Powers {
-    let (u, v) = (f64::from(u[row]), f64::from(v[row]));
-    [1.0, u, v, u * u, v * v, u * v, (u * u).powi(2), (v * v).powi(2)]
-}
-
 impl Estimand {
     pub fn mean(scores: Scores) -> Self {
         let columns = [scores.clone(), scores];
@@ -96,17 +90,21 @@ pub struct Linearised {
     pub tested: f64,
     /// The variance of one row's influence under normal theory.
     pub normal_variance: f64,
-    pub(super) means: [f64; 2],
-    /// Of `u`, `u v`, `u²` and `v²`, measured from the means.
-    pub(super) coefficients: [f64; 4],
+    /// The influence is `scale` times the product of two lines in `1, u, v`. Unlike the expanded
+    /// sum, that loses no digits where a correlation is nearly perfect.
+    pub(super) factors: [[f64; 3]; 2],
+    pub(super) scale: f64,
 }
 
 impl Linearised {
+    pub(super) fn narrow_factors(&self) -> [[f32; 3]; 2] {
+        self.factors.map(|line| line.map(|coefficient| coefficient as f32))
+    }
+
     /// The influence as the coefficients of `1, u, v, u², v², u v`.
     pub fn polynomial(&self) -> [f64; 6] {
-        let ([m, n], [a, b, c, d]) = (self.means, self.coefficients);
-        let constant = m * (b * n + c * m - a) + d * n * n;
-        [constant, a - b * n - 2.0 * c * m, -b * m - 2.0 * d * n, c, d, b]
+        let [[a, b, c], [d, e, f]] = self.factors;
+        [a * d, a * e + b * d, a * f + c * d, b * e, c * f, b * f + c * e].map(|k| k * self.scale)
     }
 }
 
@@ -126,21 +124,28 @@ impl Statistic {
         let (su, sv) = (uu / rows - means[0].powi(2), vv / rows - means[1].powi(2));
         let covariance = uv / rows - means[0] * means[1];
         let varies = |variance: f64, squares: f64| variance > Self::ROUNDING * squares / rows;
-        let (value, tested, normal_variance, coefficients) = match self {
-            Self::Mean if rows > 0.0 => (means[0], means[0], 0.0, [1.0, 0.0, 0.0, 0.0]),
+        let centred = |a: f64, b: f64| [-a * means[0] - b * means[1], a, b];
+        let (value, tested, normal_variance, factors, scale) = match self {
+            Self::Mean if rows > 0.0 => {
+                (means[0], means[0], 0.0, [centred(1.0, 0.0), [1.0, 0.0, 0.0]], 1.0)
+            }
             Self::Slope if varies(su, uu) => {
-                let slope = covariance / su;
-                (slope, slope, sv / su - slope * slope, [0.0, 1.0 / su, -slope / su, 0.0])
+                let (slope, unit) = (covariance / su, su.sqrt().recip());
+                let factors = [centred(unit, 0.0), centred(-slope, 1.0)];
+                (slope, slope, sv / su - slope * slope, factors, unit)
             }
             Self::Correlation | Self::Cosines(_) if varies(su, uu) && varies(sv, vv) => {
                 let most = 1.0 - Self::ROUNDING;
                 let r = (covariance / (su * sv).sqrt()).clamp(-most, most);
-                let terms = [0.0, 1.0 / (su * sv).sqrt(), -r / (2.0 * su), -r / (2.0 * sv)];
-                (r, r.atanh(), 1.0, terms.map(|term| term / (1.0 - r * r)))
+                // Half the difference of two squares: those of the sum of the standard scores and of
+                // their difference, each standardised in turn.
+                let [sum, gap] = [r, -r].map(|r| (2.0 + 2.0 * r).sqrt().recip());
+                let factor = |gap: f64| centred((sum + gap) / su.sqrt(), (sum - gap) / sv.sqrt());
+                (r, r.atanh(), 1.0, [factor(gap), factor(-gap)], 0.5)
             }
             _ => return None,
         };
-        Some(Linearised { value, tested, normal_variance, means, coefficients })
+        Some(Linearised { value, tested, normal_variance, factors, scale })
     }
 }
 

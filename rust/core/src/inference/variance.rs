@@ -45,11 +45,33 @@ impl Estimate {
         self.influence.iter_mut().for_each(|change| *change *= slope);
         Self { tested: r.atanh(), least_variance, ..self }
     }
+}
 
-    /// The variance for independent rows.
-    pub fn variance(&self) -> Variance {
+/// What a test needs to know of an estimate on a set of rows.
+pub trait Estimated {
+    /// As it is reported, and as it is tested.
+    fn values(&self) -> [f64; 2];
+
+    /// For independent rows.
+    fn variance(&self) -> Variance;
+
+    /// Of the table's `row`, which is number `place` among the estimate's own.
+    fn influence(&self, place: usize, row: usize) -> f64;
+}
+
+impl Estimated for Estimate {
+    fn values(&self) -> [f64; 2] {
+        [self.value, self.tested]
+    }
+
+    fn variance(&self) -> Variance {
         let jackknife = Variance::jackknife(&self.influence);
         Variance { value: jackknife.value.max(self.least_variance), ..jackknife }
+    }
+
+    #[inline(always)]
+    fn influence(&self, place: usize, _row: usize) -> f64 {
+        self.influence[place]
     }
 }
 

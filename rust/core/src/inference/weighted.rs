@@ -1,12 +1,12 @@
-//! A statistic of weighted scores on any set of rows, eight rows at a time.
+//! A statistic of weighted scores on any set of rows.
 //!
 //! The search does this hundreds of times. So no rows are copied: those outside the set are masked.
 
-use fearless_simd::{f64x8, mask64x8, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::estimand::Linearised;
-use super::{Estimate, Powers, Scores, Statistic};
-use crate::data::Cover;
+use super::{Estimated, Powers, Scores, Statistic, Variance};
+use crate::data::{Blocks, Cover};
 use crate::{Job, simd};
 
 /// The features of a statistic, and each row's weight, for all rows of a table.
@@ -16,25 +16,42 @@ pub struct Weighted<'a> {
     weights: Option<&'a [f32]>,
 }
 
-/// Eight values from `start` on, with zeros past the end.
-#[inline(always)]
-fn eight<S: Simd>(s: S, values: &[f32], start: usize) -> f64x8<S> {
-    let (mut wide, values) = ([0.0; 8], &values[start..]);
-    if values.len() >= 8 {
-        for lane in 0..8 {
-            wide[lane] = values[lane].into();
-        }
-        return f64x8::load_array_ref(s, &wide);
-    }
-    let mut last = [0.0; 8];
-    last.iter_mut().zip(values).for_each(|(wide, &value)| *wide = value.into());
-    f64x8::load_array_ref(s, &last)
+/// The statistic of one set of rows. It works out a row's influence when asked, and stores none.
+pub struct Side<'a> {
+    weighted: Weighted<'a>,
+    form: Linearised,
+    /// What turns the weighted product of the form's factors into an influence.
+    unit: f64,
+    variance: Variance,
 }
 
-/// Which of the eight rows from `start` on are in `words`.
+/// One vector of a block of rows.
 #[inline(always)]
-fn bits(words: &[u64], start: usize) -> u8 {
-    (words[start / 64] >> (start % 64)) as u8
+fn vector<S: Simd>(s: S, block: &[f32; 64], part: usize) -> S::f32s {
+    S::f32s::from_slice(s, &block[part * S::f32s::LEN..][..S::f32s::LEN])
+}
+
+/// The same of `values`, with zeros in the rows that `word` lacks.
+#[inline(always)]
+fn masked<S: Simd>(s: S, values: S::f32s, word: u64, part: usize) -> S::f32s {
+    let mask = S::mask32s::from_bitmask(s, word >> (part * S::f32s::LEN));
+    mask.select(values, S::f32s::splat(s, 0.0))
+}
+
+/// The sum of `values` over `rows`, and that of their squares.
+pub fn sum_and_squares(values: &[f32], rows: &Cover) -> [f64; 2] {
+    #[inline(always)]
+    fn kernel<S: Simd>(s: S, values: Blocks<f32>, rows: &Cover) -> [f64; 2] {
+        let [mut a, mut b, mut aa, mut bb] = [S::f64s::splat(s, 0.0); 4];
+        for (index, word) in rows.filled_words() {
+            for part in 0..64 / S::f32s::LEN {
+                let (low, high) = masked(s, vector(s, values.at(index), part), word, part).widen();
+                (a, b, aa, bb) = (a + low, b + high, low.mul_add(low, aa), high.mul_add(high, bb));
+            }
+        }
+        [(a + b).reduce_sum(), (aa + bb).reduce_sum()]
+    }
+    simd::dispatch!(|s| kernel(s, Blocks::new(values), rows))
 }
 
 impl<'a> Weighted<'a> {
@@ -42,65 +59,118 @@ impl<'a> Weighted<'a> {
         Self { features: [u, v], weights: weights.map(|weights| &weights[..]) }
     }
 
-    /// One column, without weights.
-    pub fn single(values: &'a [f32]) -> Self {
-        Self { features: [values; 2], weights: None }
-    }
-
-    /// Both features and the weight of eight rows.
     #[inline(always)]
-    fn load<S: Simd>(&self, s: S, start: usize) -> [f64x8<S>; 3] {
-        let weight = match self.weights {
-            Some(weights) => eight(s, weights, start),
-            None => f64x8::splat(s, 1.0),
-        };
-        [eight(s, self.features[0], start), eight(s, self.features[1], start), weight]
+    fn blocks(&self) -> [Blocks<'a, f32>; 3] {
+        let [u, v] = self.features;
+        [Blocks::new(u), Blocks::new(v), Blocks::new(self.weights.unwrap_or_default())]
     }
 
     /// The weighted sums over `rows` up to the second powers, and the sum of the squared weights.
     pub fn sums(&self, rows: &Cover) -> (Powers, f64) {
-        let (mut totals, words, blocks) = ([0.0; 8], rows.words(), rows.table_rows().div_ceil(8));
-        simd::dispatch!(|s| {
-            let zero = f64x8::splat(s, 0.0);
-            let mut sums = [zero; 7];
-            for block in 0..blocks {
-                let (start, bits) = (8 * block, bits(words, 8 * block));
-                let [u, v, weight] = self.load(s, start);
-                let weight = mask64x8::from_bitmask(s, bits.into()).select(weight, zero);
-                let (a, b) = (weight * u, weight * v);
-                let terms = [weight, a, b, a * u, b * v, a * v, weight * weight];
-                for lane in 0..7 {
-                    sums[lane] += terms[lane];
-                }
-            }
-            for lane in 0..7 {
-                totals[lane] = sums[lane].reduce_sum();
-            }
-        });
-        let squared_weights = std::mem::take(&mut totals[6]);
-        (totals, squared_weights)
+        let mut sums = match self.weights {
+            Some(_) => simd::dispatch!(|s| self.moments::<_, true>(s, rows)),
+            None => simd::dispatch!(|s| self.moments::<_, false>(s, rows)),
+        };
+        let squared_weights = std::mem::take(&mut sums[6]);
+        (sums, squared_weights)
     }
 
-    /// The weighted influence of eight rows.
     #[inline(always)]
-    fn influence<S: Simd>(&self, s: S, form: &Linearised, start: usize) -> f64x8<S> {
-        let ([u, v, weight], [a, b, c, d]) = (self.load(s, start), form.coefficients);
-        let (u, v) = (u - form.means[0], v - form.means[1]);
-        weight * (u * (v * b + u * c + a) + v * v * d)
-    }
-
-    /// The weighted influence of every row of the table on the statistic of `rows`.
-    pub fn influences(&self, statistic: Statistic, rows: &Cover) -> Option<Vec<f32>> {
-        let form = statistic.linearise(&self.sums(rows).0)?;
-        let mut values = vec![0.0; rows.table_rows().next_multiple_of(8)];
-        simd::dispatch!(|s| {
-            for (index, block) in values.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                let wide = self.influence(s, &form, 8 * index).to_array();
-                for lane in 0..8 {
-                    block[lane] = wide[lane] as f32;
+    fn moments<S: Simd, const WEIGHTED: bool>(&self, s: S, rows: &Cover) -> Powers {
+        let [us, vs, weights] = self.blocks();
+        let [mut w, mut u, mut v, mut uu, mut vv, mut uv, mut ww] = [S::f64s::splat(s, 0.0); 7];
+        for (index, word) in rows.filled_words() {
+            for part in 0..64 / S::f32s::LEN {
+                let (x, y) = (vector(s, us.at(index), part), vector(s, vs.at(index), part));
+                if WEIGHTED {
+                    let weight = masked(s, vector(s, weights.at(index), part), word, part).widen();
+                    let (x, y) = (x.widen(), y.widen());
+                    for (weight, x, y) in [(weight.0, x.0, y.0), (weight.1, x.1, y.1)] {
+                        let (a, b) = (weight * x, weight * y);
+                        (w, u, v, ww) = (w + weight, u + a, v + b, weight.mul_add(weight, ww));
+                        (uu, vv, uv) = (a.mul_add(x, uu), b.mul_add(y, vv), a.mul_add(y, uv));
+                    }
+                } else {
+                    let (x, y) =
+                        (masked(s, x, word, part).widen(), masked(s, y, word, part).widen());
+                    for (x, y) in [(x.0, y.0), (x.1, y.1)] {
+                        (u, v) = (u + x, v + y);
+                        (uu, vv, uv) = (x.mul_add(x, uu), y.mul_add(y, vv), x.mul_add(y, uv));
+                    }
                 }
             }
-        });
+        }
+        let size = rows.size() as f64;
+        let (w, ww) = if WEIGHTED { (w.reduce_sum(), ww.reduce_sum()) } else { (size, size) };
+        let (uu, vv, uv) = (uu.reduce_sum(), vv.reduce_sum(), uv.reduce_sum());
+        [w, u.reduce_sum(), v.reduce_sum(), uu, vv, uv, ww, 0.0]
+    }
+
+    /// The weighted product of the `factors` in one vector of rows.
+    #[inline(always)]
+    fn products<S: Simd>(
+        &self,
+        s: S,
+        [[a, b, c], [d, e, f]]: [[f32; 3]; 2],
+        [us, vs, weights]: [&[f32; 64]; 3],
+        part: usize,
+    ) -> S::f32s {
+        let (u, v) = (vector(s, us, part), vector(s, vs, part));
+        let product = u.mul_add(b, v.mul_add(c, a)) * u.mul_add(e, v.mul_add(f, d));
+        if self.weights.is_some() { product * vector(s, weights, part) } else { product }
+    }
+
+    /// The sums over `rows` of those products, their squares and their fourth powers.
+    fn powers(&self, form: &Linearised, rows: &Cover) -> [f64; 3] {
+        #[inline(always)]
+        fn kernel<S: Simd>(s: S, own: &Weighted, factors: [[f32; 3]; 2], rows: &Cover) -> [f64; 3] {
+            let ([us, vs, weights], mut totals) = (own.blocks(), [S::f64s::splat(s, 0.0); 3]);
+            for (index, word) in rows.filled_words() {
+                let blocks = [us.at(index), vs.at(index), weights.at(index)];
+                let mut sums = [S::f32s::splat(s, 0.0); 3];
+                for part in 0..64 / S::f32s::LEN {
+                    let product = masked(s, own.products(s, factors, blocks, part), word, part);
+                    let square = product * product;
+                    sums = [sums[0] + product, sums[1] + square, square.mul_add(square, sums[2])];
+                }
+                for power in 0..3 {
+                    let (low, high) = sums[power].widen();
+                    totals[power] += low + high;
+                }
+            }
+            [totals[0].reduce_sum(), totals[1].reduce_sum(), totals[2].reduce_sum()]
+        }
+        simd::dispatch!(|s| kernel(s, self, form.narrow_factors(), rows))
+    }
+
+    /// The weighted influence of every row of the table on the statistic of `rows`, with a mean of 0
+    /// and a variance of 1 in those. `None` where it is undefined, or no row moves it.
+    pub fn standard_influences(&self, statistic: Statistic, rows: &Cover) -> Option<Vec<f32>> {
+        #[inline(always)]
+        fn fill<S: Simd>(
+            s: S,
+            own: &Weighted,
+            factors: [[f32; 3]; 2],
+            line: [f32; 2],
+            all: &mut [f32],
+        ) {
+            let [us, vs, weights] = own.blocks();
+            for (index, block) in all.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+                let blocks = [us.at(index), vs.at(index), weights.at(index)];
+                for part in 0..64 / S::f32s::LEN {
+                    ((own.products(s, factors, blocks, part) - line[0]) * line[1])
+                        .store_slice(&mut block[part * S::f32s::LEN..][..S::f32s::LEN]);
+                }
+            }
+        }
+        let form = statistic.linearise(&self.sums(rows).0)?;
+        let [mean, squares, _] = self.powers(&form, rows).map(|sum| sum / rows.size() as f64);
+        // Less spread than this is the rounding of single precision.
+        let variance = Some(squares - mean * mean).filter(|&variance| variance > 1e-6 * squares)?;
+        let (factors, line) =
+            (form.narrow_factors(), [mean as f32, variance.sqrt().recip() as f32]);
+        let mut values = vec![0.0; 64 * rows.words().len()];
+        simd::dispatch!(|s| fill(s, self, factors, line, &mut values));
         values.truncate(rows.table_rows());
         Some(values)
     }
@@ -111,33 +181,42 @@ impl<'a> Weighted<'a> {
         statistic: Statistic,
         [a, b]: [&Cover; 2],
         job: &Job,
-    ) -> Option<[Estimate; 2]> {
+    ) -> Option<[Side<'a>; 2]> {
         let (a, b) = job.join(|| self.estimate(statistic, a), || self.estimate(statistic, b));
         Some([a?, b?])
     }
 
     /// `None` where the statistic of `rows` is undefined.
-    pub fn estimate(&self, statistic: Statistic, rows: &Cover) -> Option<Estimate> {
+    pub fn estimate(&self, statistic: Statistic, rows: &Cover) -> Option<Side<'a>> {
         let (sums, squared_weights) = self.sums(rows);
         // Kish's effective size. Fisher's variance loses three rows of it.
         let size = sums[0] * sums[0] / squared_weights;
         let form = statistic.linearise(&sums).filter(|_| size > 3.0)?;
-        let share = size / (size - 1.0) / sums[0];
-        let mut influence = vec![0.0; rows.size() + 8];
-        let (words, blocks) = (rows.words(), rows.table_rows().div_ceil(8));
-        simd::dispatch!(|s| {
-            let (influence, mut filled) = (&mut influence[..], 0);
-            for block in 0..blocks {
-                let (start, bits) = (8 * block, bits(words, 8 * block));
-                (self.influence(s, &form, start) * share)
-                    .compress(mask64x8::from_bitmask(s, bits.into()))
-                    .store_slice(&mut influence[filled..filled + 8]);
-                filled += bits.count_ones() as usize;
-            }
-        });
-        influence.truncate(rows.size());
-        let least_variance = form.normal_variance / (size - 3.0);
-        Some(Estimate { value: form.value, tested: form.tested, influence, least_variance })
+        let (unit, count) = (form.scale * size / (size - 1.0) / sums[0], rows.size() as f64);
+        let [sum, squares, fourth] = self.powers(&form, rows);
+        let second = (squares - sum * sum / count).max(0.0);
+        let own = Variance::of_powers(count, second, fourth);
+        let value = (own.value * unit * unit).max(form.normal_variance / (size - 3.0));
+        Some(Side { weighted: *self, form, unit, variance: Variance { value, ..own } })
+    }
+}
+
+impl Estimated for Side<'_> {
+    fn values(&self) -> [f64; 2] {
+        [self.form.value, self.form.tested]
+    }
+
+    fn variance(&self) -> Variance {
+        self.variance
+    }
+
+    #[inline(always)]
+    fn influence(&self, _place: usize, row: usize) -> f64 {
+        let (Weighted { features, weights }, [[a, b, c], [d, e, f]]) =
+            (self.weighted, self.form.factors);
+        let (u, v) = (f64::from(features[0][row]), f64::from(features[1][row]));
+        let weight = weights.map_or(self.unit, |weights| self.unit * f64::from(weights[row]));
+        weight * (a + b * u + c * v) * (d + e * u + f * v)
     }
 }
 
@@ -171,17 +250,38 @@ mod tests {
             let features = [u.clone(), v.clone()];
             let weighted = Weighted::new(&features, has_weights.then_some(&w));
             let estimate = weighted.estimate(Statistic::Correlation, &cover).unwrap();
-            let everywhere = weighted.influences(Statistic::Correlation, &cover).unwrap();
-            assert!((estimate.tested - fisher_z(&points)).abs() < 1e-12);
-            let total: f64 = points.iter().map(|point| point[2]).sum();
+            let everywhere = weighted.standard_influences(Statistic::Correlation, &cover).unwrap();
+            assert!((estimate.values()[1] - fisher_z(&points)).abs() < 1e-12);
             let size = crate::data::effective_size(points.iter().map(|point| point[2]));
-            for (place, row) in cover.iter().enumerate() {
+            let slope = |place: usize| {
                 let mut moved = points.clone();
                 moved[place][2] *= 1.0 + 1e-6;
-                let slope = (fisher_z(&moved) - fisher_z(&points)) / 1e-6;
-                assert!((estimate.influence[place] - slope * size / (size - 1.0)).abs() < 1e-6);
-                assert!((f64::from(everywhere[row]) / total - slope).abs() < 1e-6);
+                (fisher_z(&moved) - fisher_z(&points)) / 1e-6 * size / (size - 1.0)
+            };
+            let slopes: Vec<f64> = (0..points.len()).map(slope).collect();
+            let spread = (simd::sum(&slopes, |slope| slope * slope) / slopes.len() as f64).sqrt();
+            for ((place, row), slope) in cover.iter().enumerate().zip(&slopes) {
+                assert!((estimate.influence(place, row) - slope).abs() < 1e-6);
+                assert!((f64::from(everywhere[row]) - slope / spread).abs() < 1e-5);
             }
+            let expected = Variance::jackknife(&slopes);
+            let own = estimate.variance();
+            assert!((own.value / expected.value.max((size - 3.0).recip()) - 1.0).abs() < 1e-5);
+            assert!((own.freedom / expected.freedom - 1.0).abs() < 1e-4);
+            let [sum, squares] = sum_and_squares(&everywhere, &cover);
+            assert!(sum.abs() < 1e-4 && (squares - slopes.len() as f64).abs() < 1e-3);
         }
+    }
+
+    #[test]
+    fn a_nearly_perfect_correlation_keeps_its_variance() {
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+        let u: Vec<f32> = (0..500).map(|_| rng.random::<f32>().powi(4)).collect();
+        let v: Vec<f32> = u.iter().map(|u| u * (1.0 + 1e-3 * rng.random::<f32>())).collect();
+        let (features, all) = ([u.into(), v.into()], Cover::all(500));
+        let side = Weighted::new(&features, None).estimate(Statistic::Correlation, &all).unwrap();
+        let in_double: Vec<f64> = (0..500).map(|row| side.influence(row, row)).collect();
+        assert!(side.values()[0] > 1.0 - 1e-6);
+        assert!((side.variance().value / Variance::jackknife(&in_double).value - 1.0).abs() < 1e-3);
     }
 }

@@ -3,7 +3,7 @@
 use super::{Column, Measure, Method, fisher, weighted};
 use crate::adjust::{Adjusted, standardise};
 use crate::data::{Covariate, Cover, Design, effective_size};
-use crate::inference::{Estimate, Variance, under_design};
+use crate::inference::{Estimate, Estimated, Variance, under_design};
 use crate::rank::Levels;
 use crate::runtime::reserve;
 use crate::{Job, Result};

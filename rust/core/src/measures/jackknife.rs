@@ -6,7 +6,7 @@ use super::weighted::cumulated;
 use super::{Method, fisher, joint};
 use crate::data::take;
 use crate::inference::ratio::leave_one_out;
-use crate::inference::{Estimate, Variance};
+use crate::inference::{Estimate, Estimated, Variance};
 use crate::rank::{Levels, inversions, spread_rows, take_next};
 use crate::runtime::reserve;
 use crate::simd::sum_pairs;

@@ -14,7 +14,9 @@ use super::{Fit, Model, Score, Spec, Traits, Variety};
 use crate::adjust::{Adjusted, Basis, standardise};
 use crate::data::{Cover, Design, Parent, Sample, Split, shares_of};
 use crate::inference::tails::{bonferroni, deflated};
-use crate::inference::{Contrast, Estimand, Estimate, Estimator, Inference, under_design};
+use crate::inference::{
+    Contrast, Estimand, Estimate, Estimated, Estimator, Inference, under_design,
+};
 use crate::measures::{Method, designed};
 use crate::rank::Levels;
 use crate::simd::sum_pairs;

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 
 use crate::data::{Clusters, Cover, Design, Sample, effective_size, take};
 use crate::inference::tails::Z_95;
-use crate::inference::{Estimate, Variance, under_design};
+use crate::inference::{Estimate, Estimated, Variance, under_design};
 use crate::measures::Method;
 use crate::models::Spec;
 use crate::rank::Levels;

@@ -76,15 +76,6 @@ impl Levels {
         Self { order: OnceLock::new(), ..self }
     }
 
-    /// The levels of some of the rows, given the level that each has here.
-    pub fn among(&self, mut dense: Vec<u32>) -> Self {
-        if self.has_ties() {
-            return Self::from_codes(dense, self.distinct());
-        }
-        Counted::renumber(&mut dense, self.rows());
-        Self { starts: (0..=dense.len() as u32).collect(), dense, order: OnceLock::new() }
-    }
-
     /// The same column with its rows in another order.
     pub fn permuted(&self, rows: &[u32]) -> Self {
         let dense = rows.iter().map(|&row| self.dense[row as usize]).collect();

@@ -4,7 +4,7 @@ use super::Scope;
 use super::explanations::examine;
 use super::fitter::Fitter;
 use super::held::Held;
-use super::histogram::{each_histogram, minus, total};
+use super::histogram::{each_powers, minus, total};
 use super::influence::Influence;
 use super::judge::{Judged, Subject};
 use super::terms::Buckets;
@@ -12,7 +12,7 @@ use super::thresholds;
 use crate::data::descriptor::Kind as Coding;
 use crate::data::{Coded, Description, Test};
 use crate::inference::tails::ln_two_sided;
-use crate::inference::{Powers, Statistic, Weighted, powers};
+use crate::inference::{Powers, Statistic, Weighted};
 use crate::search::findings::Kind;
 use crate::search::multiplicity::ALPHA;
 use crate::{Job, Result};
@@ -36,41 +36,33 @@ pub fn cuts(subject: &Subject, movers: &[usize], scope: &Scope, job: &Job) -> Re
         let form = statistic.linearise(sums).filter(|_| sums[0] > 3.0)?;
         Some((form.tested, form.normal_variance / (sums[0] - 3.0)))
     };
-    let best = each_histogram(
-        &coded,
-        &scope.rows,
-        |row| powers(&features, row),
-        job,
-        |place, bins| {
-            let all = total(&bins);
-            let whole = normal(&all)?;
-            let rate = |inside: Powers| {
-                let (a, b) = (normal(&inside)?, normal(&minus(all, inside))?);
-                let clear = |(value, variance): (f64, f64)| value * value > CLEAR * variance;
-                let reversed = a.0 * whole.0 < 0.0 && clear(a) && clear(whole);
-                let squared = (a.0 - b.0).powi(2) / (a.1 + b.1);
-                test.allows([inside[0], a.0 - b.0, 0.0, 0.0]).then_some((reversed, squared))
-            };
-            let better = |a: &(bool, f64), b: &(bool, f64)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1));
-            let ((reversed, squared), tests) = match &coded[place].kind {
-                Coding::Ordered { edges } => {
-                    let buckets = Buckets::new(&bins);
-                    let rated = buckets
-                        .half_lines()
-                        .filter_map(|run| Some((rate(buckets.sums(&run))?, run)));
-                    let (rating, run) = rated.max_by(|a, b| better(&a.0, &b.0))?;
-                    (rating, buckets.tests(edges, &run))
-                }
-                Coding::Nominal { levels } => {
-                    let rated =
-                        (0..levels.len()).filter_map(|level| Some((rate(bins[level])?, level)));
-                    let (rating, level) = rated.max_by(|a, b| better(&a.0, &b.0))?;
-                    (rating, vec![Test::In([level as u16].into())])
-                }
-            };
-            Some(Cut { rule: Description::default().with(movers[place], tests), squared, reversed })
-        },
-    )?;
+    let best = each_powers(&coded, &scope.rows, &features, job, |place, bins| {
+        let all = total(&bins);
+        let whole = normal(&all)?;
+        let rate = |inside: Powers| {
+            let (a, b) = (normal(&inside)?, normal(&minus(all, inside))?);
+            let clear = |(value, variance): (f64, f64)| value * value > CLEAR * variance;
+            let reversed = a.0 * whole.0 < 0.0 && clear(a) && clear(whole);
+            let squared = (a.0 - b.0).powi(2) / (a.1 + b.1);
+            test.allows([inside[0], a.0 - b.0, 0.0, 0.0]).then_some((reversed, squared))
+        };
+        let better = |a: &(bool, f64), b: &(bool, f64)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1));
+        let ((reversed, squared), tests) = match &coded[place].kind {
+            Coding::Ordered { edges } => {
+                let buckets = Buckets::new(&bins);
+                let rated =
+                    buckets.half_lines().filter_map(|run| Some((rate(buckets.sums(&run))?, run)));
+                let (rating, run) = rated.max_by(|a, b| better(&a.0, &b.0))?;
+                (rating, buckets.tests(edges, &run))
+            }
+            Coding::Nominal { levels } => {
+                let rated = (0..levels.len()).filter_map(|level| Some((rate(bins[level])?, level)));
+                let (rating, level) = rated.max_by(|a, b| better(&a.0, &b.0))?;
+                (rating, vec![Test::In([level as u16].into())])
+            }
+        };
+        Some(Cut { rule: Description::default().with(movers[place], tests), squared, reversed })
+    })?;
     let mut cuts: Vec<Cut> = best.into_iter().flatten().collect();
     let tier = |cut: &Cut| (cut.reversed, cut.reversed && has_groups(scope, &cut.rule));
     cuts.sort_by(|a, b| tier(b).cmp(&tier(a)).then(b.squared.total_cmp(&a.squared)));

@@ -1,9 +1,9 @@
 //! How much of a difference is left under each plain explanation of it.
 
 use super::held::Held;
-use crate::data::descriptor::histogram;
+use crate::data::descriptor::{add_where, histogram};
 use crate::data::{Cover, Design};
-use crate::inference::{Contrast, Estimand, Scores, Statistic, Weighted};
+use crate::inference::{Contrast, Estimand, Estimated, Scores, Statistic, Weighted};
 use crate::search::findings::Kind;
 use crate::{Job, simd};
 
@@ -164,26 +164,19 @@ pub fn is_mixture(
 
 const BUCKETS: usize = 512;
 
-/// Each row's bucket, of some that are narrow near 0 and reach to any score. Those of the first
-/// side come first, then those of the second, then those of the other rows.
+/// Each row's bucket, of some that are narrow near 0 and reach to any score. Those of the other rows
+/// come first, then those of the first side, then those of the second.
 fn buckets(scores: &[f32], sides: [&Cover; 2]) -> Vec<u16> {
     /// Adding this rounds a float to a whole number in its low bits. Unlike a cast, it vectorises.
     const WHOLE: f32 = (1 << 23) as f32;
     const MIDDLE: f32 = (BUCKETS - 1) as f32 / 2.0;
     let mut codes = vec![0; scores.len()];
-    let words = sides[0].words().iter().zip(sides[1].words());
-    simd::dispatch!(|_| {
-        for (code, score) in codes.iter_mut().zip(scores) {
-            *code = (MIDDLE + MIDDLE * score / (1.0 + score.abs()) + WHOLE).to_bits() as u16
-                % BUCKETS as u16;
-        }
-        for (codes, (first, second)) in codes.chunks_mut(64).zip(words) {
-            let neither = !(first | second);
-            for (bit, code) in codes.iter_mut().enumerate() {
-                *code += BUCKETS as u16 * ((second >> bit & 1) + 2 * (neither >> bit & 1)) as u16;
-            }
-        }
+    simd::dispatch!(|_| for (code, score) in codes.iter_mut().zip(scores) {
+        let bucket = MIDDLE + MIDDLE * score / (1.0 + score.abs()) + WHOLE;
+        *code = bucket.to_bits() as u16 % BUCKETS as u16;
     });
+    add_where(&mut codes, sides[0], BUCKETS as u16);
+    add_where(&mut codes, sides[1], 2 * BUCKETS as u16);
     codes
 }
 
@@ -193,7 +186,7 @@ fn overlap_weights(scores: &Scores, sides: [&Cover; 2]) -> Option<Vec<f32>> {
     let (sizes, codes) = (sides.map(|side| side.size() as f64), buckets(scores, sides));
     let counts = histogram(&codes, 3 * BUCKETS);
     let shares = [0, 1].map(|side| {
-        let counts = counts[side * BUCKETS..][..BUCKETS].iter();
+        let counts = counts[(1 + side) * BUCKETS..][..BUCKETS].iter();
         counts.map(|&count| f64::from(count) / sizes[side]).collect::<Vec<_>>()
     });
     let mixed: Vec<f64> = shares[0].iter().zip(&shares[1]).map(|(a, b)| (a + b) / 2.0).collect();
@@ -223,7 +216,7 @@ fn overlap_weights(scores: &Scores, sides: [&Cover; 2]) -> Option<Vec<f32>> {
     let mut binned = vec![[0.0; 2]; count];
     (0..BUCKETS).for_each(|b| (0..2).for_each(|side| binned[bin(b)][side] += shares[side][b]));
     let mut weights = [0.0; 4 * BUCKETS];
-    for (code, weight) in weights[..2 * BUCKETS].iter_mut().enumerate() {
+    for (code, weight) in weights[BUCKETS..3 * BUCKETS].iter_mut().enumerate() {
         let (bin, side) = (binned[bin(code % BUCKETS)], code / BUCKETS);
         *weight = (bin[0].min(bin[1]) / bin[side].max(f64::MIN_POSITIVE)) as f32;
     }

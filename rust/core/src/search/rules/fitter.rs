@@ -1,6 +1,10 @@
 //! Fitting one rule to the rows' influence: add, move or drop a term for as long as that pays.
 
-use super::histogram::{Histogram, each_histogram, histogram, minus};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+
+use super::histogram::{Histogram, minus};
 use super::influence::{Influence, ScoreTest, Sums};
 use super::terms::{self, Forms};
 use super::{Effort, Scope, pairs};
@@ -27,11 +31,14 @@ pub struct Fitter<'a> {
     pub influence: &'a Influence,
     pub test: ScoreTest,
     pub job: &'a Job,
+    /// A term is looked at several times: to move it, to round it, and to count its tries.
+    profiles: Mutex<HashMap<(Description, usize), Arc<Histogram<4>>>>,
 }
 
 impl<'a> Fitter<'a> {
     pub fn new(scope: &'a Scope, influence: &'a Influence, job: &'a Job) -> Self {
-        Self { scope, influence, test: scope.score_test(influence.free_noise), job }
+        let test = scope.score_test(influence.free_noise);
+        Self { scope, influence, test, job, profiles: Mutex::default() }
     }
 
     pub fn sums(&self, rule: &Description) -> Sums {
@@ -46,10 +53,17 @@ impl<'a> Fitter<'a> {
         Proposal { rule, worth: if self.test.allows(sums) { worth } else { f64::NEG_INFINITY } }
     }
 
-    /// The histogram of `column`, over the rows that meet the rule's other terms.
-    pub fn profile(&self, rule: &Description, column: usize) -> Result<Histogram<4>> {
-        let rows = self.scope.cover(&rule.without_column(column)).rows();
-        histogram(self.scope.coded(column), &rows, |row| self.influence.sums(row), self.job)
+    /// The histogram of `column`, over the rows that meet `others`.
+    pub fn profile(&self, others: &Description, column: usize) -> Result<Arc<Histogram<4>>> {
+        let known = || self.profiles.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (others.clone(), column);
+        if let Some(bins) = known().get(&key) {
+            return Ok(bins.clone());
+        }
+        let rows = self.scope.rows_of(others);
+        let bins = Arc::new(self.influence.histogram(self.scope.coded(column), &rows, self.job)?);
+        known().insert(key, bins.clone());
+        Ok(bins)
     }
 
     /// `parent` with the best term that the histogram of `column` offers.
@@ -70,10 +84,10 @@ impl<'a> Fitter<'a> {
     /// For each of `columns`, `parent` with the best term on it; best first.
     pub fn extensions(&self, parent: &Description, columns: &[usize]) -> Result<Vec<Proposal>> {
         let coded: Vec<&Coded> = columns.iter().map(|&column| self.scope.coded(column)).collect();
-        let (rows, sums) = (self.scope.cover(parent).rows(), |row| self.influence.sums(row));
+        let rows = self.scope.rows_of(parent);
         let extend =
             |place: usize, bins: Histogram<4>| self.extended(parent, columns[place], &bins);
-        let found = each_histogram(&coded, &rows, sums, self.job, extend)?;
+        let found = self.influence.each_histogram(&coded, &rows, self.job, extend)?;
         let mut found: Vec<_> = found.into_iter().flatten().collect();
         found.sort_by(|a, b| b.worth.total_cmp(&a.worth));
         Ok(found)
@@ -88,8 +102,8 @@ impl<'a> Fitter<'a> {
                 return Ok(best);
             }
             let column = columns[turn % columns.len()];
-            let (others, bins) =
-                (best.rule.without_column(column), self.profile(&best.rule, column)?);
+            let others = best.rule.without_column(column);
+            let bins = self.profile(&others, column)?;
             let moved = self.extended(&others, column, &bins);
             let dropped =
                 (columns.len() > 1).then(|| self.rated(others, super::histogram::total(&bins)));

@@ -6,14 +6,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::{f32x4, prelude::*};
+
 use super::fitter::Fitter;
-use super::histogram::{each_histogram, histogram, minus, plus, running, total};
+use super::histogram::{CHUNK, each_powers, minus, plus, running, total};
 use super::influence::Influence;
 use super::{Effort, Scope};
 use crate::data::descriptor::Kind;
 use crate::data::{Coded, Description};
-use crate::inference::{Estimand, Powers, Scores, Statistic, powers};
-use crate::{Job, Result};
+use crate::inference::{Estimand, Powers, Scores, Statistic};
+use crate::{Job, Result, simd};
 
 /// Two cells differ from this z² on. The best cut of an idle column reaches it once in 200 times.
 const DIFFERENT: f64 = 16.0;
@@ -102,6 +104,29 @@ fn cells(column: &Coded, bins: &[Powers]) -> Vec<Range<usize>> {
     cells
 }
 
+/// Takes from each score the mean of its row's code, and scales it. A line of `lines` has the mean
+/// and the scale of `u`, and then those of `v`.
+fn standardise(u: &mut [f32], v: &mut [f32], codes: &[u16], lines: &[[f32; 4]]) {
+    let ((us, u), (vs, v)) = (u.as_chunks_mut::<4>(), v.as_chunks_mut::<4>());
+    for ((u, v), &code) in u.iter_mut().zip(v).zip(&codes[4 * us.len()..]) {
+        let line = lines[usize::from(code)];
+        (*u, *v) = ((*u - line[0]) * line[1], (*v - line[2]) * line[3]);
+    }
+    simd::dispatch!(
+        |s| for ((u, v), codes) in us.iter_mut().zip(vs).zip(codes.as_chunks::<4>().0) {
+            let line = |row: usize| &lines[usize::from(codes[row])];
+            // Four lines are transposed, which is quicker than sixteen single loads.
+            let (a, b) =
+                f32x4::load_array_ref(s, line(0)).interleave(f32x4::load_array_ref(s, line(2)));
+            let (c, d) =
+                f32x4::load_array_ref(s, line(1)).interleave(f32x4::load_array_ref(s, line(3)));
+            let (first, second) = (a.interleave(c), b.interleave(d));
+            ((f32x4::load_array_ref(s, u) - first.0) * first.1).store_array(u);
+            ((f32x4::load_array_ref(s, v) - second.0) * second.1).store_array(v);
+        }
+    );
+}
+
 impl Held {
     /// With nothing held.
     pub fn new(estimand: &Estimand) -> Self {
@@ -116,7 +141,7 @@ impl Held {
 
     /// Holds `column` fixed, unless less than `least_left` of a variance would be left.
     fn hold(&mut self, column: &Coded, rows: &[u32], least_left: f64, job: &Job) -> Result<bool> {
-        let bins = histogram(column, rows, |row| powers(&self.columns, row), job)?;
+        let bins = each_powers(&[column], rows, &self.columns, job, |_, bins| bins)?.remove(0);
         let cells: Vec<_> =
             cells(column, &bins).into_iter().map(|run| (total(&bins[run.clone()]), run)).collect();
         let (all, mut left) = (total(&bins), self.left);
@@ -128,9 +153,9 @@ impl Held {
         if cells.is_empty() || left.iter().any(|&left| left < least_left) {
             return Ok(false);
         }
-        let residuals = |i: usize| {
-            let mut lines = vec![(0.0, 0.0); bins.len()];
-            for (sums, run) in &cells {
+        let mut lines = vec![[0.0; 4]; bins.len()];
+        for (sums, run) in &cells {
+            let [u, v] = [0, 1].map(|i| {
                 // A cell's own mean has taken one row's worth of its variance.
                 let freedom = (sums[0] - 1.0).max(0.0);
                 let variance = match self.statistic {
@@ -139,16 +164,20 @@ impl Held {
                 };
                 let scale = (sums[0] / freedom / variance).sqrt();
                 if scale.is_finite() {
-                    lines[run.clone()].fill(((sums[1 + i] / sums[0]) as f32, scale as f32));
+                    [(sums[1 + i] / sums[0]) as f32, scale as f32]
+                } else {
+                    [0.0; 2]
                 }
-            }
-            let residual = |(score, &code): (&f32, &u16)| {
-                let (mean, scale) = lines[usize::from(code)];
-                (score - mean) * scale
-            };
-            Arc::new(self.columns[i].iter().zip(&column.codes).map(residual).collect())
-        };
-        self.columns = job.join(|| residuals(0), || residuals(1)).into();
+            });
+            lines[run.clone()].fill([u[0], u[1], v[0], v[1]]);
+        }
+        let [u, v] = &mut self.columns;
+        let (u, v) = job.join(|| Arc::make_mut(u), || Arc::make_mut(v));
+        let parts = u.chunks_mut(CHUNK).zip(v.chunks_mut(CHUNK)).zip(column.codes.chunks(CHUNK));
+        job.map_parts(parts, |((u, v), codes)| {
+            standardise(u, v, codes, &lines);
+            Ok(())
+        })?;
         (self.left, self.moved) = (left, true);
         Ok(true)
     }
@@ -167,7 +196,11 @@ impl Held {
             return Ok(held);
         }
         let touching = boxes.iter().filter(|b| columns.iter().any(|&column| b.mentions(column)));
-        let crossed: Vec<Coded> = touching.chain([rule]).map(|b| scope.table.cells(b)).collect();
+        // The cells of a rule on one binary column are that column.
+        let is_finer =
+            |rule: &&Description| !matches!(rule.columns()[..], [c] if scope.coded(c).is_binary());
+        let crossed = touching.chain([rule].into_iter().filter(is_finer));
+        let crossed: Vec<Coded> = crossed.map(|rule| scope.table.cells(rule)).collect();
         let (own, others) = (columns.iter().map(|&column| scope.coded(column)), crossed.iter());
         let mut open: Vec<&Coded> = own.chain(others).collect();
         // Columns that go together disturb each other's means, so those that moved get two turns.
@@ -187,8 +220,7 @@ impl Held {
     pub fn movers(estimand: &Estimand, scope: &Scope, job: &Job) -> Result<Vec<usize>> {
         let columns = if Self::new(estimand).applies() { scope.columns } else { &[] };
         let coded: Vec<&Coded> = columns.iter().map(|&column| scope.coded(column)).collect();
-        let numbers = |row| powers(&estimand.columns, row);
-        let strengths = each_histogram(&coded, &scope.rows, numbers, job, |place, bins| {
+        let strengths = each_powers(&coded, &scope.rows, &estimand.columns, job, |place, bins| {
             let between = |sums: Powers| (sums[1].powi(2) + sums[2].powi(2)) / sums[0].max(1.0);
             let cells = cells(coded[place], &bins);
             let strength: f64 = cells.iter().map(|run| between(total(&bins[run.clone()]))).sum();

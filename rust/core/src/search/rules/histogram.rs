@@ -1,27 +1,21 @@
 //! Sums of a few numbers of each row, by the codes of a column: the one pass that the search repeats.
 
 use crate::data::Coded;
+use crate::inference::Scores;
 use crate::simd::Aligned;
+pub use crate::simd::plus;
 use crate::{Job, Result, simd};
 
 /// Rows whose numbers are worked out at once. They stay in the nearest cache for every column.
 const BLOCK: usize = 512;
 /// Rows of one parallel task. It is fixed, so that rounding ignores the number of threads.
-const CHUNK: usize = 1 << 16;
+pub const CHUNK: usize = 1 << 16;
 /// Columns summed at once, which bounds the memory for a wide table.
 const COLUMNS_AT_ONCE: usize = 32;
 /// Fewer rows are shared out by column. Each task works out their numbers again, so it takes several.
 const LEAST_COLUMNS: usize = 4;
 
 pub type Histogram<const N: usize> = Vec<[f64; N]>;
-
-#[inline(always)]
-pub fn plus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
-    for lane in 0..N {
-        a[lane] += b[lane];
-    }
-    a
-}
 
 #[inline(always)]
 pub fn minus<const N: usize>(mut a: [f64; N], b: [f64; N]) -> [f64; N] {
@@ -45,7 +39,7 @@ pub fn running<const N: usize>(bins: impl IntoIterator<Item = [f64; N]>) -> Hist
 pub fn histogram<const N: usize>(
     column: &Coded,
     rows: &[u32],
-    numbers: impl Fn(usize) -> [f64; N] + Sync,
+    numbers: impl Fn(usize) -> [f64; N] + Copy + Sync,
     job: &Job,
 ) -> Result<Histogram<N>> {
     Ok(each_histogram(&[column], rows, numbers, job, |_, bins| bins)?.remove(0))
@@ -55,7 +49,7 @@ pub fn histogram<const N: usize>(
 pub fn each_histogram<const N: usize, T>(
     columns: &[&Coded],
     rows: &[u32],
-    numbers: impl Fn(usize) -> [f64; N] + Sync,
+    numbers: impl Fn(usize) -> [f64; N] + Copy + Sync,
     job: &Job,
     mut visit: impl FnMut(usize, Histogram<N>) -> T,
 ) -> Result<Vec<T>> {
@@ -65,10 +59,12 @@ pub fn each_histogram<const N: usize, T>(
         let bins = columns.iter().map(|column| column.counts.len()).max().unwrap_or(0);
         let chunk = CHUNK.max(32 * bins);
         let parts = if rows.len() > chunk {
-            job.map_parts(rows.chunks(chunk), |rows| Ok(sum(columns, rows, &numbers)))?
+            job.map_parts(rows.chunks(chunk), |rows| Ok(sum(columns, rows, numbers)))?
         } else {
-            let groups = columns.chunks(columns.len().div_ceil(job.threads()).max(LEAST_COLUMNS));
-            let sums = job.map_parts(groups, |columns| Ok(sum(columns, rows, &numbers)))?;
+            // Pairs stay whole, so that a column is summed in one way for any number of threads.
+            let size = columns.len().div_ceil(job.threads()).next_multiple_of(2);
+            let groups = columns.chunks(size.max(LEAST_COLUMNS));
+            let sums = job.map_parts(groups, |columns| Ok(sum(columns, rows, numbers)))?;
             vec![sums.into_iter().flatten().collect()]
         };
         let whole = parts.into_iter().reduce(|mut whole, part| {
@@ -83,16 +79,42 @@ pub fn each_histogram<const N: usize, T>(
     Ok(visited)
 }
 
-/// The sums of one column while they are made. Few codes get several copies of each sum, which
-/// the rows take in turn, so that a row seldom waits on the one before.
+/// [`Powers`](crate::inference::Powers) by the codes of each of `columns`.
+pub fn each_powers<T>(
+    columns: &[&Coded],
+    rows: &[u32],
+    [u, v]: &[Scores; 2],
+    job: &Job,
+    mut visit: impl FnMut(usize, Histogram<8>) -> T,
+) -> Result<Vec<T>> {
+    /// In this order both scores share each multiplication.
+    #[inline(always)]
+    fn paired<'a>(u: &'a [f32], v: &'a [f32]) -> impl Fn(usize) -> [f64; 8] + Copy {
+        #[inline(always)]
+        move |row| {
+            let (u, v) = (f64::from(u[row]), f64::from(v[row]));
+            [u, v, u * u, v * v, (u * u).powi(2), (v * v).powi(2), u * v, 1.0]
+        }
+    }
+    each_histogram(columns, rows, paired(u, v), job, |place, mut bins| {
+        for bin in &mut bins {
+            let [u, v, uu, vv, u4, v4, uv, rows] = *bin;
+            *bin = [rows, u, v, uu, vv, uv, u4, v4];
+        }
+        visit(place, bins)
+    })
+}
+
+/// The sums of one column while they are made. Few codes get four copies of each sum, which the
+/// rows take in turn, so that a row seldom waits on the one before.
 struct Tally<const N: usize> {
     sums: Aligned,
     copies: usize,
 }
 
 impl<const N: usize> Tally<N> {
-    fn new(column: &Coded) -> Self {
-        let copies = if column.counts.len() <= 32 { 4 } else { 1 };
+    fn new(column: &Coded, most_codes: usize) -> Self {
+        let copies = if column.counts.len() <= most_codes { 4 } else { 1 };
         Self { sums: Aligned::zeros(column.counts.len() * copies * N), copies }
     }
 
@@ -111,40 +133,65 @@ impl<const N: usize> Tally<N> {
     }
 }
 
-fn sum<const N: usize>(
-    columns: &[&Coded],
+/// One column. Each row's numbers go from the registers straight to its bin.
+fn sum_one<const N: usize>(
+    column: &Coded,
     rows: &[u32],
-    numbers: &impl Fn(usize) -> [f64; N],
+    numbers: impl Fn(usize) -> [f64; N] + Copy,
+) -> Histogram<N> {
+    let mut tally = Tally::new(column, (rows.len() / 32).clamp(32, 512));
+    simd::dispatch!(|_| {
+        let (numbers, codes, mut add) = (numbers, &column.codes[..], tally.adder());
+        let (fours, rest) = rows.as_chunks::<4>();
+        for four in fours {
+            for (turn, &row) in four.iter().enumerate() {
+                add(codes[row as usize], turn, &numbers(row as usize));
+            }
+        }
+        for &row in rest {
+            add(codes[row as usize], 0, &numbers(row as usize));
+        }
+    });
+    tally.finish()
+}
+
+/// Pairs of columns. The numbers of a block of rows are worked out once for all of them.
+fn sum_pairs<const N: usize>(
+    columns: &[[&Coded; 2]],
+    rows: &[u32],
+    numbers: impl Fn(usize) -> [f64; N] + Copy,
 ) -> Vec<Histogram<N>> {
-    let mut tallies: Vec<Tally<N>> = columns.iter().map(|column| Tally::new(column)).collect();
+    // Two columns in step share the loads of each row's terms.
+    let tallies = |two: &[&Coded; 2]| two.map(|column| Tally::new(column, 32));
+    let mut tallies: Vec<[Tally<N>; 2]> = columns.iter().map(tallies).collect();
     let mut block = Aligned::zeros(BLOCK.min(rows.len()) * N);
     let block = block.get().as_chunks_mut::<N>().0;
     simd::dispatch!(|_| for rows in rows.chunks(BLOCK) {
+        let numbers = numbers;
         for (terms, &row) in block.iter_mut().zip(rows) {
             *terms = numbers(row as usize);
         }
-        let terms = || rows.iter().zip(&*block).enumerate();
-        // Two columns in step share the loads of each row's terms.
-        for (columns, tallies) in columns.chunks(2).zip(tallies.chunks_mut(2)) {
-            match (columns, tallies) {
-                ([a, b], [first, second]) => {
-                    let (a, b) = (&a.codes[..], &b.codes[..a.codes.len()]);
-                    let (mut first, mut second) = (first.adder(), second.adder());
-                    for (turn, (&row, terms)) in terms() {
-                        first(a[row as usize], turn, terms);
-                        second(b[row as usize], turn, terms);
-                    }
-                }
-                (columns, tallies) => {
-                    let (codes, mut add) = (&columns[0].codes[..], tallies[0].adder());
-                    for (turn, (&row, terms)) in terms() {
-                        add(codes[row as usize], turn, terms);
-                    }
-                }
+        for ([a, b], [first, second]) in columns.iter().zip(&mut tallies) {
+            let (a, b) = (&a.codes[..], &b.codes[..a.codes.len()]);
+            let (mut first, mut second) = (first.adder(), second.adder());
+            for (turn, (&row, terms)) in rows.iter().zip(&*block).enumerate() {
+                first(a[row as usize], turn, terms);
+                second(b[row as usize], turn, terms);
             }
         }
     });
-    tallies.into_iter().map(Tally::finish).collect()
+    tallies.into_iter().flatten().map(Tally::finish).collect()
+}
+
+fn sum<const N: usize>(
+    columns: &[&Coded],
+    rows: &[u32],
+    numbers: impl Fn(usize) -> [f64; N] + Copy,
+) -> Vec<Histogram<N>> {
+    let (pairs, odd) = columns.as_chunks::<2>();
+    let mut sums = if pairs.is_empty() { Vec::new() } else { sum_pairs(pairs, rows, numbers) };
+    sums.extend(odd.iter().map(|column| sum_one(column, rows, numbers)));
+    sums
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 //! Without it, columns that are constant in a unit would fill every round with chance differences.
 
 use crate::data::descriptor::Kind;
-use crate::data::{Coded, Cover, Design, Table};
+use crate::data::{Clusters, Coded, Cover, Design, Table};
 use crate::inference::{Clustered, Estimand, Weighted};
+use crate::simd::plus;
 use crate::{Job, Result};
 
 /// For each column, the factor and the clusters that cause it. Empty for independent rows.
@@ -27,6 +28,34 @@ fn halves(coded: &Coded, rows: usize) -> Vec<f64> {
     signs.iter().map(|sign| sign - above / rows as f64).collect()
 }
 
+/// For each of four columns, the squared sums of its weighted [`halves`] by cluster, over the same
+/// by row. That is 1 for a column that ignores the clusters, and their size for one that follows them.
+fn clumping(columns: [&Coded; 4], clusters: &Clusters, design: &Design, all: &Cover) -> [f64; 4] {
+    let signs = columns.map(|coded| halves(coded, all.size()));
+    let [a, b, c, d] = [0, 1, 2, 3].map(|lane| (&signs[lane][..], &columns[lane].codes[..]));
+    let weights = design.weights.as_deref();
+    let sums = clusters.sums(
+        all,
+        #[inline(always)]
+        |_, row| {
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            let part = |(signs, codes): (&[f64], &[u16])| weight * signs[usize::from(codes[row])];
+            [part(a), part(b), part(c), part(d)]
+        },
+    );
+    let shared = sums.iter().fold([0.0; 4], |all, sums| plus(all, sums.map(|sum| sum * sum)));
+    std::array::from_fn(|lane| {
+        let (signs, coded) = (&signs[lane], columns[lane]);
+        let by_code = |(sign, &count): (&f64, &u32)| sign * sign * f64::from(count);
+        let by_row = |(weight, &code): (&f64, &u16)| (weight * signs[usize::from(code)]).powi(2);
+        let squares: f64 = match weights {
+            Some(weights) => weights.iter().zip(&coded.codes).map(by_row).sum(),
+            None => signs.iter().zip(&coded.counts).map(by_code).sum(),
+        };
+        shared[lane] / squares.max(f64::MIN_POSITIVE)
+    })
+}
+
 impl Inflation {
     /// Moulton's factor for a split of each column in two, under the estimand that clusters most.
     pub fn of(estimands: &[Estimand], table: &Table, design: &Design, job: &Job) -> Result<Self> {
@@ -44,23 +73,23 @@ impl Inflation {
                 *most = most.max(Clustered::of(&[(&estimate, &all)], clusters, design).correlation);
             }
         }
-        let factors = job.map(table.columns.len(), |column| {
-            let coded = table.columns[column].coded;
-            let signs = halves(coded, table.rows);
-            let each = design.clusters.iter().zip(&correlations).filter(|entry| *entry.1 > 0.0);
-            let each = each.map(|(clusters, correlation)| {
-                let (mut sums, mut squares) = (vec![0.0; clusters.count], f64::MIN_POSITIVE);
-                for (row, (&cluster, &code)) in clusters.of.iter().zip(&coded.codes).enumerate() {
-                    let part = design.weight(row) * signs[usize::from(code)];
-                    sums[cluster as usize] += part;
-                    squares += part * part;
+        let columns: Vec<&Coded> = table.columns.iter().map(|column| column.coded).collect();
+        let factors = job.map_parts(columns.chunks(4), |columns| {
+            let four: [&Coded; 4] = std::array::from_fn(|lane| columns[lane % columns.len()]);
+            let mut most = [(1.0, 1.0); 4];
+            for (clusters, correlation) in design.clusters.iter().zip(&correlations) {
+                if *correlation > 0.0 {
+                    for (most, ratio) in most.iter_mut().zip(clumping(four, clusters, design, &all))
+                    {
+                        let factor = 1.0 + correlation * (ratio - 1.0);
+                        *most =
+                            if factor > most.0 { (factor, clusters.count as f64) } else { *most };
+                    }
                 }
-                let shared = crate::simd::sum(&sums, |sum| sum * sum);
-                (1.0 + correlation * (shared / squares - 1.0), clusters.count as f64)
-            });
-            Ok(each.fold((1.0, 1.0), |most, own| if own.0 > most.0 { own } else { most }))
+            }
+            Ok(most[..columns.len()].to_vec())
         })?;
-        Ok(Self(factors))
+        Ok(Self(factors.concat()))
     }
 
     /// The factor for a condition with this z². Were its difference real, it would have made the

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::Scope;
-use super::histogram::{histogram, minus, plus};
+use super::histogram::{Histogram, each_histogram, histogram, minus, plus};
 use crate::data::descriptor::Kind;
 use crate::data::{Coded, Cover};
-use crate::inference::{Estimand, Scores, Weighted};
+use crate::inference::{Estimand, Scores, Weighted, sum_and_squares};
 use crate::{Job, Result};
 
 /// Sums over rows of 1, the influence and its square. A fourth lane fills the vector.
@@ -25,9 +25,8 @@ impl Influence {
         let Estimand { statistic, free_noise, .. } = *estimand;
         let (features, weights) =
             (statistic.features(columns), estimand.weights_under(scope.design));
-        let values =
-            Weighted::new(&features, weights.as_ref()).influences(statistic, &scope.active)?;
-        Self { values, free_noise }.standardised(&scope.active)
+        let weighted = Weighted::new(&features, weights.as_ref());
+        Some(Self { values: weighted.standard_influences(statistic, &scope.active)?, free_noise })
     }
 
     pub fn standardised(mut self, rows: &Cover) -> Option<Self> {
@@ -40,13 +39,36 @@ impl Influence {
 
     #[inline(always)]
     pub fn sums(&self, row: usize) -> Sums {
-        let value = f64::from(self.values[row]);
-        [1.0, value, value * value, 0.0]
+        Self::terms(&self.values)(row)
+    }
+
+    #[inline(always)]
+    fn terms(values: &[f32]) -> impl Fn(usize) -> Sums + Copy {
+        #[inline(always)]
+        move |row| {
+            let value = f64::from(values[row]);
+            [1.0, value, value * value, 0.0]
+        }
+    }
+
+    /// [`Influence::sums`] by the codes of each of `columns`, as [`each_histogram`] visits them.
+    pub fn each_histogram<T>(
+        &self,
+        columns: &[&Coded],
+        rows: &[u32],
+        job: &Job,
+        visit: impl FnMut(usize, Histogram<4>) -> T,
+    ) -> Result<Vec<T>> {
+        each_histogram(columns, rows, Self::terms(&self.values), job, visit)
+    }
+
+    pub fn histogram(&self, column: &Coded, rows: &[u32], job: &Job) -> Result<Histogram<4>> {
+        histogram(column, rows, Self::terms(&self.values), job)
     }
 
     pub fn total(&self, rows: &Cover) -> Sums {
-        let ([count, sum, _, squares, ..], _) = Weighted::single(&self.values).sums(rows);
-        [count, sum, squares, 0.0]
+        let [sum, squares] = sum_and_squares(&self.values, rows);
+        [rows.size() as f64, sum, squares, 0.0]
     }
 
     /// Takes out the mean at each value of `column`, so that the column shows nothing more.
@@ -54,7 +76,7 @@ impl Influence {
         /// Neighbouring buckets share a mean until it rests on this many rows. Taking it out then
         /// costs 2% of any other effect.
         const LEAST_ROWS: f64 = 50.0;
-        let bins = histogram(column, rows, |row| self.sums(row), job)?;
+        let bins = self.histogram(column, rows, job)?;
         let ordered = matches!(column.kind, Kind::Ordered { .. });
         let (mut means, mut cell) = (Vec::with_capacity(bins.len()), [0.0; 4]);
         for (code, &bin) in bins.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Judging one proposed rule: its final form, its kind, and its p-value after the search.
 
 use super::explanations::{Verdict, examine, is_mixture};
-use super::fitter::Fitter;
+use super::fitter::{Fitter, Proposal};
 use super::held::Held;
 use super::influence::{Influence, Sums};
 use super::terms::Buckets;
@@ -26,6 +26,15 @@ pub enum Discount {
     Column(usize),
     /// The differences between the cells of a rule.
     Cells(Description),
+}
+
+impl Discount {
+    pub fn names(&self, column: usize) -> bool {
+        match self {
+            Self::Trend(own) | Self::Column(own) => *own == column,
+            Self::Cells(rule) => rule.mentions(column),
+        }
+    }
 }
 
 /// An estimand, and what the search has learned about it.
@@ -117,6 +126,19 @@ impl Subject {
         } else {
             influence.standardised(&scope.active)
         })
+    }
+
+    /// The best term on a column that moves the targets, with only that column held fixed.
+    pub fn best_alone(&self, column: usize, scope: &Scope, job: &Job) -> Result<Option<Proposal>> {
+        if self.is_done_with(&[column]) {
+            return Ok(None);
+        }
+        let held = Held::for_all(&self.estimand, &[column], &[], scope, job)?;
+        let influence = self.influence(&held, |other| other == column, scope, job)?;
+        let Some(influence) = influence.filter(|_| held.moved) else { return Ok(None) };
+        Ok(Fitter::new(scope, &influence, job)
+            .extensions(&Description::default(), &[column])?
+            .pop())
     }
 
     /// The scores with the columns of `rule` held fixed.
@@ -228,7 +250,8 @@ impl Subject {
         let movers = self.movers.iter().flatten().copied();
         let movers: Vec<usize> = movers.filter(|&column| !rule.mentions(column)).collect();
         let coded: Vec<&Coded> = movers.iter().map(|&column| scope.coded(column)).collect();
-        let member = |row: usize| [1.0, f64::from(inside.contains(row))];
+        let words = inside.words();
+        let member = move |row: usize| [1.0, f64::from((words[row / 64] >> (row % 64)) as u8 & 1)];
         let mut shares = each_histogram(&coded, &scope.rows, member, job, |place, bins| {
             let ([rows, size], filled) = (total(&bins), bins.iter().filter(|bin| bin[0] > 0.0));
             let within: f64 = filled.clone().map(|[rows, size]| size * (1.0 - size / rows)).sum();
@@ -314,8 +337,8 @@ fn is_trend(fitter: &Fitter, rule: &Description, step: Sums) -> Result<bool> {
         Test::AtMost(_) => -1.0,
         _ => return Ok(false),
     };
-    let bins = fitter.profile(rule, condition.column)?;
-    let buckets = Buckets::new(&bins);
+    let bins = fitter.profile(&Description::default(), condition.column)?;
+    let buckets = Buckets::new(&bins[..]);
     // The z of the slope over a run of buckets, in the direction of the step.
     let slope = |run: std::ops::Range<usize>| {
         let ([rows, _, squares, _], start) = (buckets.sums(&run), buckets.before[run.start][0]);

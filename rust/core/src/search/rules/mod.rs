@@ -99,6 +99,14 @@ impl<'a> Scope<'a> {
         self.table.cover_within(rule, &self.active)
     }
 
+    fn rows_of(&self, rule: &Description) -> Arc<Vec<u32>> {
+        if rule.conditions().is_empty() {
+            self.rows.clone()
+        } else {
+            self.cover(rule).rows().into()
+        }
+    }
+
     fn price(&self, rule: &Description) -> f64 {
         multiplicity::price(self.table, self.columns.len(), rule)
     }
@@ -201,7 +209,8 @@ fn search_sample(
     let Settings { min_size, max_size, .. } = scope.settings;
     let (min_size, max_size) = (scaled(min_size).max(min_size.min(20)), scaled(max_size));
     let settings = Settings { min_size, max_size, ..scope.settings.clone() };
-    let design = scope.design.take(&rows);
+    let mut design = scope.design.take(&rows);
+    design.clusters.iter_mut().for_each(|clusters| *clusters = clusters.renumbered());
     let sample = Scope { table: &table, settings, design: &design, ..scope.clone() };
     let few =
         |subject: &Subject| Subject { estimand: subject.estimand.gather(&rows), ..subject.clone() };

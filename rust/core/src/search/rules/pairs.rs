@@ -115,15 +115,23 @@ pub fn screen(fitter: &Fitter, columns: &[usize], singles: &[Proposal]) -> Resul
 }
 
 fn best_box(fitter: &Fitter, [a, b]: [&Axis; 2], packed: &[i64]) -> Option<([usize; 2], [f64; 4])> {
-    let mut grid = [0i64; SIDE * SIDE];
-    for ((&i, &j), &term) in a.cells.iter().zip(&b.cells).zip(packed) {
-        grid[usize::from(i << 4 | j)] += term;
+    // Rows take four grids in turn, so that one seldom waits on the row before.
+    let mut grids = [[0i64; SIDE * SIDE]; 4];
+    let (terms, rest) = packed.as_chunks::<8>();
+    for ((i, j), terms) in a.cells.as_chunks().0.iter().zip(b.cells.as_chunks().0).zip(terms) {
+        let cells = (u64::from_le_bytes(*i) << 4 | u64::from_le_bytes(*j)).to_le_bytes();
+        for turn in 0..8 {
+            grids[turn % 4][usize::from(cells[turn])] += terms[turn];
+        }
+    }
+    for (term, row) in rest.iter().zip(8 * terms.len()..) {
+        grids[0][usize::from(a.cells[row] << 4 | b.cells[row])] += term;
     }
     let mut before = [[0i64; SIDE + 1]; SIDE + 1];
     for i in 0..=a.size {
         let mut line = 0;
         for j in 0..=b.size {
-            line += grid[i * SIDE + j];
+            line += grids.iter().map(|grid| grid[i * SIDE + j]).sum::<i64>();
             before[i + 1][j + 1] = before[i][j + 1] + line;
         }
     }

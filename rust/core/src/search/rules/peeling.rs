@@ -1,7 +1,7 @@
 //! The rounds of the search: propose, judge, and set the rows of each claim aside (Friedman and
 //! Fisher 1999), so that no effect is reported twice and none hides another.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::fitter::{Fitter, Proposal};
 use super::held::Held;
@@ -27,6 +27,15 @@ struct Start {
     freedom: Freedom,
 }
 
+/// What a round has worked out for one subject. It holds until the next claim.
+struct Prepared {
+    movers: Vec<usize>,
+    /// The scores with all movers held fixed.
+    held: Held,
+    /// The best term on each mover, until a discount names that column.
+    singles: HashMap<usize, Option<Proposal>>,
+}
+
 pub struct Peeling<'a> {
     /// All rows that are searched, and those that the claims leave.
     whole: Scope<'a>,
@@ -36,6 +45,7 @@ pub struct Peeling<'a> {
     /// The best rules since the last claim, which do not stand out.
     pub runners_up: Vec<Judged>,
     refused: HashSet<Description>,
+    prepared: HashMap<usize, Prepared>,
     most_claims: usize,
     job: &'a Job,
 }
@@ -49,6 +59,7 @@ impl<'a> Peeling<'a> {
             claims: Vec::new(),
             runners_up: Vec::new(),
             refused: HashSet::default(),
+            prepared: HashMap::default(),
             most_claims,
             job,
         }
@@ -106,17 +117,11 @@ impl<'a> Peeling<'a> {
         given: &[Description],
         effort: Effort,
     ) -> Result<Vec<Start>> {
-        let (scope, job, subject) = (&self.scope, self.job, &mut self.subjects[index]);
-        let movers = match &subject.movers {
-            Some(known) if effort == Effort::Sweep => known.clone(),
-            _ => Held::movers(&subject.estimand, scope, job)?,
-        };
-        let boxes = subject.boxes.as_deref().unwrap_or_default();
-        let mut held = Held::for_all(&subject.estimand, &movers, boxes, scope, job)?;
-        if subject.boxes.is_none() {
-            subject.boxes = Some(held.hold_boxes(&movers, scope, job)?);
-        }
-        let (subject, mut starts) = (&*subject, Vec::new());
+        let known = self.prepared.remove(&index);
+        let Prepared { movers, held, mut singles } =
+            known.map_or_else(|| self.prepare(index, effort), Ok)?;
+        let (scope, job, subject) = (&self.scope, self.job, &self.subjects[index]);
+        let mut starts = Vec::new();
         let mut add = |proposal: Proposal, freedom: Freedom| {
             starts.push(Start { subject: index, proposal, freedom });
         };
@@ -132,22 +137,32 @@ impl<'a> Peeling<'a> {
                 add(start, Freedom::Nothing);
             }
         }
-        let singles = job.map(movers.len(), |place| {
-            let (column, job) = (movers[place], &job.task());
-            if effort == Effort::Sweep || subject.is_done_with(&[column]) {
-                return Ok(None);
-            }
-            let held = Held::for_all(&subject.estimand, &[column], &[], scope, job)?;
-            let influence = subject.influence(&held, |other| other == column, scope, job)?;
-            let Some(influence) = influence.filter(|_| held.moved) else { return Ok(None) };
-            Ok(Fitter::new(scope, &influence, job)
-                .extensions(&Description::default(), &[column])?
-                .pop())
-        })?;
-        singles.into_iter().flatten().for_each(|proposal| add(proposal, Freedom::Everything));
-        self.subjects[index].movers.get_or_insert(movers);
+        if effort == Effort::Full {
+            let open = Vec::from_iter(movers.iter().copied().filter(|c| !singles.contains_key(c)));
+            let single = |place: usize| subject.best_alone(open[place], scope, &job.task());
+            singles.extend(open.iter().copied().zip(job.map(open.len(), single)?));
+            let proposals = movers.iter().filter_map(|column| singles[column].clone());
+            proposals.for_each(|proposal| add(proposal, Freedom::Everything));
+            // A sweep keeps nothing, as the scores of a long table would add to the peak of memory.
+            self.prepared.insert(index, Prepared { movers, held, singles });
+        }
         starts.retain(|start| start.proposal.worth.is_finite());
         Ok(starts)
+    }
+
+    fn prepare(&mut self, index: usize, effort: Effort) -> Result<Prepared> {
+        let (scope, job, subject) = (&self.scope, self.job, &mut self.subjects[index]);
+        let movers = match &subject.movers {
+            Some(known) if effort == Effort::Sweep => known.clone(),
+            _ => Held::movers(&subject.estimand, scope, job)?,
+        };
+        subject.movers.get_or_insert_with(|| movers.clone());
+        let boxes = subject.boxes.as_deref().unwrap_or_default();
+        let mut held = Held::for_all(&subject.estimand, &movers, boxes, scope, job)?;
+        if subject.boxes.is_none() {
+            subject.boxes = Some(held.hold_boxes(&movers, scope, job)?);
+        }
+        Ok(Prepared { movers, held, singles: HashMap::default() })
     }
 
     fn judge(&mut self, start: &Start, gate: Gate) -> Result<()> {
@@ -178,6 +193,9 @@ impl<'a> Peeling<'a> {
         if *worth > PROMISING {
             self.refused.insert(rule.clone());
             discounts.dedup();
+            if let Some(Prepared { singles, .. }) = self.prepared.get_mut(&start.subject) {
+                singles.retain(|&column, _| !discounts.iter().any(|d| d.names(column)));
+            }
             // The discounts wait for the next round, so that they spoil no proposal of this one.
             self.subjects[start.subject].discounts.extend(discounts);
         }
@@ -197,6 +215,7 @@ impl<'a> Peeling<'a> {
         }
         self.claims.push(claim);
         self.runners_up.clear();
+        self.prepared.clear();
     }
 
     /// The rows that the claims leave, but for claim number `but`.

@@ -21,8 +21,8 @@ pub struct Edge<'a> {
     column: &'a Descriptor<'a>,
     /// 1 for `<=` and -1 for `>=`.
     sign: f64,
-    /// The rows that meet the other conditions.
-    rows: Vec<u32>,
+    /// The rule's other conditions.
+    others: Description,
     /// The buckets from the inside outwards, and the rule's sums if it ends before each.
     codes: Vec<usize>,
     pub sums: Vec<Sums>,
@@ -37,16 +37,15 @@ impl<'a> Edge<'a> {
             Test::AtLeast(_) => -1.0,
             _ => return Ok(None),
         };
-        let (column, rows) =
-            (&fitter.scope.table.columns[*column], fitter.scope.cover(&rule.without(index)).rows());
-        let sums = |row| fitter.influence.sums(row);
-        let bins = super::histogram::histogram(column.coded, &rows, sums, fitter.job)?;
+        let others = rule.without(index);
+        let (bins, column) =
+            (fitter.profile(&others, *column)?, &fitter.scope.table.columns[*column]);
         let mut codes: Vec<usize> = (0..bins.len() - 1).filter(|&b| bins[b][0] > 0.0).collect();
         if sign < 0.0 {
             codes.reverse();
         }
         let sums = running(codes.iter().map(|&code| bins[code]));
-        Ok(Some(Self { column, sign, rows, codes, sums }))
+        Ok(Some(Self { column, sign, others, codes, sums }))
     }
 
     /// The place in `codes` of the last bucket that `test` reaches into.
@@ -72,11 +71,10 @@ impl<'a> Edge<'a> {
     ) -> Option<Test> {
         let ends =
             [*self.codes.get(places.start)?, self.codes[places.end.min(self.codes.len()) - 1]];
-        let codes = ends[0].min(ends[1]) as u16..=ends[0].max(ends[1]) as u16;
-        let near =
-            self.rows.iter().filter(|&&row| codes.contains(&self.column.coded.codes[row as usize]));
+        let codes = ends[0].min(ends[1]) as u16..ends[0].max(ends[1]) as u16 + 1;
+        let near = self.column.with_codes(codes, &fitter.scope.cover(&self.others));
         let mut near: Vec<(f64, u32)> =
-            near.map(|&row| (self.sign * self.column.values[row as usize], row)).collect();
+            near.iter().map(|row| (self.sign * self.column.values[row], row as u32)).collect();
         near.sort_unstable_by_key(|&(value, _)| key_of(value));
         // Each gap between two values: the last value inside, the first outside, and its merit.
         let (mut gaps, mut sums) = (Vec::new(), self.sums[places.start]);
