@@ -115,7 +115,9 @@ class Statement(NamedTuple):
         if self.r_squared > 0.9999:
             words += ", R² > 0.9999"
         elif not isnan(self.r_squared):
-            words += f", R² = {self.r_squared:.{max(2, -floor(log10(1 - self.r_squared)))}f}"
+            # A loose trend is not rounded up to the bound that it misses.
+            shown = min(self.r_squared, TIGHT - 0.01) if self.is_loose else self.r_squared
+            words += f", R² = {shown:.{max(2, -floor(log10(1 - shown)))}f}"
         return words + ": a loose trend" * self.is_loose
 
     def __str__(self) -> str:

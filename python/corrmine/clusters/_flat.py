@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import qr
 
 from ._density import FLOOR, Density
-from ._dimension import Axes, choose
+from ._dimension import QUIET, Axes, choose
 from ._equations import TIGHT
 from ._input import Floats, Indices
 from ._moments import Moments, thinned
@@ -121,7 +121,7 @@ class Flat:
 
     def is_tight(self) -> bool:
         """Whether most of its relations are no loose trends, or pin a column."""
-        pinned = self.axes.scale[self.varies] > 10 * self.moments.spread[self.varies]
+        pinned = (self.moments.spread < QUIET * self.unit)[self.varies]
         return bool(0 < self.relations < 2 * (self._as_tight_as(TIGHT) + pinned.sum()))
 
     def ties_columns(self) -> bool:

@@ -5,6 +5,7 @@ filled or cut into levels. So components on one flat are joined, and a group sta
 it stands out: from the table, or from the larger flat that it lies in.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -36,7 +37,6 @@ flat has a third of the rows. Student's t with two degrees gives it a quarter.""
 
 _SEARCHED = 4.0
 """The standard errors by which a flat must stand out, as the best of many that were tried."""
-
 
 _SPIKE = 0.04
 """A peak in a column is an equation by itself below this share of the column's spread. The bumps of
@@ -102,9 +102,9 @@ class Judge:
         # A flat comes before the thinner ones that it may hold.
         for group in sorted(groups, key=lambda group: (group.flat.relations, -group.flat.size)):
             group.host = _host(group.flat, kept)
-            evidence = self.evidence(
-                group.flat, group.parts, group.host.flat if group.host else None
-            )
+            others = [other.flat for other in groups if other is not group]
+            host = group.host.flat if group.host else None
+            evidence = self.evidence(group.flat, group.parts, host, others)
             is_mixed |= evidence is Evidence.CLUSTER
             if group.is_on_curve or evidence >= Evidence.TABLE:
                 kept.append(group)
@@ -117,8 +117,11 @@ class Judge:
                 group.host.components += group.components
         return kept
 
-    def evidence(self, flat: Flat, parts: list[Flat], host: Flat | None = None) -> Evidence:
-        """Whether ``flat`` is more than its ``host``, or else than one population, accounts for."""
+    def evidence(
+        self, flat: Flat, parts: list[Flat], host: Flat | None = None, others: Sequence[Flat] = ()
+    ) -> Evidence:
+        """Whether ``flat`` is more than its ``host``, or else than one population, accounts for.
+        It may be a piece of the same population as any of ``others`` that it runs into."""
         tested, relations = flat.varies.copy(), flat.relations
         if host and host.is_tight() and not host.is_thicker_than(flat):
             if flat.relations <= host.relations:
@@ -154,7 +157,7 @@ class Judge:
             return Evidence.TABLE
         if (
             (flat.is_even() or not relations)
-            and _is_symmetric(own)
+            and (_is_symmetric(own) or not (relations or any(_overlap(flat, o) for o in others)))
             and (is_mode or population.exceeds(population.shuffled, pieces, 1))
         ):
             return Evidence.IF_MIXED
