@@ -156,4 +156,6 @@ def test_copies_and_dependence_are_one_caution_each(table, tmp_path):
             "Rows are repeated: 300 rows differ. The tests allow for that.",
             "Nearly the same as a target, so no fair explanation: cm and mm.",
         ]
+    [note] = found.notes
+    assert note.startswith("cm and mm are near copies of the target x: conditions on them select")
     assert cautions(replace(found, notes=("A note on the method.",), dependence=None)) == []

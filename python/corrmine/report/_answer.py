@@ -113,13 +113,20 @@ def other_columns(drivers: Drivers) -> str:
     for record in drivers.columns:
         if record["proxy_for"] is not None:
             proxies.setdefault(record["proxy_for"], []).append(record["column"])
-    reasons = [(names, f"what {driver} accounts for") for driver, names in proxies.items()]
-    reasons += [(_movers(drivers), "what the targets' levels and spreads account for")]
-    return " ".join(
-        f"The differences along {_some(names)} are no more than {reason}."
-        for names, reason in reasons
-        if names
-    )
+    sentences = []
+    if proxies:
+        (driver, names), *others = proxies.items()
+        sentences.append(_no_more_than(names, f"{driver} accounts"))
+        if others:
+            pairs = "; ".join(f"{_some(names)} beside {driver}" for driver, names in others)
+            sentences.append(f"The same holds for {pairs}.")
+    if movers := _movers(drivers):
+        sentences.append(_no_more_than(movers, "the targets' levels and spreads account"))
+    return " ".join(sentences)
+
+
+def _no_more_than(names: list[str], cause: str) -> str:
+    return f"The differences along {_some(names)} are no more than what {cause} for."
 
 
 def _movers(drivers: Drivers) -> list[str]:

@@ -48,20 +48,34 @@ def exact_relation(search: Search, targets: Targets) -> Caution | None:
 
 
 def copy_notes(copies: Sequence[tuple[str, str, bool]]) -> list[Caution]:
-    """A note for each near copy, given with its target and whether the search left it out."""
-    names = listing(list(dict.fromkeys(name for name, _, _ in copies)))
-    advice = {
-        True: "It is not used there unless descriptors names it",
-        False: "Consider excluding it",
-    }
+    """Notes on near copies, each given with its target and whether the search left it out. Those
+    of one target share a note, which also names any other target that they copy."""
+    first_target = {name: target for name, target, _ in reversed(copies)}
+    groups: dict[tuple[str, bool], tuple[dict[str, None], dict[str, None]]] = {}
+    for name, target, is_barred in copies:
+        names, targets = groups.setdefault((first_target[name], is_barred), ({}, {}))
+        names[name] = targets[target] = None
+    everyone = listing(list(dict.fromkeys(name for name, _, _ in copies)))
+    brief = f"Nearly the same as a target, so no fair explanation: {everyone}."
     return [
-        Caution(
-            f"{name} is a near copy of the target {target}: conditions on it select by the target "
-            f"itself. {advice[barred]}.",
-            brief=f"Nearly the same as a target, so no fair explanation: {names}.",
-        )
-        for name, target, barred in copies
+        Caution(_copy_note(list(names), list(targets), is_barred), brief)
+        for (_, is_barred), (names, targets) in groups.items()
     ]
+
+
+def _copy_note(names: list[str], targets: list[str], is_barred: bool) -> str:
+    are_copies, they_are, them = (
+        ("are near copies", "They are", "them") if names[1:] else ("is a near copy", "It is", "it")
+    )
+    advice = (
+        f"{they_are} not used there unless descriptors names {them}"
+        if is_barred
+        else f"Consider excluding {them}"
+    )
+    return (
+        f"{listing(names)} {are_copies} of the target {' or '.join(targets)}: conditions on "
+        f"{them} select by the target itself. {advice}."
+    )
 
 
 def equal_note(targets: Targets, rows: int) -> Caution:
