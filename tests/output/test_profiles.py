@@ -126,6 +126,14 @@ def test_the_band_holds_a_curve_that_also_shifts_the_targets(model):
     assert 0.9 < np.mean(hits) < 0.995
 
 
+def test_of_many_levels_the_largest_are_printed_with_a_warning(table):
+    days = pl.when(pl.int_range(pl.len()) < 30).then(pl.lit("x")).otherwise(pl.int_range(900) // 3)
+    text = repr(cm.profile(table.with_columns(day=days), XY, "day", independent=True))
+    assert "These are the 60 largest of 291 levels." in text
+    assert "\nx      30" in text
+    assert "If day holds dates or numbers as text" in text
+
+
 def test_what_is_undefined_is_null():
     data = {
         "x": [1, 2, 3, 4, 5, 6, 1, 1, 7],

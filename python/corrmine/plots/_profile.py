@@ -17,6 +17,7 @@ from ..rules import Condition
 from ..subgroups import Profile, Subgroup
 from ..subgroups import profile as profile_of
 from ..subgroups._fitting import rows_of
+from ..subgroups._profile import largest_levels
 from ._axes import logarithmic, mark, positions, quantity
 from ._canvas import (
     FAINT,
@@ -107,7 +108,7 @@ def _along(ax: Axes, curve: Profile) -> Entries:
 
 
 def _levels(ax: Axes, curve: Profile) -> Entries:
-    table = curve.table.filter(pl.col("size").rank("ordinal", descending=True) <= _MOST_LEVELS)
+    table = largest_levels(curve, _MOST_LEVELS)
     if table["at"].dtype not in (pl.Enum, pl.Boolean):
         table = table.sort(curve.spec.statistic, descending=True, nulls_last=True)
     (values, low, high), rows = _numbers(table), np.arange(table.height)

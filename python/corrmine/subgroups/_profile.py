@@ -5,35 +5,36 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from .._checks import whole
 from .._runtime import ProgressOption, one_interrupt, reporting
 from .._words import aligned, count, printable
 from .._writing import Path
-from ..errors import InputError, InputTypeError
+from ..errors import InputError
 from ..io import as_frame
 from ..models._columns import COUNT, figure
 from ..models._model import Model
 from ..models._option import DEFAULT_MODEL, ModelOption, model_of
 from ..models._roles import Roles
-from ..models._sample import Targets, ordered_values
+from ..models._sample import Targets
 from ..rules import Condition
-from ..tables import Table, gather, get_column, group, is_text, order_of, select, within_calendar
+from ..tables import Table, gather, get_column, is_text, select, within_calendar
 from . import _dependence
+from ._profile_layout import Shape, layout
 from ._settings import Settings
-from ._windows import FEW_VALUES, Axis, Windows, overall, usual_size
+from ._windows import overall
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Shape = Literal["levels", "smooth", "rolling"]
-_PRINTED_ROWS = 15
+_PRINTED_WINDOWS, _PRINTED_LEVELS = 15, 60
+_FEW_ROWS = 10
+"""With fewer, the interval of a correlation of 0 reaches past 0.6."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,11 +91,20 @@ class Profile:
         return "\n".join([profile_text(self), "", *map(printable, profile_remarks(self))])
 
 
+def largest_levels(profile: Profile, most: int) -> pl.DataFrame:
+    return profile.table.filter(pl.col("size").rank("ordinal", descending=True) <= most)
+
+
 def profile_text(profile: Profile) -> str:
-    """Its title, and a table of all levels, or of evenly spaced windows."""
+    """Its title, and a table of the largest levels, or of evenly spaced windows."""
     table, model = profile.table, profile.spec
-    most = 50 if profile.shape == "levels" else _PRINTED_ROWS
-    rows = table[np.unique(np.linspace(0, table.height - 1, most).round().astype(int))]
+    if profile.shape == "levels":
+        rows = largest_levels(profile, _PRINTED_LEVELS)
+        part = f"the {rows.height} largest of {table.height:,} levels"
+    else:
+        places = np.linspace(0, table.height - 1, _PRINTED_WINDOWS).round().astype(int)
+        rows = table[np.unique(places)]
+        part = f"{rows.height} of {table.height:,} windows"
     at = rows["at"]
     labels = [figure(v) if at.dtype.is_float() else str(v) for v in at.drop_nulls()]
     number = model.columns()[model.statistic]
@@ -104,13 +114,19 @@ def profile_text(profile: Profile) -> str:
         *([name, *map(number.text, rows[name])] for name in table.columns[2:]),
     ]
     lines = aligned(columns, [True, False, False, False, False])
-    more = [f"These are {rows.height} of {table.height:,} rows."] * (rows.height < table.height)
+    more = [f"These are {part}."] * (rows.height < table.height)
     return "\n".join([printable(profile.title), "", *lines, *more])
 
 
 def profile_remarks(profile: Profile) -> list[str]:
     value = "undefined" if profile.overall is None else profile.spec.amount(profile.overall)
     lines = [f"{profile.method} In all {profile.n_rows:,} rows it is {value}."]
+    sizes = profile.table["size"]
+    if is_text(profile.table["at"]) and 2 * sizes.filter(sizes < _FEW_ROWS).sum() > profile.n_rows:
+        lines.append(
+            f"Most rows are in levels of under {_FEW_ROWS}, which say little. If {profile.by} "
+            "holds dates or numbers as text, convert it to get a curve."
+        )
     if profile.n_dropped:
         own = f", or no {profile.by}" * (profile.shape != "levels")
         lines.append(
@@ -198,7 +214,7 @@ def profile(
     if not isinstance(sample.present, slice):
         series = series.alias("").filter(sample.present).alias(by)
     sample = sample.complete()
-    at, windows, shape, method = _layout(series, spec, window, center, points, threads)
+    at, windows, shape, method = layout(series, spec, window, center, points, threads)
 
     profiler, rows = spec.profiler(sample, seed, threads), len(windows.order)
     with reporting(progress, "Estimating") as report:
@@ -219,67 +235,4 @@ def profile(
     known = overall(profiler, windows.order, threads)
     return Profile(
         table, names, by, spec, shape, method, known, rows, frame.height - rows, dependence
-    )
-
-
-def _layout(
-    series: pl.Series, model: Model, window: Any, center: bool, points: int | None, threads: int
-) -> tuple[NDArray[np.uint32], Windows, Shape, str]:
-    """A row with each window's value of ``series``, the windows, their shape, and a sentence."""
-    name, dtype = series.name, series.dtype
-    if dtype.is_nested() or dtype == pl.Object:
-        raise InputTypeError(f"Column {name!r} is nested, so it has neither levels nor an order.")
-    is_ordered = dtype.is_numeric() or dtype.is_temporal()
-    if window is not None and not is_ordered:
-        raise InputError(f"A window needs numbers or dates, and {name!r} holds labels.")
-    axis = _ordered(series) if is_ordered else _labelled(series, threads)
-    if axis.count < 2:
-        raise InputError(f"Column {name!r} has fewer than two values in the rows that count.")
-    if window is None and (not is_ordered or axis.count <= FEW_VALUES):
-        axis = _labelled(series, threads) if is_ordered else axis
-        return axis.order[axis.bounds[:-1]], axis.levels(), "levels", "One estimate a level."
-
-    shape: Shape = "rolling" if window is not None or dtype.is_temporal() else "smooth"
-    if window is None:
-        tapered = shape == "smooth" and "weights" in model.honours
-        size = usual_size(len(axis.order), tapered)
-        levels = axis.spread(size, points)
-        windows = axis.around(levels, size, tapered)
-        how = f"Windows of about {size:,} rows around each value"
-        how += ", the nearer ones counting more" * tapered
-    else:
-        if isinstance(window, str | timedelta):
-            if dtype not in (pl.Date, pl.Datetime):
-                raise InputError(f"{name!r} holds no dates, so window must be a number of rows.")
-            levels, windows = np.arange(axis.count), axis.of_time(dtype, window, center)
-        else:
-            levels, windows = axis.of_rows(whole("window", window, 2), center)
-            window = count(window, "row")
-        how = f"Windows of {window} {'around' if center else 'up to'} each value"
-        if points and points < len(levels):
-            kept = np.linspace(len(levels) - 1, 0, points).round().astype(int)[::-1]
-            levels = levels[kept]
-            windows = windows._replace(starts=windows.starts[kept], stops=windows.stops[kept])
-    return axis.order[axis.bounds[levels]], windows, shape, f"{how}."
-
-
-def _ordered(series: pl.Series) -> Axis:
-    """The rows that have a value. Times keep their whole numbers, which floats would round."""
-    plain = series.alias("")
-    if plain.dtype.is_temporal():
-        keys = plain.to_physical().fill_null(0).to_numpy()
-        known = plain.is_not_null().to_numpy() if plain.has_nulls() else np.ones(1, bool)
-    else:
-        keys = ordered_values(series)
-        known = ~np.isnan(keys)
-    return Axis.of(keys, None if known.all() else np.flatnonzero(known).astype(np.uint32))
-
-
-def _labelled(series: pl.Series, threads: int) -> Axis:
-    """All rows by their labels, with null last."""
-    plain = series.alias("")
-    found, labels = group([plain.fill_nan(None) if plain.dtype.is_float() else plain], threads)
-    numbers = found.numbers()
-    return Axis.of(
-        np.argsort(order_of(labels)).astype(np.uint32)[numbers] if is_text(series) else numbers
     )
