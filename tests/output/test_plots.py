@@ -77,6 +77,11 @@ def test_the_overview_shows_each_interval(found):
     np.testing.assert_allclose(bars, found.table.select("ci_low", "ci_high").to_numpy())
 
 
+def test_a_difference_of_rates_is_marked_in_percent(houses):
+    [ax] = cm.mine(houses, "aircon", "rate", depth=1, permutations=0).plot().axes
+    assert all(tick.get_text().endswith("%") for tick in ax.get_xticklabels())
+
+
 def test_given_axes_are_used(found):
     figure, axes = pyplot.subplots(2, 2)
     assert found[0].plot(ax=axes[0]) is figure

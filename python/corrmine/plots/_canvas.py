@@ -95,6 +95,20 @@ def label(ax: Axes, x: str = "", y: str = "") -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
+def list_rows(ax: Axes, names: Sequence[str], notes: Sequence[str] = ()) -> None:
+    """Name the rows 0, 1 and so on from the top down, each with its note on the right."""
+    ax.set_yticks(range(len(names)), names, fontsize="small", **PLAIN)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.grid(axis="y", color="0.93")
+    ax.set_axisbelow(True)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    ax.locator_params(axis="x", nbins=5)
+    place = ax.get_yaxis_transform()
+    for row, note in enumerate(notes):
+        ax.text(1.02, row, note, transform=place, va="center", fontsize="small", color="0.3")
+
+
 def titled(ax: Axes, title: str, whole: bool) -> None:
     """Put a title over the ``whole`` figure, or over ``ax`` alone."""
     if whole:

@@ -11,8 +11,8 @@ from ..subgroups import Result
 from ..subgroups._driver_table import is_driver
 from ..subgroups._significance import ALPHA
 from ._axes import quantity
-from ._canvas import FAINT, OTHER, OWN, PLAIN, label, legend, panels, shortened, titled
-from ._overview import leading
+from ._canvas import FAINT, OTHER, OWN, label, legend, list_rows, panels, shortened, titled
+from ._overview import check
 
 _MEANINGS = {
     OWN: "Driver: the relation depends on it",
@@ -40,7 +40,7 @@ def drivers(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure:
     >>> cm.plots.drivers(found).axes[0].get_yticklabels()[0].get_text()
     'fullbase'
     """
-    leading(result, top)
+    check(result, top)
     records = result.drivers.head(top).to_dicts()
     figure, [axes] = panels(ax, size=size_for(len(records)))
     draw(axes, result, records)
@@ -68,20 +68,12 @@ def draw(ax: Axes, result: Result, records: list[Fields]) -> None:
         if None not in ends:
             width = 5 if colour == OWN else 2.5
             ax.plot(ends, [row, row], color=colour, linewidth=width, solid_capstyle="round")
-        place, note = ax.get_yaxis_transform(), _note(record)
-        ax.text(1.02, row, note, transform=place, va="center", fontsize="small", color="0.3")
     names = [shortened(record["column"], 22) for record in records]
-    ax.set_yticks(range(len(names)), names, fontsize="small", **PLAIN)
+    list_rows(ax, names, list(map(_note, records)))
     for text, colour in zip(ax.get_yticklabels(), colours, strict=True):
         text.set_fontweight("bold" if colour == OWN else "normal")
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.grid(axis="y", color="0.93")
-    ax.set_axisbelow(True)
-    ax.tick_params(axis="y", length=0)
-    ax.locator_params(axis="x", nbins=5)
     ranged = f"{quantity(ax.xaxis, model)}, lowest to highest"
     label(ax, ranged if model.statistic else "evidence: -log10 of p_adjusted")
-    ax.spines["left"].set_visible(False)
     entries = [
         (Line2D([], [], color=c, lw=3), text) for c, text in _MEANINGS.items() if c in colours
     ]

@@ -14,7 +14,7 @@ from ..subgroups._findings import shown_in
 from ..subgroups._subgroup import is_claim
 from ..tables import require_numeric
 from ._canvas import PLAIN, Floats, message, panels, shortened
-from ._overview import leading
+from ._overview import check
 
 _MOST_NAMES = 40
 _MOST_NUMBERS = 14
@@ -73,13 +73,13 @@ def scan(result: Result, *, ax: Axes | None = None) -> Figure:
     >>> cm.plots.scan(found).axes[0].texts[0].get_text()
     '1*'
     """
-    if not leading(result, 1) and result.n_pairs is not None:
+    check(result)
+    if result.n_pairs is None:
+        raise InputError("This is not the result of a scan. Use result.plot().")
+    if not (shown := shown_in(result)):
         figure, [axes] = panels(ax, size=(6, 2))
         message(axes, _display.verdict(result))
         return figure
-    if result.n_pairs is None:
-        raise InputError("This is not the result of a scan. Use result.plot().")
-    shown = shown_in(result)
     involved = list(dict.fromkeys(name for subgroup in shown for name in subgroup.targets))
     kept = set(result.targets if len(result.targets) <= 10 else involved[:_MOST_SCANNED])
     names = [name for name in result.targets if name in kept]

@@ -11,14 +11,15 @@ from ..errors import InputTypeError
 from ..subgroups import Result, Subgroup, _display
 from ..subgroups._findings import shown_in
 from ..subgroups._subgroup import is_claim, is_explained
+from ._axes import quantity
 from ._canvas import (
     FAINT,
     OTHER,
     OWN,
-    PLAIN,
     described,
     label,
     legend,
+    list_rows,
     message,
     panels,
     shortened,
@@ -53,7 +54,8 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     >>> cm.plots.overview(found).axes[0].get_yticklabels()[0].get_text()
     'fullbase = yes'
     """
-    shown = leading(result, top)
+    check(result, top)
+    shown = shown_in(result)[:top]
     names = [_name(subgroup, result) for subgroup in shown]
     lines = max((name.count("\n") + 1 for name in names), default=1)
     size = (9, 1.9 + len(shown) * max(0.3, 0.17 * lines + 0.08)) if shown else (6, 2)
@@ -66,12 +68,10 @@ def overview(result: Result, *, top: int = 20, ax: Axes | None = None) -> Figure
     return figure
 
 
-def leading(result: Result, top: int) -> list[Subgroup]:
-    """The first ``top`` findings to show, with both arguments checked."""
+def check(result: object, top: int = 1) -> None:
     if not isinstance(result, Result):
         raise InputTypeError(f"Expected the result of mine or scan; got {type(result).__name__}.")
     whole("top", top, 1, MAX_FINDINGS)
-    return shown_in(result)[:top]
 
 
 def draw(ax: Axes, result: Result, names: list[str]) -> None:
@@ -100,18 +100,9 @@ def draw(ax: Axes, result: Result, names: list[str]) -> None:
         kind = f", {subgroup.kind}" if subgroup.cause and subgroup.kind != "relation" else ""
         notes.append(f"{note}n = {subgroup.size:,}{kind * (colour != FAINT)}")
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_yticks(range(len(names)), names, fontsize="small", **PLAIN)
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.grid(axis="y", color="0.93")
-    ax.set_axisbelow(True)
-    ax.tick_params(axis="y", length=0)
-    ax.locator_params(axis="x", nbins=5)
-    for row, note in enumerate(notes):
-        place = ax.get_yaxis_transform()
-        ax.text(1.02, row, note, transform=place, va="center", fontsize="small", color="0.3")
+    list_rows(ax, names, notes)
     other = "whole table" if result.spec.reference == "all" else "rest"
-    label(ax, f"{model.quantity}: subgroup minus {other}" if name else "score")
-    ax.spines["left"].set_visible(False)
+    label(ax, f"{quantity(ax.xaxis, model)}: subgroup minus {other}" if name else "score")
     entries = [
         (Line2D([], [], color=c, marker="o", mfc="white" if c == FAINT else c, ls=""), meaning)
         for c, meaning in _MEANINGS.items()

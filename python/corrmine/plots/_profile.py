@@ -23,11 +23,11 @@ from ._canvas import (
     FAINT,
     OTHER,
     OWN,
-    PLAIN,
     Floats,
     is_skewed,
     label,
     legend,
+    list_rows,
     message,
     panels,
     shortened,
@@ -118,11 +118,7 @@ def _levels(ax: Axes, curve: Profile) -> Entries:
         f"{shortened('null' if level is None else str(level), 22)} ({size:,})"
         for level, size in zip(table["at"], table["size"], strict=True)
     ]
-    ax.set_yticks(rows, names, fontsize="small", **PLAIN)
-    ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.grid(axis="y", color="0.93")
-    ax.set_axisbelow(True)
-    ax.locator_params(axis="x", nbins=5)
+    list_rows(ax, names)
     label(ax, quantity(ax.xaxis, curve.spec), f"{curve.by} (rows)")
     what = "Estimate" + " and 95% interval" * (not np.isnan(low).all())
     if table.height < curve.table.height:

@@ -54,8 +54,9 @@ def subgroups_report(result: Result, path: Path, data: Table = None, *, top: int
     top : int
         The most findings to include, up to 200.
     """
-    shown = _overview.leading(result, top)
+    _overview.check(result, top)
     check_writable(path)
+    shown = shown_in(result)[:top]
     frame = None if data is None else as_frame(data, [None, result.spec.roles.columns])
     findings, asides = [], []
     for number, subgroup in enumerate(shown, 1):
