@@ -6,6 +6,7 @@ import pytest
 from matplotlib import dates, pyplot
 from matplotlib.text import Text
 from scipy import stats
+from sklearn.cluster import KMeans
 
 import corrmine as cm
 from tests.output.tools import MODELS, line_and_plane, planted
@@ -232,6 +233,7 @@ def test_mistakes_are_named(found):
         (lambda: cm.plots.subgroup(found), r"result\[0\]"),
         (lambda: cm.plots.scan(found), "not the result of a scan"),
         (lambda: cm.plots.clusters(cm.CorrelationClustering(), np.eye(3)), "not fitted"),
+        (lambda: cm.plots.clusters(KMeans(), np.eye(3)), "corrmine's clusterers"),
     ]:
         with pytest.raises(cm.CorrmineError, match=message):
             call()

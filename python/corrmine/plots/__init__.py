@@ -1,6 +1,7 @@
 """Pictures of findings. Each returns a matplotlib figure, and draws into ``ax`` if given."""
 
-from ._clusters import cluster, clusters
+from ._cluster import cluster
+from ._clusters import clusters
 from ._drivers import drivers
 from ._matrices import matrix, scan
 from ._overview import overview

@@ -11,7 +11,8 @@ from .._words import count, listing
 from .._writing import Path, check_writable
 from ..plots import _clusters
 from ..plots._canvas import Floats
-from ..plots._clusters import Clustering
+from ..plots._cluster import draw_one
+from ..plots._clustering import Clustering
 from ..plots._overview import MAX_FINDINGS
 from ..rules import column_code, filter_code, sql_float, sql_name
 from ._page import Finding, Page, picture
@@ -92,7 +93,7 @@ def _finding(found: Clustering, number: int) -> Finding:
     )
     facts = [("Rows", f"{size:,} of {len(inside):,}"), ("Dimension", str(model.dim_))]
     facts += [("σ", f"{model.sigma_:.3g}")] * bool(laws)
-    draw = partial(_clusters.draw_one, found=found, number=number)
+    draw = partial(draw_one, found=found, number=number)
     pictures = [picture(draw, f"Cluster {number} against the other rows")]
     if laws:
         pictures.append(picture(partial(draw, residuals=True), f"Residuals of cluster {number}"))
