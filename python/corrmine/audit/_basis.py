@@ -10,9 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Polynomial, key_of
+from ._equation import Equation, Mask
 from ._evidence import Candidate
-from ._proposals import added
+from ._polynomial import (
+    Polynomial,
+    added,
+    key_of,
+)
 from ._sample import Rows, Sample, middle, unusual
 
 _NEWTON_STEPS = 8

@@ -1,9 +1,7 @@
 """An equation among columns: its residuals, and how far rounding lets it miss."""
 
-import math
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +9,9 @@ from numpy.typing import NDArray
 
 from ..rules import Condition
 from ..tables import Floats
+from ._polynomial import Monomial, Polynomial, Values, columns_of, derivative, evaluate
 from ._rounding import DOUBLE, Rounding
 
-Monomial = tuple[str, ...]
-"""Columns to multiply, in the table's order. None at all stand for the constant 1."""
-Polynomial = dict[Monomial, float]
-Values = Mapping[str, Floats]
-"""Columns of equal length, with NaN for a missing value and times in seconds."""
 Mask = NDArray[np.bool_]
 
 
@@ -116,39 +110,3 @@ class Equation:
         right side divides by zero. The rule is not applied."""
         slopes = self.slopes(values, self.left) * (self.unit if self.left in self.times else 1)
         return Residuals(self.gaps(values) / slopes, self.allowance(values) / np.abs(slopes))
-
-
-def columns_of(monomials: Iterable[Monomial]) -> list[str]:
-    return list(dict.fromkeys(name for monomial in monomials for name in monomial))
-
-
-def key_of(terms: Polynomial) -> frozenset[Monomial]:
-    """What all equations that differ only in their numbers share."""
-    return frozenset(filter(None, terms))
-
-
-def product(monomial: Monomial, values: Values) -> Floats:
-    if not monomial:
-        return np.broadcast_to(1.0, next(iter(values.values())).shape)
-    return reduce(np.multiply, (values[name] for name in monomial))
-
-
-def evaluate(polynomial: Polynomial, values: Values) -> Floats:
-    shape = next(iter(values.values())).shape
-    if not any(polynomial):
-        return np.broadcast_to(math.fsum(polynomial.values()), shape)
-    total = np.zeros(shape)
-    for monomial, coefficient in polynomial.items():
-        term = product(monomial, values)
-        total += term if coefficient == 1 else coefficient * term
-    return total
-
-
-def derivative(polynomial: Polynomial, name: str) -> Polynomial:
-    return {without(m, name): c * m.count(name) for m, c in polynomial.items() if name in m}
-
-
-def without(monomial: Monomial, name: str) -> Monomial:
-    """``monomial`` divided once by one of its columns."""
-    place = monomial.index(name)
-    return monomial[:place] + monomial[place + 1 :]

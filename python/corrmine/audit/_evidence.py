@@ -10,8 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Polynomial, Values, columns_of, key_of, product
+from ._equation import Equation, Mask
 from ._fitting import fit
+from ._polynomial import (
+    Polynomial,
+    Values,
+    columns_of,
+    key_of,
+    product,
+)
 from ._sample import Rows, Sample, middle, unusual
 from ._simple import PLAIN, SHORT, spelled
 from ._tolerance import telling

@@ -7,22 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Monomial, Polynomial, Values, columns_of, product
+from ._equation import Equation
+from ._polynomial import (
+    Monomial,
+    Polynomial,
+    Values,
+    columns_of,
+    product,
+)
 from ._regression import Regression
-from ._rounding import DAY
+from ._rounding import UNITS
 from ._sample import Sample
 from ._simple import PLAIN, SHORT, spelled
 from ._tolerance import telling, with_tolerance
 
-UNITS = {
-    1e-3: "milliseconds",
-    1.0: "seconds",
-    60.0: "minutes",
-    3600.0: "hours",
-    DAY: "days",
-    7 * DAY: "weeks",
-    365.25 * DAY: "years",
-}
 _RASH, _BOLD, _CLOSE = 2, 60, 10**9
 """The rows that standard errors are taken for. Errors of rounding are not quite independent, so
 the first try trusts few of them."""

@@ -9,7 +9,10 @@ from .._words import count
 from ..errors import InputTypeError
 from ..rules import suited
 from ..tables import Floats, get_column, require_numeric
-from ._equation import Equation, Mask, Residuals, Values
+from ._equation import Equation, Mask, Residuals
+from ._polynomial import (
+    Values,
+)
 from ._rules import selected
 from ._sample import floats_of
 from ._text import text

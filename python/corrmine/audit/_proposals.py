@@ -8,7 +8,14 @@ import numpy as np
 
 from .._core import sparse_sums
 from ..tables import Floats
-from ._equation import Polynomial, Values, columns_of, evaluate
+from ._polynomial import (
+    Polynomial,
+    Values,
+    added,
+    columns_of,
+    evaluate,
+    multiplied,
+)
 from ._rounding import SINGLE
 from ._sample import Rows, Sample
 
@@ -137,24 +144,10 @@ def multiplied_out(
     sides: list[Polynomial] = [{(): 1.0}, {(): 1.0}]
     for (factor, _), power in zip(powers, whole.astype(int), strict=True):
         for _ in range(abs(power)):
-            sides[int(power < 0)] = _times(sides[int(power < 0)], factor, sample)
+            sides[int(power < 0)] = multiplied(sides[int(power < 0)], factor, sample.ordered)
     values = sample.at(rows, columns_of([*sides[0], *sides[1]]))
     ratios = evaluate(sides[0], values) / evaluate(sides[1], values)
     ratios = np.sort(ratios[np.isfinite(ratios) & (ratios != 0)])
     if not len(ratios):
         return None
     return added(sides[0], sides[1], -ratios[len(ratios) // 2])
-
-
-def added(first: Polynomial, second: Polynomial, factor: float) -> Polynomial:
-    """``first + factor * second``, without the terms that cancel."""
-    sums = {m: first.get(m, 0.0) + factor * second.get(m, 0.0) for m in first | second}
-    return {m: c for m, c in sums.items() if abs(c) > 1e-9 * abs(first.get(m, 0.0))}
-
-
-def _times(first: Polynomial, second: Polynomial, sample: Sample) -> Polynomial:
-    total: Polynomial = {}
-    for monomial, coefficient in second.items():
-        moved = {sample.ordered(m + monomial): c for m, c in first.items()}
-        total = added(total, moved, coefficient)
-    return total

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Monomial, Polynomial, Values, product
+from ._equation import Equation, Mask
+from ._polynomial import (
+    Monomial,
+    Polynomial,
+    Values,
+    product,
+)
 from ._sample import Sample, middle
 from ._simple import simplest, spelled
 

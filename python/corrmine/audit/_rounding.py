@@ -11,6 +11,16 @@ DOUBLE = 4e-14
 SINGLE = 2.0**-22
 """The same for 32-bit floats: two steps of their last bit."""
 DAY = 86_400.0
+UNITS = {
+    1e-3: "milliseconds",
+    1.0: "seconds",
+    60.0: "minutes",
+    3600.0: "hours",
+    DAY: "days",
+    7 * DAY: "weeks",
+    365.25 * DAY: "years",
+}
+"""The units in which an equation may state times, by their seconds."""
 _TICKS = (DAY, 3600.0, 60.0, 1.0, 1e-3)
 _MOST_DIGITS = 12
 _WIDE = 5

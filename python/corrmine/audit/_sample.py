@@ -9,7 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..tables import Floats
-from ._equation import Mask, Monomial, Values
+from ._equation import Mask
+from ._polynomial import (
+    Monomial,
+    Values,
+)
 from ._rounding import DAY, DOUBLE, Rounding, rounding_of, tick_of
 
 Rows = NDArray[np.intp]

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from ._basis import Span, basis, connected, pivots, shorter_products, shorter_sums
-from ._equation import (
-    Equation,
-    Mask,
+from ._equation import Equation, Mask
+from ._evidence import Candidate, candidate
+from ._fitting import fit
+from ._polynomial import (
     Monomial,
     Polynomial,
     Values,
@@ -21,8 +22,6 @@ from ._equation import (
     key_of,
     product,
 )
-from ._evidence import Candidate, candidate
-from ._fitting import fit
 from ._proposals import Space, multiplied_out, proposals
 from ._rules import FEWEST_ROWS, SEED_ROWS, descriptors, rule_for, seeds, selected
 from ._sample import Rows, Sample, middle, unusual

@@ -7,9 +7,12 @@ from typing import Any
 
 from .._core import __version__
 from .._writing import Path, write_text
-from ._equation import Equation, columns_of
-from ._fitting import UNITS
+from ._equation import Equation
 from ._identity import Identity
+from ._polynomial import (
+    columns_of,
+)
+from ._rounding import UNITS
 
 FORMAT = "corrmine-identities"
 VERSION = 1

@@ -7,8 +7,13 @@ from functools import reduce
 from operator import and_
 
 from ..rules import text_of
-from ._equation import Equation, Monomial, Polynomial, derivative
-from ._fitting import UNITS
+from ._equation import Equation
+from ._polynomial import (
+    Monomial,
+    Polynomial,
+    derivative,
+)
+from ._rounding import UNITS
 from ._simple import spelled
 
 Spelling = Callable[[str], str]

@@ -7,7 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tables import Floats
-from ._equation import Equation, Mask, Values, product
+from ._equation import Equation, Mask
+from ._polynomial import (
+    Values,
+    product,
+)
 from ._regression import MOST_BROKEN
 from ._rounding import SINGLE, Rounding
 from ._sample import Sample, middle, unusual

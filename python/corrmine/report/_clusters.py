@@ -1,20 +1,16 @@
 """The report of a clustering."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from .._checks import whole
 from .._words import count, listing
 from .._writing import Path, check_writable
 from ..plots import _clusters
-from ..plots._canvas import Floats
 from ..plots._cluster import draw_one
 from ..plots._clustering import Clustering
 from ..plots._overview import MAX_FINDINGS
-from ..rules import column_code, filter_code, sql_float, sql_name
+from ._filters import near_flat
 from ._page import Finding, Page, picture
 
 _MOST_EQUATIONS = 12
@@ -30,14 +26,6 @@ _GLOSSARY = {
     "Residual": "By how much a row misses an equation. An even band around zero bears the equation "
     "out; an arch or a fan shows where it fails.",
 }
-
-
-class _Band(NamedTuple):
-    """The rows in which a weighted sum of columns lies from ``low`` to ``high``."""
-
-    weights: dict[int, float]
-    low: float
-    high: float
 
 
 def clusters_report(fitted: Any, X: Any, path: Path, *, top: int = 20) -> None:
@@ -97,27 +85,12 @@ def _finding(found: Clustering, number: int) -> Finding:
     pictures = [picture(draw, f"Cluster {number} against the other rows")]
     if laws:
         pictures.append(picture(partial(draw, residuals=True), f"Residuals of cluster {number}"))
-    heading = (
-        "; ".join(laws)
-        if 0 < len(laws) <= 3
-        else count(len(laws), "equation")
-        if laws
-        else "No equations"
-    )
+    heading = count(len(laws), "equation") if len(laws) > 3 else "; ".join(laws) or "No equations"
     if not size:
         return Finding(number, heading, sentence, facts, remark="No row of this table is in it.")
-    bands = _bands(model, found.rows[inside])
-    selected = np.ones(len(inside), bool)
-    for band in bands:
-        sums = _weighted(found.rows, band.weights)
-        selected &= (band.low <= sums) & (sums <= band.high)
+    code, sql, selected = near_flat(model, found.rows, inside, found.names)
     how = "fit its equations as closely" if laws else "lie in the same ranges"
     others = count(int((selected & ~inside).sum()), "other row")
-    code = [f"({_sum(b, found, sql=False)}).is_between({b.low!r}, {b.high!r})" for b in bands]
-    sql = [
-        f"{_sum(b, found, sql=True)} BETWEEN {sql_float(b.low)} AND {sql_float(b.high)}"
-        for b in bands
-    ]
     return Finding(
         number,
         heading,
@@ -125,47 +98,6 @@ def _finding(found: Clustering, number: int) -> Finding:
         facts,
         pictures=pictures,
         remark=f"The filter selects the cluster's {count(size, 'row')}, and {others} that {how}.",
-        code=filter_code(code),
-        sql=" AND ".join(sql),
+        code=code,
+        sql=sql,
     )
-
-
-def _bands(model: Any, members: Floats) -> list[_Band]:
-    """For each equation, a narrow band with short numbers that holds every member."""
-    equations = model.coefficients_ if len(model.coefficients_) else np.eye(members.shape[1])
-    spread, bands = members.std(axis=0), []
-    for exact in equations:
-        reach = np.abs(exact) * spread
-        noise = max(float((members @ exact).std()), 1e-6 * float(reach.max()))
-        kept = np.flatnonzero((exact == 1) | (reach > 0.1 * noise))
-        # Each weight keeps the digits that move the sum by more than a tenth of its scatter.
-        digits = 2 + np.ceil(np.log10(np.maximum(reach, noise or 1) / (noise or 1))).astype(int)
-        weights = {int(c): float(f"{exact[c]:.{digits[c]}g}") for c in kept}
-        sums = _weighted(members, weights)
-        # The margin covers an engine that adds in another order.
-        magnitude = float(_weighted(np.abs(members), {c: abs(w) for c, w in weights.items()}).max())
-        margin = max(0.005 * float(np.ptp(sums)), 1e-5 * reach.max(), 1e-12 * magnitude, 1e-300)
-        step = Decimal(1).scaleb(Decimal(margin).adjusted())
-        low = Decimal(sums.min() - margin).quantize(step, ROUND_FLOOR)
-        high = Decimal(sums.max() + margin).quantize(step, ROUND_CEILING)
-        bands.append(_Band(weights, float(low), float(high)))
-    return bands
-
-
-def _weighted(rows: Floats, weights: dict[int, float]) -> Floats:
-    return np.asarray(sum(weight * rows[:, column] for column, weight in weights.items()))
-
-
-def _sum(band: _Band, found: Clustering, sql: bool) -> str:
-    """The band's sum as source, in double precision whatever types the columns have."""
-    terms = []
-    for column, weight in band.weights.items():
-        name = found.names[column]
-        value = (
-            f"CAST({sql_name(name)} AS DOUBLE PRECISION)"
-            if sql
-            else f"{column_code(name)}.cast(float)"
-        )
-        factor = "" if abs(weight) == 1 else f"{sql_float(abs(weight))} * "
-        terms.append(f"{'-' if weight < 0 else '+'} {factor}{value}")
-    return " ".join(terms).removeprefix("+ ")

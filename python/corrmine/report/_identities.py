@@ -10,12 +10,12 @@ from .._checks import whole
 from .._words import count, listing
 from .._writing import Path, check_writable
 from ..audit import Identities
-from ..audit._filters import filters
 from ..audit._identity import Identity, residuals_in
 from ..errors import InputTypeError
 from ..plots._canvas import OTHER, OWN, dots, label, sample
 from ..plots._overview import MAX_FINDINGS
 from ..tables import Table, far_dates
+from ._filters import breaking
 from ._page import Finding, Page, picture
 
 _ROWS_SHOWN = 20
@@ -65,7 +65,7 @@ def _finding(number: int, identity: Identity, frame: pl.DataFrame | None) -> Fin
     if frame is not None and identity.n_rows and (broken or identity.tolerance):
         draw = partial(_draw, identity=identity, frame=frame)
         pictures.append(picture(draw, "The residual of each row", (6.4, 2.8)))
-    code, sql = filters(identity.equation) or (
+    code, sql = breaking(identity.equation) or (
         f'data[found[{number - 1}].check(data)["row"]]',
         None,
     )
