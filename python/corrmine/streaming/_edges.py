@@ -71,10 +71,8 @@ def edge_of(
     without: Sequence[Rule],
     sample: Batch,
     nominal: Mapping[str, Axis],
-    is_coarse: bool,
 ) -> Edge | None:
-    """None unless the condition at ``place`` could change. Sets go by the ``nominal`` axes.
-    A threshold ``is_coarse`` if it may be no more than the edge of a bucket."""
+    """None unless the condition at ``place`` could change. Sets go by the ``nominal`` axes."""
     condition, others = rule[place], rule[:place] + rule[place + 1 :]
     if not isinstance(condition, Condition) or not condition.values:
         return None
@@ -97,7 +95,7 @@ def edge_of(
     if not (count and (strength := slope * (own - rest) / 2) > 0):
         return None
     at = count if condition.op == "<=" else len(values) - count
-    reach = int(min(_REACH / strength, len(values))) + 10 + is_coarse * len(values) // 128
+    reach = int(min(_REACH / strength, len(values))) + 10
     window, dtype = values[max(0, at - reach) : at + reach], sample.frame.schema[condition.column]
     places = np.linspace(0, len(window) - 1, _CUTS + 1)
     cuts, ranks = round_cuts(np.interp(places, np.arange(len(window)), window), dtype)

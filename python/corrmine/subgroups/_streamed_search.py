@@ -23,7 +23,7 @@ from ..streaming import Source, refuse
 from ..streaming._axes import Axis
 from ..streaming._batch import Batch, Sampling, Sums, Tally
 from ..streaming._edges import Edge, Levels, edge_of
-from ..streaming._sweep import Hint, Sweep, completed, grown, hints
+from ..streaming._sweep import Hint, Sweep, grown, hints
 from . import _notes
 from ._candidates import FIRM, Candidate, Candidates
 from ._descriptors import Choice
@@ -84,7 +84,6 @@ def search(
         choice = Choice(options["descriptors"], options["exclude"], options["conditions"])
         prepare = partial(_study, sample.frame, model, choice, first, stream.threads)
         candidates, swept = _start(prepare(settings), first, sample, given.get("leading"))
-        passes.complete(candidates, candidates.rules)
         if found := passes.sweep(candidates, swept):
             passes.follow(candidates, found, mine, is_dependent=bool(first.dependence))
         for _ in range(_MOST_REFITS):
@@ -156,21 +155,6 @@ class _Passes:
     def longest(self) -> int:
         return int(min(self.limits.depth, self.limits.max_conditions))
 
-    def complete(self, candidates: Candidates, found: Sequence[Candidate]) -> None:
-        """Gives the claims of one search the terms that they lack."""
-        claims = [c for c in found if c.is_claim and c.cause.kind == "relation"]
-        for claim in claims:
-            if len(claim.rule) < self.longest and not claim.is_dependent:
-                targets, ln_searches = claim.targets, math.log(candidates.searches)
-                others = [c.rule for c in claims if c.targets == targets and c is not claim]
-                sweep = Sweep(
-                    self.stream.relation(targets), candidates.axes[targets], others, claim.rule
-                )
-                rule, claim.gain = completed(
-                    sweep, claim.rows, ln_searches, self.limits.sets, self.longest
-                )
-                claim.rule = candidates.in_order(targets, rule)
-
     def open_edges(self, candidates: Candidates) -> list[Edge]:
         """The conditions of the claims that have not been fitted on all rows."""
         edges = []
@@ -184,9 +168,7 @@ class _Passes:
                 axis.name: axis for axis in candidates.axes[claim.targets] if self.limits.sets
             }
             for place in range(0 if claim.edges else len(claim.rule)):
-                if edge := edge_of(
-                    relation, claim.rule, place, others, rows, nominal, claim.gain > 0
-                ):
+                if edge := edge_of(relation, claim.rule, place, others, rows, nominal):
                     claim.edges[place] = edge
                     edges.append(edge)
         return edges
@@ -262,7 +244,6 @@ class _Passes:
                 rows = drawn[targets] = Batch.joined([drawn.get(targets, stream.sample), *more])
                 result = mine(rows.frame, targets, **self.options_for(rows, 0.1))
                 claims = [Candidate.of(subgroup, result, rows) for subgroup in result.claims]
-                self.complete(candidates, claims)
                 news = [new for new in candidates.adopt(targets, claims) if new.is_firm]
                 told |= {(targets, name) for new in news for name in new.names}
             unseen = [(t, hint) for t, hint in unseen if (t, hint.axes[0].name) not in told]
