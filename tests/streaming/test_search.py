@@ -82,6 +82,29 @@ def test_noise_shifts_ranges_and_trends_give_no_false_claims():
     assert (trend.kind, trend.conditions[0].column) == ("trend", "n0")
 
 
+@pytest.mark.parametrize(
+    "stronger",
+    [3.0 * (pl.col("age") >= 58), 5.0 * ((pl.col("age") >= 50) & (pl.col("c0") != "e"))],
+    ids=["trend", "relation"],
+)
+def test_a_threshold_does_not_drift_to_the_effect_of_a_stronger_claim(stronger):
+    noise = np.random.default_rng(0).normal(size=50_000)
+    level = stronger + ((pl.col("age") >= 38) & pl.col("flag"))
+    table = BLANK.head(50_000).select("c0", "flag", "age", y=level + pl.Series(noise))
+    _, weaker = cm.mine(table, "y", "mean", streaming=True).claims
+    assert weaker.description == "flag = true and age >= 38"
+
+
+def test_what_is_only_true_of_the_sample_is_not_said_of_the_table():
+    row, rng = pl.int_range(pl.len()), np.random.default_rng(0)
+    level = pl.Series(rng.normal(size=1000)).gather(np.arange(40_000) // 40)
+    table = BLANK.head(40_000).select("flag", unit=row // 40, rare=row == 1, y=pl.col("y") + level)
+    found = cm.mine(table.with_columns(pl.col("unit").cast(str)), "y", "mean", streaming=True)
+    assert found.skipped == {"rare": "constant in the sample"}
+    assert found.dependence.startswith("In the sample")
+    assert "units" not in found.table.columns
+
+
 def test_limits_count_all_rows():
     found = cm.mine(EVENTS, XY, "pearson", min_size=1000, streaming=True)
     assert [subgroup.size for subgroup in found] == [EVENTS.filter(events.LARGE).height]

@@ -1,9 +1,11 @@
 """Folders of Parquet files, and what can be wrong with one."""
 
+import datetime as dt
 import json
 import threading
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
@@ -11,7 +13,7 @@ import pytest
 import corrmine as cm
 from benches.streaming import events
 from corrmine.cli import main
-from corrmine.io import _folder
+from corrmine.streaming import _files
 
 XY = ("x", "y")
 TABLE = events.part(0, 1, 60_000).drop("n2", "n3", "amount")
@@ -54,8 +56,23 @@ def test_a_folder_as_spark_partitions_it(tmp_path):
     check(cm.mine(tmp_path, XY, "pearson", streaming=True))
 
 
+def test_a_folder_from_pandas_keeps_what_polars_cannot_read(tmp_path):
+    zone = dt.timezone(dt.timedelta(hours=5.5))
+    frame = TABLE.select("x", "y", "n0", "n1", "c0", "time").to_pandas()
+    frame["c0"] = pd.Categorical(frame["c0"], list("edcba"), ordered=True)
+    frame["time"] = frame["time"].dt.tz_localize(zone)
+    for place in range(2):
+        frame[place::2].to_parquet(tmp_path / f"{place}.parquet", row_group_size=20_000)
+    read = cm.read(tmp_path)
+    assert read["c0"].dtype == pl.Enum(list("edcba"))
+    assert read["time"][0].isoformat() == frame["time"][0].to_pydatetime().isoformat()
+    [claim] = cm.mine(tmp_path, XY, "pearson", streaming=True).claims
+    assert claim.description == RULE.replace("c0 = a", "c0 >= a")
+    assert claim.size == TABLE.filter(events.LARGE).height
+
+
 def test_one_long_file_is_split_and_threads_change_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(_folder, "_PART_ROWS", 14_000)
+    monkeypatch.setattr(_files, "_PART_ROWS", 14_000)
     TABLE.write_parquet(path := tmp_path / "events.parquet", row_group_size=5000)
     one, many = (cm.mine(path, XY, "pearson", streaming=True, n_jobs=jobs) for jobs in (1, 3))
     check(one)

@@ -7,7 +7,7 @@ from scipy import stats
 
 import corrmine as cm
 from corrmine._core import streaming as core
-from corrmine.streaming import _batch
+from corrmine.streaming import _samples
 
 ROWS = 150_000
 
@@ -80,7 +80,7 @@ def test_against_the_whole_table(name):
 @pytest.mark.parametrize("method", ["spearman", "kendall"])
 @pytest.mark.parametrize("where", ["a < 0.001", "a > 0.001", "x BETWEEN 0 AND 0.1", "x > 0"])
 def test_ranks_in_small_narrow_and_large_subgroups(method, where, monkeypatch):
-    monkeypatch.setattr(_batch, "_PER_DRAW", 2000 if "BETWEEN" in where else 60_000)
+    monkeypatch.setattr(_samples, "_RESERVOIR_ROWS", 2000 if "BETWEEN" in where else 60_000)
     found = cm.evaluate(TABLE, ("x", "steps"), where, method, independent=True, streaming=True)
     rows = TABLE.drop_nans("x").filter(pl.sql_expr(where))
     oracle = {"spearman": stats.spearmanr, "kendall": stats.kendalltau}[method]
@@ -99,7 +99,7 @@ def test_a_narrow_subgroup_far_from_the_rest_keeps_its_digits():
 
 
 def test_units_past_the_bound_are_estimated(monkeypatch):
-    monkeypatch.setattr(_batch, "_PER_DRAW", 5000)
+    monkeypatch.setattr(_samples, "_RESERVOIR_ROWS", 5000)
     many = TABLE.with_columns(unit=pl.int_range(pl.len()) // 2)
     found = cm.evaluate(many, "y", "a < 0.5", "mean", groups="unit", streaming=True)
     assert found.units == pytest.approx(many.filter(pl.col("a") < 0.5)["unit"].n_unique(), rel=0.04)
@@ -112,6 +112,7 @@ def test_unstated_units_leave_the_test_no_sharper_than_the_samples():
         for promise in (False, True)
     )
     assert "groups=" in found.dependence
+    assert (found.ci_low < 0 < found.ci_high) == (found.p_value > 0.05)
     assert found.ci_high - found.ci_low > 3 * (blind.ci_high - blind.ci_low)
 
 

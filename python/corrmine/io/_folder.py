@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -12,10 +13,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from ..errors import InputError, InputTypeError
-from ..tables import col
+from ..tables import col, needs_arrow, to_polars
 
-_PART_ROWS = 1 << 21
-"""A longer file is split between its row groups, so that several threads or workers share it."""
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _KEYS: dict[str, Any] = {
@@ -27,25 +26,33 @@ _KEYS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Part:
-    """Some consecutive rows of one file."""
-
+class ParquetFile:
     path: Path
-    start: int
-    rows: int
-    position: int
-    """Of its first row, in the whole table."""
+    bounds: Sequence[int]
+    """Where each row group starts, and last the number of rows."""
     keys: Mapping[str, Any]
     """The values of the partition columns, which its path gives."""
+    needs_arrow: bool
 
-    def scan(self, schema: Mapping[str, pl.DataType], index: str | None = None) -> pl.LazyFrame:
-        """These columns in these types, and under the name ``index`` each row's place in the
+    def scan(
+        self, schema: Mapping[str, pl.DataType], groups: range, index: str | None = None
+    ) -> pl.LazyFrame:
+        """Some row groups in this schema, and under the name ``index`` each row's place in the
         file. A filter can then still skip row groups, which it cannot behind a slice."""
-        table = _scan(self.path, index)
-        if index:
-            table = table.filter(pl.col(index).is_between(self.start, self.start + self.rows - 1))
+        start, end = self.bounds[groups.start], self.bounds[groups.stop]
+        if self.needs_arrow:
+            import pyarrow.parquet as pq
+
+            with pq.ParquetFile(self.path) as file:
+                # A repeated name has another in the table than in the file.
+                names = schema.keys() - self.keys
+                named = list(names) if names and names <= {*file.schema_arrow.names} else None
+                table = to_polars(file.read_row_groups(groups, named)).lazy()
+            table = table.with_row_index(index, start) if index else table
+        elif index:
+            table = _scan(self.path, index).filter(pl.col(index).is_between(start, end - 1))
         else:
-            table = table.slice(self.start, self.rows)
+            table = _scan(self.path).slice(start, end - start)
         table = table.with_columns(
             (pl.lit(self.keys[name]) if name in self.keys else col(name)).cast(dtype).alias(name)
             for name, dtype in schema.items()
@@ -60,27 +67,25 @@ class Folder:
         import pyarrow.parquet as pq
 
         root = Path(path).expanduser().absolute()
-        files = list(_files(root)) if root.is_dir() else [root]
-        if not files:
+        paths = list(_files(root)) if root.is_dir() else [root]
+        if not paths:
             raise InputError(f"The folder {os.fspath(path)!r} holds no files to read.")
-        keys = _keys(files, root)
-        self.parts: list[Part] = []
+        keys = _keys(paths, root)
+        self.files: list[ParquetFile] = []
         self._schemas: dict[Path, Mapping[str, pl.DataType]] = {}
-        self.rows = 0
-        for place, file in enumerate(files):
-            with reading(file):
-                footer, schema = pq.read_metadata(file), _scan(file).collect_schema()
-            own = keys.row(place, named=True) if keys.width else {}
-            own = {name: value for name, value in own.items() if name not in schema}
-            if footer.num_rows or (not self._schemas and file == files[-1]):
-                self._schemas[file] = {**schema, **{name: keys.schema[name] for name in own}}
-            start = rows = 0
-            for group in range(footer.num_row_groups):
-                rows += footer.row_group(group).num_rows
-                if rows >= _PART_ROWS or (rows and group + 1 == footer.num_row_groups):
-                    self.parts.append(Part(file, start, rows, self.rows, own))
-                    self.rows, start, rows = self.rows + rows, start + rows, 0
-        if not self.rows:
+        for place, own in enumerate(paths):
+            with reading(own), pq.ParquetFile(own) as file:
+                if not file.metadata.num_rows:
+                    continue
+                sizes = (file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))
+                bounds, by_arrow = [0, *accumulate(sizes)], needs_arrow(file.schema_arrow, True)
+                # The levels of ordered categories are not in the footer, but with the rows.
+                table = to_polars(next(file.iter_batches(1))) if by_arrow else _scan(own)
+                schema = table.collect_schema()
+            values = {key.name: key[place] for key in keys if key.name not in schema}
+            self._schemas[own] = {**schema, **{name: keys.schema[name] for name in values}}
+            self.files.append(ParquetFile(own, bounds, values, by_arrow))
+        if not self.files:
             raise InputError(f"Cannot read {os.fspath(path)!r}. It has no rows of data.")
 
     @property
@@ -116,9 +121,9 @@ class Folder:
     def collect(self, names: Sequence[str]) -> pl.DataFrame:
         schema = self.schema(names)
         frames = []
-        for part in self.parts:
-            with reading(part.path):
-                frames.append(part.scan(schema).collect())
+        for file in self.files:
+            with reading(file.path):
+                frames.append(file.scan(schema, range(len(file.bounds) - 1)).collect())
         return pl.concat(frames, rechunk=True)
 
 

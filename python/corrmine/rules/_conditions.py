@@ -351,6 +351,11 @@ class UnsavedCondition(OwnCondition):
 Rule = tuple[Condition | OwnCondition, ...]
 
 
+def name_of(condition: Condition | OwnCondition) -> str:
+    """Its column, or the label of the user's own."""
+    return condition.column if isinstance(condition, Condition) else condition.label
+
+
 def merge_equalities(conditions: Sequence[Condition | OwnCondition]) -> Rule:
     """``conditions``, with each ``x >= v and x <= v`` as ``x = v``."""
     merged: list[Condition | OwnCondition] = []

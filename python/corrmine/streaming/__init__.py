@@ -2,12 +2,15 @@
 
 ========================  =====================================================================
 ``_opening``              Whether a table is streamed, and what cannot be
-``_sources``, ``_dask``   Running a pass over files, a query or the partitions of a Dask frame
-``_batch``                One batch of rows, and the tallies that a pass adds it to
+``_sources``              What runs a pass: a LazyFrame, ``_files`` or a Dask frame's
+                          ``_partitions``. ``_dask`` makes a graph of one
+``_batch``, ``_tallies``  One batch of rows, and the sums that a pass adds it to
+``_samples``              Random samples of the rows, in bounded memory
 ``_relation``             The targets of a batch, on the scale that the sample sets
 ``_axes``, ``_sweep``     Histograms of all rows, and the subgroups that they hint at
 ``_edges``                Thresholds and sets of levels, fitted on all rows
-``_fits``, ``_ranks``     The values and the test of one subgroup
+``_fits``                 The test of one subgroup, from the ``_estimates`` or ``_ranks`` of each
+                          side. ``_values`` makes a model's fit of them
 ``_explanations``         What a shift, a range or a mixture leaves of a weak difference
 ========================  =====================================================================
 """

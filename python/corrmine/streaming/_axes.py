@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._core import streaming as core
-from ..rules import Condition, OwnCondition, mask_of
+from ..rules import Condition, OwnCondition, mask_of, name_of
 from ..tables import Floats, get_column, is_text
 from ._batch import Batch, columns_of, numbers
 from ._relation import MOST_EDGES, Codes, bucketed
@@ -81,11 +81,13 @@ class Axis:
     for all that the sample lacks. The last code is for null."""
 
     template: Condition | OwnCondition
+    """Any condition on the column, to make others from."""
     dtype: Any
     labels: tuple[Any, ...] = ()
     cuts: Floats | None = None
-    """The least value of each bucket but the first, and its rank among round numbers."""
+    """The least value of each bucket but the first."""
     ranks: Places | None = None
+    """How round each cut is: 0 for the roundest kind."""
     below: Floats | None = None
     """For each cut, the threshold of the rows below it."""
 
@@ -116,8 +118,7 @@ class Axis:
 
     @property
     def name(self) -> str:
-        own = self.template
-        return own.column if isinstance(own, Condition) else own.label
+        return name_of(self.template)
 
     @property
     def columns(self) -> list[str]:

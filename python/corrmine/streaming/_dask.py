@@ -1,18 +1,19 @@
 """A pass as a Dask graph. It scatters nothing, so Dask can redo whatever a lost worker held."""
 
+import functools
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import dask
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 
+from .._cluster import finished
 from .._runtime import Report
-from ._batch import Pass, Sums, merged
+from ._tallies import Pass, Sums, merged
 
 _FAN_IN = 8
+"""The most sums that one task adds up, and so holds at once."""
 _MOST_RESULTS = 32
 """The workers add up the sums until so many are left. Each then moves the progress bar."""
 
@@ -21,15 +22,17 @@ def reduce(
     task: Callable[..., list[Sums]], work: Pass, pieces: Sequence[tuple[Any, ...]], report: Report
 ) -> list[Sums]:
     """The sums of ``task(work, *piece)`` over all pieces."""
-    leaf = dask.delayed(partial(task, work))
+    leaf = dask.delayed(functools.partial(task, work))
     nodes = [leaf(*map(_opaque, piece)) for piece in pieces]
     while len(nodes) > _MOST_RESULTS:
         step = min(_FAN_IN, -(-len(nodes) // _MOST_RESULTS))
         nodes = [dask.delayed(merged)(*nodes[at : at + step]) for at in range(0, len(nodes), step)]
     nodes = _fused(nodes)
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
     if hasattr(client, "gather"):
-        return _on_cluster(client, nodes, report)
+        with finished(client, futures := client.compute(nodes), report):
+            # One at a time, so that the caller never holds them all.
+            return functools.reduce(merged, (future.result() for future in futures))
 
     def advance(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
         report(len(state["finished"]), len(state["dependencies"]))
@@ -53,23 +56,3 @@ def _fused(nodes: list[Any]) -> list[Any]:
 def _opaque(value: Any) -> Any:
     """Dask would look for its own keys inside a bare tuple, and take dataclasses apart."""
     return dask.delayed(value, traverse=False) if isinstance(value, tuple) else value
-
-
-def _on_cluster(client: Any, nodes: list[Any], report: Report) -> list[Sums]:
-    from distributed import as_completed, worker_client
-    from distributed.worker import thread_state
-
-    futures = client.compute(nodes)
-    try:
-        # A caller that is a task itself gives up its thread while it waits.
-        with worker_client() if hasattr(thread_state, "execution_state") else nullcontext():
-            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
-                if future.status == "error":
-                    future.result()
-                report(done, len(futures))
-            whole: list[Sums] = futures[0].result()
-            for future in futures[1:]:
-                whole = merged(whole, future.result())
-            return whole
-    finally:
-        client.cancel(futures)

@@ -7,7 +7,7 @@ nearer its influence is to the subgroup's mean than to the rest's. Those means a
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,14 +17,19 @@ from ..models._sample import Mask
 from ..rules import Condition, Rule
 from ..tables import Floats
 from ._axes import LARGEST_SET, Axis, Places, as_compared, round_cuts, stored
-from ._batch import Batch, Sums, Tally, columns_of, filter_of, zeros
-from ._relation import MOMENTS, WEIGHT, Relation
+from ._batch import Batch, columns_of, filter_of
+from ._relation import MOMENTS, TERMS, WEIGHT, Relation
+from ._tallies import Sums, Tally, zeros
 
 _CONFIDENCE, _SLACK = 7.35, 0.06
 """As in memory, a rounder number may cost this much of z² (Hansen 2000), and this share of it."""
 _REACH = 60
-"""The window reaches as far as would cost the sample this much of z²: eight times its 95% set."""
+"""A threshold is sought as far from the sample's as would cost the sample this much of z², which is
+eight times its 95% confidence set."""
+_LEAST_REACH = 10
+"""In rows of the sample, on either side, however strong the effect."""
 _CUTS = 4096
+"""The thresholds that are tried in a window."""
 
 
 def roundest(squared: Floats, ranks: Places) -> int:
@@ -64,6 +69,28 @@ class Edge(Tally):
         raise NotImplementedError
 
 
+class Contrast(NamedTuple):
+    """The mean influence of a sample's rows inside a rule, and of the rest."""
+
+    own: float
+    rest: float
+    squared_z: float
+
+
+def contrast_of(
+    relation: Relation, rule: Rule, without: Sequence[Rule], sample: Batch
+) -> Contrast | None:
+    """In the rows that ``without`` leaves; None if a side has none."""
+    active, inside = relation.present(sample) & ~sample.in_any(without), sample.mask(rule)
+    influence = sample.kept((relation, "influence"), lambda: relation.influence(sample))
+    sides, weights = [active & inside, active & ~inside], relation.weights(sample)
+    totals = [float(np.sum(side if weights is None else weights[side])) for side in sides]
+    if not min(totals) > 0:
+        return None
+    own, rest = (influence[side].sum() / total for side, total in zip(sides, totals, strict=True))
+    return Contrast(own, rest, (own - rest) ** 2 / (relation.variance * sum(1 / t for t in totals)))
+
+
 def edge_of(
     relation: Relation,
     rule: Rule,
@@ -76,13 +103,9 @@ def edge_of(
     condition, others = rule[place], rule[:place] + rule[place + 1 :]
     if not isinstance(condition, Condition) or not condition.values:
         return None
-    active, inside = relation.present(sample) & ~sample.in_any(without), sample.mask(rule)
-    influence = sample.kept((relation, "influence"), lambda: relation.influence(sample))
-    sides, weights = [active & inside, active & ~inside], relation.weights(sample)
-    totals = [float(np.sum(side if weights is None else weights[side])) for side in sides]
-    if not min(totals) > 0:
+    if not (contrast := contrast_of(relation, rule, without, sample)):
         return None
-    own, rest = (influence[side].sum() / total for side, total in zip(sides, totals, strict=True))
+    own, rest, _ = contrast
     slope = 2 * (own - rest) / relation.variance
     shared = relation, condition, others, without, (own + rest) / 2, slope
     if condition.op not in ("<=", ">="):
@@ -90,12 +113,13 @@ def edge_of(
         is_open = axis and len(axis.labels) > 2 and {*condition.values} <= {*axis.labels}
         return Levels(*shared, axis) if axis and is_open else None
     values = sample.numbers(condition.column)
+    active = relation.present(sample) & ~sample.in_any(without)
     near = active & sample.mask(others) & np.isfinite(values)
-    count, values = np.count_nonzero(near & inside), np.sort(values[near])
+    count, values = np.count_nonzero(near & sample.mask(rule)), np.sort(values[near])
     if not (count and (strength := slope * (own - rest) / 2) > 0):
         return None
     at = count if condition.op == "<=" else len(values) - count
-    reach = int(min(_REACH / strength, len(values))) + 10
+    reach = int(min(_REACH / strength, len(values))) + _LEAST_REACH
     window, dtype = values[max(0, at - reach) : at + reach], sample.frame.schema[condition.column]
     places = np.linspace(0, len(window) - 1, _CUTS + 1)
     cuts, ranks = round_cuts(np.interp(places, np.arange(len(window)), window), dtype)
@@ -162,7 +186,7 @@ class Levels(Edge):
         """A level stays in the list if that pays at all, and joins it if it pays its price."""
         labels, condition = self.axis.labels, self.condition
         moments = zeros(sums, "", self.axis.count, MOMENTS)[: len(labels)]
-        gains = moments[:, :6] @ self.relation.polynomial - self.middle * moments[:, WEIGHT]
+        gains = moments[:, :TERMS] @ self.relation.polynomial - self.middle * moments[:, WEIGHT]
         is_positive = condition.op in ("=", "in")
         gains *= self.slope if is_positive else -self.slope
         price = 2 * math.log(len(labels)) + _CONFIDENCE

@@ -10,6 +10,7 @@ from ..tables import Floats
 from ._relation import MOMENTS, ROWS, SQUARED_WEIGHT, WEIGHT, Relation
 
 _EXPONENTS = np.array([(0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1)])
+"""Of u and v, in each term of an influence."""
 _OF_U, _OF_V = np.moveaxis(_EXPONENTS[:, None] + _EXPONENTS, -1, 0)
 _PRODUCTS = MOMENTS + (_OF_U + _OF_V) * (_OF_U + _OF_V + 1) // 2 + _OF_V
 """For two terms of an influence, the place of their product among the moments of a side."""
@@ -26,11 +27,13 @@ def effective_size(moments: Floats) -> Floats:
 class Estimate:
     value: float
     tested: float
+    """The value on the scale of its test: Fisher's z for a correlation."""
     variance: float
     """For independent rows."""
     normal_variance: float
     """The same under normal theory, and the least that is believed."""
     freedom: float
+    """The degrees of freedom of the variance."""
 
     @classmethod
     def of(cls, relation: Relation, moments: Floats, origin: float = 0.0) -> Self:

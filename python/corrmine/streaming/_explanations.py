@@ -1,6 +1,6 @@
 """What a shift, a range or a mixture leaves of a difference too weak for a sample to judge."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,17 +9,20 @@ from .._core import streaming as core
 from ..rules import Rule
 from ..tables import Floats
 from ._axes import Axis
-from ._batch import Batch, Sums, Tally, columns_of, zeros
+from ._batch import Batch, columns_of
 from ._estimates import effective_size
-from ._relation import MOMENTS, WEIGHT, Relation
+from ._relation import MOMENTS, WEIGHT, WEIGHT_POWERS, Relation
 from ._sweep import estimates
+from ._tallies import Sums, Tally, zeros
 
-_LEAST_SHARE, _CLEAR = 0.25, 2.0
-"""As in memory, an explanation accounts for a difference if it leaves less than this share. Where
-a column is nearly the rule itself it leaves anything, give or take so many standard errors."""
+_LEAST_SHARE = 0.25
+"""As in memory, a shift or a range accounts for a difference if it leaves less than this share."""
+_MIXTURE_SHARE, _STANDARD_ERRORS = 0.5, 2.0
+"""A mixture does so if it leaves less than this share, by so many standard errors. They are needed
+as a column that is nearly the rule itself can leave anything."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Explanations(Tally):
     """Each side's moments along every axis, in the rows that the rules ``without`` leave."""
 
@@ -63,17 +66,17 @@ class Explanations(Tally):
         tests += map(self._in_range, each[len(each) - len(self.ranges) :])
         mixtures = map(self._unmixed, each[len(self.own) : len(each) - len(self.ranges)])
         shares = [gap / plain for gap, _ in tests]
-        # Of a mixture, more than half must be gone beyond doubt.
-        mixed = any((gap / plain + _CLEAR * error / abs(plain)) < 0.5 for gap, error in mixtures)
+        mixed = any(
+            gap / plain + _STANDARD_ERRORS * error / abs(plain) < _MIXTURE_SHARE
+            for gap, error in mixtures
+        )
         if mixed or not all(share >= _LEAST_SHARE for share in shares):
             return 0.0
         return float(min((abs(gap) / error for gap, error in tests), default=np.inf))
 
-    def _sides(self, moments: Floats) -> Iterator[Floats]:
+    def _sides(self, moments: Floats) -> Floats:
         """Each of :func:`estimates`, for both sides."""
-        return map(
-            np.array, zip(*(estimates(self.relation, side) for side in moments), strict=True)
-        )
+        return np.stack([estimates(self.relation, side) for side in moments], axis=1)
 
     def _shifted(self, moments: Floats) -> tuple[float, float]:
         """The difference and its standard error, from each side's estimates within buckets."""
@@ -91,6 +94,6 @@ class Explanations(Tally):
         """The same, with both sides weighted to one distribution of a target."""
         shares = moments[..., WEIGHT] / moments[..., WEIGHT].sum(1, keepdims=True)
         factors = np.nan_to_num(shares.min(0) / shares)[..., None]
-        weighted = (moments * factors ** np.array([1, 1, 1, 1, 1, 1, 2, 0])).sum(1)
+        weighted = (moments * factors**WEIGHT_POWERS).sum(1)
         variances = self.relation.variance / effective_size(weighted)
         return np.subtract(*self.relation.linearise(weighted).tested), np.sqrt(variances.sum())

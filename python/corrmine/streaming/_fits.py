@@ -14,9 +14,20 @@ from ..models._sample import Mask
 from ..rules import Rule
 from ..tables import Floats
 from . import _ranks, _values
-from ._batch import Batch, Draw, Sums, Tally, columns_of, draw, zeros
+from ._batch import Batch, columns_of
 from ._estimates import Estimate, pooling
-from ._relation import MOMENTS, ROWS, SIDE_MOMENTS, WEIGHT, Relation, bucketed, quantile_edges
+from ._relation import (
+    MOMENTS,
+    ROWS,
+    SIDE_MOMENTS,
+    TERMS,
+    WEIGHT,
+    Relation,
+    bucketed,
+    quantile_edges,
+)
+from ._samples import Reservoir, add_to_reservoir
+from ._tallies import Sums, Tally, zeros
 
 Clustering = tuple[str, ...]
 """The columns in which the rows of a unit agree; none for stretches of the table's order."""
@@ -31,7 +42,7 @@ _ROWS_FOR_EDGES = 4096
 def _draw_targets(sums: Sums, key: str, limit: float, rows: Mask, of: Relation, at: Batch) -> None:
     weights = of.weights(at)
     columns = [at.draws, *of.values(at), *([] if weights is None else [weights])]
-    draw(sums, key, limit, rows & of.present(at), *columns)
+    add_to_reservoir(sums, key, limit, rows & of.present(at), *columns)
 
 
 def _tables(sums: Sums, key: str, edges: tuple[Floats, ...], weights: Floats | None) -> Floats:
@@ -39,12 +50,23 @@ def _tables(sums: Sums, key: str, edges: tuple[Floats, ...], weights: Floats | N
 
 
 def _limit(rows: Mask, rate: float) -> float:
-    """For the draw of a side that has these ``rows`` in a sample at this ``rate``."""
+    """For the reservoir of a side with these ``rows`` in a sample at this ``rate``. Three standard
+    errors are taken off its size, as a limit that starts too low cannot be raised."""
     count = np.count_nonzero(rows)
-    return Draw.limit_for((count - 3 * math.sqrt(count)) / rate)
+    return Reservoir.limit_for((count - 3 * math.sqrt(count)) / rate)
 
 
-@dataclass(frozen=True)
+def _origin(relation: Relation, sample: Batch, side: Mask) -> list[float]:
+    """About the median of each score on one side. That of a yes/no target stays 0."""
+    some = np.flatnonzero(side)
+    some, names = some[:: len(some) // 1000 + 1], (relation.names[0], relation.names[-1])
+    return [
+        float(np.median(scores[some])) if len(some) and name not in relation.classes else 0.0
+        for name, scores in zip(names, relation.scores(sample), strict=True)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
 class Whole(Tally):
     """All rows that have the targets."""
 
@@ -103,8 +125,8 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measure(Tally):
-    """A rule against the rest. Its cells are 1 for the rest, 2 for the ``others`` rules, and for an
-    effect 4 for the treated arm."""
+    """A rule against the rest. A row's cell is a sum of flags: 1 if it is of the rest, 2 if it
+    meets one of the ``others`` rules, and for an effect 4 if it is treated."""
 
     relation: Relation
     rule: Rule
@@ -113,9 +135,11 @@ class Measure(Tally):
     """Stated groups come first. Any others can only raise a p-value."""
     table_rows: int
     origins: Sequence[Sequence[float]]
+    """What each side's scores are measured from, so that their powers keep their digits."""
     smaller: int
     """The smaller side. A rank measure counts the other by subtraction."""
     limits: Sequence[float]
+    """Of each side's reservoir."""
     edges: tuple[Floats, ...]
     """For the smaller side, which may span a small part of a target's range."""
     has_own_edges: bool
@@ -133,17 +157,7 @@ class Measure(Tally):
         inside, present = sample.mask(rule), relation.present(sample)
         sides = [inside & present, ~inside & present]
         counts = list(map(np.count_nonzero, sides))
-        smaller, origins = int(counts[1] < counts[0]), []
-        for side in sides:
-            some = np.flatnonzero(side)
-            some = some[:: len(some) // 1000 + 1]
-            names = relation.names[0], relation.names[-1]
-            origins.append(
-                [
-                    float(np.median(scores[some])) if len(some) and n not in relation.classes else 0
-                    for n, scores in zip(names, relation.scores(sample), strict=True)
-                ]
-            )
+        smaller = int(counts[1] < counts[0])
         own = relation.is_ranked and counts[smaller] >= _ROWS_FOR_EDGES
         values = (column[sides[smaller]] for column in relation.values(sample))
         groups = relation.model.roles.groups
@@ -153,7 +167,7 @@ class Measure(Tally):
             others,
             [groups] * bool(groups) + list(clusterings),
             table_rows,
-            origins,
+            [_origin(relation, sample, side) for side in sides],
             smaller,
             [_limit(side, sample.frame.height / table_rows) for side in sides],
             tuple(map(quantile_edges, values)) if own else relation.edges,
@@ -178,7 +192,7 @@ class Measure(Tally):
             core.add_moments(scores, weights, [(pools, pooled)])
         if groups := relation.model.roles.groups:
             rows = inside & relation.present(batch)
-            draw(sums, "units", 1.0, rows, batch.unit_draws(groups), distinct=True)
+            add_to_reservoir(sums, "units", 1.0, rows, batch.unit_draws(groups), distinct=True)
         if relation.model.name == "effect":
             cells |= (scores[0] == 1) * np.uint16(4)
         moments = zeros(sums, "", 8, SIDE_MOMENTS)
@@ -261,7 +275,7 @@ class Measure(Tally):
                 with np.errstate(all="ignore"):
                     # Clusters do to a rank measure what they do to the correlation of its scores.
                     scale = np.sqrt(np.float64(own[side].variance) / of_scores[side].variance)
-                    influence = moments[:, :6] @ self.relation.linearise(total).polynomial
+                    influence = moments[:, :TERMS] @ self.relation.linearise(total).polynomial
                     influence *= (scale if self.relation.is_ranked else 1) / total[WEIGHT]
                 clusters.append(np.column_stack([moments[:, WEIGHT], influence]).tolist())
             tests.append(core.Comparison(own, pooled, clusters))

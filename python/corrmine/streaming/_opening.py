@@ -18,16 +18,20 @@ from ..io._folder import Folder
 from ..io._options import Options
 from ..models._model import Model
 from ..tables import Needed, Table, get_column, is_instance, only_needed
+from ._files import Files
 from ._relation import STATISTICS
-from ._sources import Files, Partitions, Query, Source
+from ._sources import Query, Source
 
 Streaming = bool | Literal["auto"]
 
 SAMPLE_ROWS = 1 << 19
 """A difference in correlation of 0.03 in a tenth of so many rows has a z of 6."""
 _SAMPLE_CELLS = 1 << 24
+"""The most values in a sample, or 128 MiB of floats. A wide table's has fewer rows."""
 _LEAST_SAMPLE_ROWS = 1 << 14
+"""What the search in memory takes for its own first look at a long table."""
 _MOST_IN_MEMORY = 100_000_000
+"""The rows past which the search in memory refuses a table."""
 _ROW_BYTES, _CELL_BYTES = 150, 24
 """About what the table and a search of it take in memory, for each row and for each value."""
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -43,12 +47,14 @@ def opened(data: Table, needed: Needed, streaming: Streaming) -> tuple[pl.DataFr
         raise InputError(f'streaming must be "auto", True or False; got {streaming!r}.')
     require_polars()
     if is_instance(data, "dask.dataframe", "DataFrame"):
+        from ._partitions import Partitions
+
         whole = Partitions.of(data)
-        source: Source = whole.narrowed(_names(whole.outline.lazy(), needed))
+        parts = whole.narrowed(_names(whole.outline.lazy(), needed))
         # Nobody knows what its partitions cost, and its rows are meant to stay where they are.
-        if not streaming or (streaming == "auto" and source.rows <= sample_rows(source)):
-            return source.collect(), None
-        return source.outline, source
+        if not streaming or (streaming == "auto" and parts.rows <= sample_rows(parts)):
+            return parts.collect(), None
+        return parts.outline, parts
     if streaming == "auto":
         # What is wrong with a table that may well fit is for its reader to tell.
         with suppress(InputError, InputTypeError, pl.exceptions.PolarsError):

@@ -1,8 +1,8 @@
 """A rank correlation of rows that are too many to sort.
 
 All rows are counted in a table of 256 by 256 buckets. What the buckets hide, such as ties, is
-measured on a draw of the rows: their exact correlation, less that of their own table. That leaves a
-standard error of about 1 / (180 √rows drawn), or 1e-5; and none if the draw has every row.
+measured on a sample of them: their exact correlation, less that of their own table. That leaves a
+standard error of about 1 / (180 √rows drawn), or 1e-5; and none if all are drawn.
 """
 
 import math
@@ -12,9 +12,9 @@ import numpy as np
 from .._core import streaming as core
 from ..measures import corr
 from ..tables import Floats
-from ._batch import Draw
 from ._estimates import Estimate, effective_size
 from ._relation import Relation, bucketed
+from ._samples import Reservoir
 
 ERROR = 1e-4
 """What is promised: nine standard errors, and over four for the rest of half a target's range."""
@@ -22,15 +22,15 @@ _ALMOST_PERFECT = 1 - 1e-12
 
 
 def estimate(
-    relation: Relation, moments: Floats, tables: Floats, edges: tuple[Floats, ...], draw: Draw
+    relation: Relation, moments: Floats, tables: Floats, edges: tuple[Floats, ...], drawn: Reservoir
 ) -> Estimate:
-    """``tables`` and ``draw`` are of the same rows as ``moments``."""
-    method, draw = relation.model.name, draw.settled()
-    _, x, y, *rest = draw.pieces[0]
+    """``tables`` and ``drawn`` are of the same rows as ``moments``."""
+    method, drawn = relation.model.name, drawn.settled()
+    _, x, y, *rest = drawn.pieces[0]
     weights = rest[0] if rest else None
     value, influence = _of_table(method, tables[0])
     exact = corr(x, y, method, weights=weights) if len(x) > 1 else math.nan
-    if draw.limit == 1:
+    if drawn.limit == 1:
         value = exact
     else:
         own = np.zeros_like(tables)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -27,9 +26,15 @@ STATISTICS = {
 }
 """For each model that streams, the statistic of its scores that it comes down to."""
 MOMENTS, SIDE_MOMENTS = 8, 24
-WEIGHT, SQUARED_WEIGHT, ROWS = 0, 6, 7
-"""Places among the moments. Those in between are of u, v, u², v² and u v."""
+"""How many sums the core keeps for a bucket, and for one side of a subgroup."""
+WEIGHT, U, V, UU, VV, UV, SQUARED_WEIGHT, ROWS = range(MOMENTS)
+"""Places among the moments: the weighted sums of 1, of the scores u and v and of their products;
+then the sum of the squared weights, and the count."""
+TERMS = UV + 1
+"""The first moments, in which a row's influence is linear."""
+WEIGHT_POWERS = np.array([1] * TERMS + [2, 0])
 MOST_EDGES = 255
+"""The core finds a value's bucket among at most 256."""
 
 
 class Linearised(NamedTuple):
@@ -56,7 +61,7 @@ class Relation:
     edges: tuple[Floats, ...] = ()
     """For a measure of ranks: each target's buckets, and the normal score of each."""
     normal_scores: tuple[Floats, ...] = ()
-    polynomial: Floats = field(default_factory=lambda: np.zeros(6))
+    polynomial: Floats = field(default_factory=lambda: np.zeros(TERMS))
     """A row's influence on the whole sample's statistic, with its variance and kurtosis."""
     variance: float = math.nan
     kurtosis: float = math.nan
@@ -74,15 +79,14 @@ class Relation:
         values = [column[raw.present(sample)] for column in raw.values(sample)]
         if raw.is_ranked:
             edges = tuple(map(quantile_edges, values))
-            scaled = replace(
-                raw, edges=edges, normal_scores=tuple(map(_scores, values, edges, strict=True))
-            )
+            scores = tuple(map(_scores, values, edges, strict=True))
+            scaled = replace(raw, edges=edges, normal_scores=scores)
         else:
-            own = zip(names, values, strict=False)
+            own = zip(names, values, strict=True)
             scales = [(0.0, 1.0) if name in classes else _scale(column) for name, column in own]
             centres, units = zip(*scales, strict=True)
             scaled = replace(raw, centres=centres, units=units)
-        scaled = replace(scaled, polynomial=scaled.linearise(scaled.moments(sample)).polynomial)
+        scaled = replace(scaled, polynomial=scaled.linearise(scaled._moments(sample)).polynomial)
         squares = scaled.influence(sample)[scaled.present(sample)] ** 2
         variance = float(squares.mean())
         with np.errstate(all="ignore"):
@@ -154,21 +158,15 @@ class Relation:
 
         def work() -> list[Floats]:
             if self.is_ranked:
-                return list(
-                    map(
-                        partial(np.take, mode="clip"),
-                        self.normal_scores,
-                        self.codes(batch),
-                        strict=True,
-                    )
-                )
+                own = zip(self.normal_scores, self.codes(batch), strict=True)
+                return [scores.take(codes, mode="clip") for scores, codes in own]
             each = zip(self.values(batch), self.centres, self.units, strict=True)
             scores = [(values - centre) * (1 / unit) for values, centre, unit in each]
             return [scores[0], scores[-1]]
 
         return batch.kept((self, "scores"), work)
 
-    def moments(self, batch: Batch) -> Floats:
+    def _moments(self, batch: Batch) -> Floats:
         sums, cells = np.zeros((1, MOMENTS)), np.zeros(batch.frame.height, np.uint16)
         core.add_moments(self.scores(batch), self.weights(batch), [(cells, sums)])
         return np.asarray(sums[0])
@@ -195,7 +193,7 @@ def bucketed(columns: Sequence[Floats], edges: Sequence[Floats]) -> list[Codes]:
 def _plain(batch: Batch, name: str) -> Floats:
     """A column by its value, where a decimal is stored as a whole number."""
     series = get_column(batch.frame, name).alias("")
-    return np.ascontiguousarray(series.cast(pl.Float64).to_numpy())
+    return contiguous(series.cast(pl.Float64).to_numpy())
 
 
 def quantile_edges(values: Floats) -> Floats:

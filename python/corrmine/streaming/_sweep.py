@@ -12,21 +12,23 @@ import numpy as np
 import polars as pl
 
 from .._core import streaming as core
+from ..models._sample import Targets
 from ..rules import OwnCondition, Rule
 from ..tables import Floats
 from ._axes import LARGEST_SET, Axis
-from ._batch import Batch, Sums, Tally, columns_of, filter_of, zeros
+from ._batch import Batch, columns_of, filter_of
 from ._edges import roundest
 from ._estimates import effective_size
-from ._relation import MOMENTS, ROWS, WEIGHT, Relation
+from ._relation import MOMENTS, ROWS, UU, UV, WEIGHT, Relation, U
+from ._tallies import Sums, Tally, zeros
 
 _LEAST_GAIN = 1.1
 """A further term must raise z² by this factor, so that it names most of the effect."""
-_SURPRISE = -math.log(0.05)
+_ALPHA = 0.05
 """A hint must stand out at the usual level, as each costs a pass."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sweep(Tally):
     """The moments by each axis of the rows ``within`` a rule and in none of those ``without``."""
 
@@ -62,6 +64,9 @@ class Sweep(Tally):
 
 
 class Hint(NamedTuple):
+    """A rule that stands out in the histograms, and so is worth a closer look."""
+
+    targets: Targets
     rule: Rule
     axes: tuple[Axis, ...]
     rows: float
@@ -78,12 +83,12 @@ def estimates(relation: Relation, moments: Floats) -> tuple[Floats, Floats, Floa
     are 0 where it is undefined."""
     form, size = relation.linearise(moments), effective_size(moments)
     with np.errstate(all="ignore"):
-        spread = moments[:, 3] / moments[:, WEIGHT] - (moments[:, 1] / moments[:, WEIGHT]) ** 2
+        spread = moments[:, UU] / moments[:, WEIGHT] - (moments[:, U] / moments[:, WEIGHT]) ** 2
         weight, variance, lost = moments[:, WEIGHT], np.full(len(size), relation.variance), 3
         if relation.statistic == "mean":
             variance, lost = np.maximum(variance, spread), 0
         elif relation.statistic == "slope":
-            usual = 1 / relation.polynomial[5]
+            usual = 1 / relation.polynomial[UV]
             weight = weight * spread / usual
             variance = np.maximum(variance * usual / spread, form.normal_variance)
         known = np.isfinite(form.tested) & (size > lost)
@@ -102,9 +107,9 @@ def hints(
         if weights.any():
             gaps = values - np.average(values, weights=weights)
             terms = np.array([moments[:, ROWS], weights, weights * gaps, weights**2 * variances])
-            price = _Price(len(sweep.axes), ln_searches, terms.sum(1), sign)
-            best = _ordered(axis, terms, price, room) if axis.cuts is not None else []
-            best += _levels(axis, terms, price, sets) + _nulls(axis, terms, price)
+            scorer = _Scorer(sweep, ln_searches, terms.sum(1), sign)
+            best = _ordered(axis, terms, scorer, room) if axis.cuts is not None else []
+            best += _levels(axis, terms, scorer, sets) + _nulls(axis, terms, scorer)
             found += sorted(best, key=lambda hint: -hint.worth)[:1]
     return sorted((hint for hint in found if hint.worth > 0), key=lambda hint: -hint.worth)
 
@@ -119,15 +124,17 @@ def grown(hint: Hint, terms: Sequence[Hint], rows: int) -> Hint | None:
     for term in terms:
         rule, axes = hint.rule + term.rule, hint.axes + term.axes
         deviation, worth = hint.deviation + term.deviation, hint.worth + term.worth
-        longer = Hint(rule, axes, term.rows, term.weight, deviation, worth)
+        longer = Hint(hint.targets, rule, axes, term.rows, term.weight, deviation, worth)
         is_new = term.axes[0] not in hint.axes
         if is_new and strength(longer) > _LEAST_GAIN * strength(hint):
             return longer
     return None
 
 
-class _Price(NamedTuple):
-    columns: int
+class _Scorer(NamedTuple):
+    """Tests a set of one axis's buckets against the others, and charges it for the search."""
+
+    sweep: Sweep
     ln_searches: float
     whole: Floats
     """The rows, weight, weighted deviation and its variance, summed over all buckets."""
@@ -141,24 +148,25 @@ class _Price(NamedTuple):
             error = variance * (1 - share) ** 2 + (self.whole[3] - variance) * share**2
             named = deviation * self.sign > 0 if self.sign else 2 * rows <= self.whole[0]
             allowed = named & (share > 0) & (share < 1 - 1e-9) & (error > 0)
-            return np.where(allowed, deviation**2 / error, 0)
+            return np.asarray(np.where(allowed, deviation**2 / error, 0))
 
     def hint(self, axis: Axis, rule: Rule, sums: Floats, term: tuple[int, int]) -> Hint:
         squared = float(self.squared(sums))
         # The normal tail is about exp(-z² / 2) / (z √(π / 2)).
-        surprise = (squared + math.log(max(squared, 1) * math.pi / 2)) / 2
-        bar = core.ln_tries(self.columns, [term]) + self.ln_searches + _SURPRISE
+        minus_ln_p = (squared + math.log(max(squared, 1) * math.pi / 2)) / 2
+        bar = core.ln_tries(len(self.sweep.axes), [term]) + self.ln_searches - math.log(_ALPHA)
         rows, weight, deviation, _ = sums
-        return Hint(rule, (axis,), rows, weight, deviation / (weight or 1), 2 * (surprise - bar))
+        targets, worth = self.sweep.relation.names, 2 * (minus_ln_p - bar)
+        return Hint(targets, rule, (axis,), rows, weight, deviation / (weight or 1), worth)
 
 
-def _ordered(axis: Axis, terms: Floats, price: _Price, room: int) -> list[Hint]:
+def _ordered(axis: Axis, terms: Floats, scorer: _Scorer, room: int) -> list[Hint]:
     """The best half-line, and the best interval."""
     assert axis.ranks is not None
     before = np.pad(terms[:, :-1].cumsum(1), ((0, 0), (1, 0)))
     last, ranks = before.shape[1] - 1, np.pad(axis.ranks, 1)
     runs = before[:, None, :] - before[:, :, None]
-    squared = np.triu(price.squared(runs))
+    squared = np.triu(scorer.squared(runs))
     squared[0, last] = 0
     is_half = np.zeros(squared.shape, bool)
     is_half[0] = is_half[:, last] = True
@@ -172,7 +180,7 @@ def _ordered(axis: Axis, terms: Floats, price: _Price, room: int) -> list[Hint]:
         end = end if end == last else roundest(own[start, :last], ranks[:last])
         rule: Rule = (axis.at_least(start - 1),) if start else ()
         rule += (axis.at_most(end - 1),) if end < last else ()
-        hint = price.hint(axis, rule, runs[:, start, end], (0, len(rule)))
+        hint = scorer.hint(axis, rule, runs[:, start, end], (0, len(rule)))
         is_trend = len(rule) == 1 and _line(terms[:, :-1]) > own[start, end]
         found.append(hint._replace(is_trend=bool(is_trend)))
     return found
@@ -187,7 +195,7 @@ def _line(terms: Floats) -> float:
     return float((ranks @ deviations) ** 2 / (ranks**2 @ variances))
 
 
-def _levels(axis: Axis, terms: Floats, price: _Price, sets: bool) -> list[Hint]:
+def _levels(axis: Axis, terms: Floats, scorer: _Scorer, sets: bool) -> list[Hint]:
     """The best single level, and the best few from either end of the levels by their z."""
     levels = len(axis.labels)
     codes = np.flatnonzero(terms[3, :levels])
@@ -197,17 +205,17 @@ def _levels(axis: Axis, terms: Floats, price: _Price, sets: bool) -> list[Hint]:
     most = min(LARGEST_SET, len(codes)) if sets and levels > 2 else 1
     chosen = [ends[:count] for ends in (order, order[::-1]) for count in range(1, most + 1)]
     return [
-        price.hint(axis, (axis.among(own),), terms[:, own].sum(1), (levels, len(own)))
+        scorer.hint(axis, (axis.among(own),), terms[:, own].sum(1), (levels, len(own)))
         for own in chosen
     ]
 
 
-def _nulls(axis: Axis, terms: Floats, price: _Price) -> list[Hint]:
+def _nulls(axis: Axis, terms: Floats, scorer: _Scorer) -> list[Hint]:
     own = axis.template
     if isinstance(own, OwnCondition) or not terms[0, -1]:
         return []
     sides = {"is null": terms[:, -1], "is not null": terms[:, :-1].sum(1)}
     return [
-        price.hint(axis, (replace(own, op=op, values=()),), sums, (0, 1))
+        scorer.hint(axis, (replace(own, op=op, values=()),), sums, (0, 1))
         for op, sums in sides.items()
     ]

@@ -9,7 +9,7 @@ from .._core import streaming as core
 from .._core.search import Fit
 from ..tables import Floats
 from ._estimates import Estimate
-from ._relation import ROWS, WEIGHT, Relation
+from ._relation import ROWS, UU, WEIGHT, Relation, U, V
 
 _FEWEST_IN_ARM = 5
 """As in memory: the rows that each arm of each side needs, for its spread to be known."""
@@ -29,7 +29,8 @@ def fit(
     model, sides = relation.model, arms.sum(0)
     is_plain = not (model.roles.weights or model.name == "effect")
     difference = estimates[0].tested - estimates[1].tested
-    z = difference / np.sqrt(sum(e.normal_variance if is_plain else e.variance for e in estimates))
+    variance = sum(e.normal_variance if is_plain else e.variance for e in estimates)
+    z: float = difference / np.sqrt(variance)
     p_value, interval = test.p_value, np.array(test.interval)
     values = [[estimate.value] for estimate in estimates]
     if relation.statistic == "correlation":
@@ -38,7 +39,7 @@ def fit(
         means = [relation.centres[0] + relation.units[0] * e.value for e in estimates]
         values, interval = [[mean] for mean in means], interval * relation.units[0]
         if is_plain:
-            rows, total, _, squares = whole[:4]
+            rows, total, squares = whole[[WEIGHT, U, UU]]
             variance = (squares - total**2 / rows) / (rows - (model.name == "mean"))
             z = difference / np.sqrt(variance * np.sum(1 / sides[:, ROWS]))
         if is_plain and model.name == "rate" and sides[:, ROWS].all():
@@ -73,5 +74,5 @@ def fit(
 
 
 def _means(relation: Relation, origin: Sequence[float], moments: Floats) -> Floats:
-    scores = moments[1:3] / moments[WEIGHT] + origin
+    scores = moments[[U, V]] / moments[WEIGHT] + origin
     return np.asarray(relation.centres + scores * relation.units)

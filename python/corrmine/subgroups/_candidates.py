@@ -9,10 +9,11 @@ import numpy as np
 
 from .._core import streaming as core
 from ..models._sample import Targets
-from ..rules import Condition, OwnCondition, Rule
+from ..rules import Condition, Rule, name_of
 from ..streaming._axes import Axis
 from ..streaming._batch import Batch
-from ..streaming._edges import Edge
+from ..streaming._edges import Edge, contrast_of
+from ..streaming._relation import Relation
 from ._kinds import Cause
 from ._result import Result
 from ._subgroup import Subgroup, is_claim, is_explained
@@ -22,10 +23,9 @@ FIRM = 64.0
 exaggerated, and may owe a term to chance."""
 _ALIKE = 0.5
 """Two rules are about one effect if they share this much of their joint rows."""
-
-
-def name_of(condition: Condition | OwnCondition) -> str:
-    return condition.column if isinstance(condition, Condition) else condition.label
+MOSTLY = 0.5
+"""As in memory, a claim is judged again on the rows that the others leave only if those are over
+this share of its own. Otherwise too few are left to say anything."""
 
 
 @dataclass(eq=False)
@@ -39,6 +39,7 @@ class Candidate:
     """As the search in memory gave it. Without that it is *weak*: only all rows show it."""
     is_dependent: bool = False
     edges: dict[int, Edge] = field(default_factory=dict)
+    """What fits each condition on all rows, by its place in the rule."""
 
     @classmethod
     def of(cls, subgroup: Subgroup, result: Result, rows: Batch) -> Self:
@@ -55,7 +56,8 @@ class Candidate:
         return self.found is not None and self.is_claim and self.found.score**2 >= FIRM
 
     @property
-    def is_told(self) -> bool:
+    def is_shown(self) -> bool:
+        """Whether the sample's result prints it: as a claim, or as a range or a shift."""
         return self.is_claim or (self.found is not None and is_explained(self.found))
 
     @property
@@ -87,28 +89,50 @@ class Candidates:
     rules: list[Candidate]
     axes: Mapping[Targets, Sequence[Axis]]
     ids: Sequence[str]
+    """The columns that may name units."""
     searches: int
+    """The sets of targets that ``p_adjusted`` accounts for."""
 
     def of(self, targets: Targets) -> list[Candidate]:
         return [candidate for candidate in self.rules if candidate.targets == targets]
 
-    def set_aside(self, targets: Targets, but: Candidate | None = None) -> list[Candidate]:
-        """The firm claims whose rows the other rules must do without."""
-        own = (c for c in self.of(targets) if c is not but)
-        return [c for c in own if c.is_firm and c.cause.kind == "relation"]
+    def firm(self, targets: Targets) -> list[Candidate]:
+        """The firm claims but for trends, which have no rows of their own."""
+        return [c for c in self.of(targets) if c.is_firm and c.cause.kind == "relation"]
+
+    def set_aside(self, targets: Targets, but: Candidate | None = None) -> list[Rule]:
+        """The rules whose rows the others must do without, so that no effect is reported twice."""
+        return [claim.rule for claim in self.firm(targets) if claim is not but]
+
+    def fitted_without(self, claim: Candidate, relation: Relation) -> list[Rule] | None:
+        """The rules to set aside while a claim is fitted, lest it drift to their effects. As in
+        memory these are all others, or else the earlier ones. None if it needs their rows."""
+        rows, others = claim.rows, self.set_aside(claim.targets, claim)
+        if 1 - rows.in_any(others)[rows.mask(claim.rule)].mean() > MOSTLY:
+            return others
+        before = self.rules[: self.rules.index(claim)]
+        earlier = [other.rule for other in self.firm(claim.targets) if other in before]
+        contrast = contrast_of(relation, claim.rule, earlier, rows)
+        return earlier if contrast and contrast.squared_z >= FIRM else None
 
     def adopt(self, targets: Targets, claims: Sequence[Candidate]) -> list[Candidate]:
-        """Takes the claims of a denser sample, and returns those that are new. A firm claim stays
-        as it was fitted if it is found again, and any gives way to another with its rows."""
+        """Takes the claims of a denser sample, and returns those that are new. Of two that are
+        alike, the earlier stays only if it is firm."""
         earlier, news = [c for c in self.of(targets) if c.is_claim], []
         for new in claims:
             alike = [old for old in earlier if old.is_like(new)]
-            firm = [old for old in alike if old.is_firm]
-            if not any(old.shape == new.shape or old.cause.kind == "trend" for old in firm):
+            if not any(old.is_firm for old in alike):
                 self.rules = [candidate for candidate in self.rules if candidate not in alike]
                 news.append(new)
         self.rules += news
         return news
+
+    def add_weak(self, new: Candidate) -> None:
+        """Takes a rule that only all rows show, in place of any like claim that is not firm."""
+        own = self.of(new.targets)
+        if not any(c.found is None and c.shape == new.shape for c in own):
+            replaced = [c for c in own if c.is_claim and not c.is_firm and c.is_like(new)]
+            self.rules = [*(c for c in self.rules if c not in replaced), new]
 
     def in_order(self, targets: Targets, rule: Rule) -> Rule:
         """As the search in memory lists conditions: by their columns."""

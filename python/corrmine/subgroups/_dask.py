@@ -1,14 +1,13 @@
 """A search on the workers of a Dask cluster."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from distributed import WorkerPlugin, as_completed, get_worker, worker_client
-from distributed.worker import thread_state
+from distributed import WorkerPlugin, get_worker
 
+from .._cluster import finished
 from .._runtime import Report
 from ._search import Search
 
@@ -33,16 +32,8 @@ def run_pieces(
     and would scatter their arguments to workers that may die."""
     # Dask would look for its own keys inside a bare tuple or list.
     tasks = [client.submit(partial(_run_piece, name, method, *p), pure=False) for p in pieces]
-    try:
-        # A caller that is a task itself gives up its thread while it waits.
-        with worker_client() if hasattr(thread_state, "execution_state") else nullcontext():
-            for done, task in enumerate(as_completed(tasks, loop=client.loop), 1):
-                task.result()
-                if report:
-                    report(done, len(tasks))
-            return [task.result() for task in tasks]
-    finally:
-        client.cancel(tasks)
+    with finished(client, tasks, report):
+        return [task.result() for task in tasks]
 
 
 def _run_piece(name: str, method: Callable[..., Any], *piece: Any) -> Any:

@@ -13,11 +13,13 @@ from ..models._model import Model
 from ..models._sample import Targets
 from ..rules import Rule, text_of
 from ..streaming import Source
-from ..streaming._batch import Batch, Sampling, Sums, Tally
+from ..streaming._batch import Batch
 from ..streaming._fits import Measure, Measured, Summary, Whole
 from ..streaming._opening import sample_rows
 from ..streaming._ranks import ERROR
 from ..streaming._relation import Relation
+from ..streaming._samples import Sampling
+from ..streaming._tallies import Sums, Tally
 from . import _dependence
 from ._fitting import fit_masks
 from ._notes import Caution
@@ -42,12 +44,12 @@ class Stream:
         start, self._done = self._done, self._done + share * (1 - self._done)
         return share_of(self.report, start, self._done - start)
 
-    def tally(self, tallies: Sequence[Tally], share: float) -> dict[int, Sums]:
-        """One pass. It gives the sums of each tally, by its ``id``."""
+    def tally(self, tallies: Sequence[Tally], share: float) -> dict[Tally, Sums]:
+        """One pass, unless there is nothing to tally."""
         if not tallies:
             return {}
         sums = self.source.tally(tallies, self.seed, self.threads, self.stage(share))
-        return dict(zip(map(id, tallies), sums, strict=True))
+        return dict(zip(tallies, sums, strict=True))
 
     @property
     def rate(self) -> float:
@@ -59,7 +61,7 @@ class Stream:
         if not self.source.rows:
             raise InputError("The table has no rows.")
         sampling = Sampling(list(self.source.schema), [((), self.rate)])
-        return Batch.joined(self.tally([sampling], 0.25)[id(sampling)]["batches"])
+        return Batch.joined(self.tally([sampling], 0.25)[sampling]["batches"])
 
     @contextmanager
     def in_sample(self) -> Iterator[None]:
@@ -83,22 +85,22 @@ class Stream:
 
     def measured(
         self, target_sets: Sequence[Targets], measures: Sequence[Measure], *more: Tally
-    ) -> tuple[list[Measured], dict[Targets, Summary], dict[int, Sums]]:
+    ) -> tuple[list[Measured], dict[Targets, Summary], dict[Tally, Sums]]:
         """The last pass: each of ``measures``, all rows of each set of targets, and the sums of
         any ``more`` tallies."""
         wholes = {t: Whole.of(self.relation(t), self.sample, self.rate) for t in target_sets}
         sums = self.tally([*wholes.values(), *measures, *more], 0.95)
-        final = [measure.again(sums[id(measure)]) or measure for measure in measures]
-        sums |= self.tally([measure for measure in final if id(measure) not in sums], 1)
-        summaries = {t: whole.summary(sums[id(whole)]) for t, whole in wholes.items()}
-        found = [m.measured(sums[id(m)], summaries[m.relation.names]) for m in final]
+        final = [measure.again(sums[measure]) or measure for measure in measures]
+        sums |= self.tally([measure for measure in final if measure not in sums], 1)
+        summaries = {t: whole.summary(sums[whole]) for t, whole in wholes.items()}
+        found = [m.measured(sums[m], summaries[m.relation.names]) for m in final]
         return found, summaries, sums
 
-    def fields(self, measured: Measured, model: Model) -> Fields:
+    def fields(self, measured: Measured) -> Fields:
         """As :meth:`Model.fields`. Only stated units are counted."""
-        plain = model.under(replace(model.roles, has_units=False))
+        plain = self.model.under(replace(self.model.roles, has_units=False))
         known = plain.fields(measured.fit, _no_rows) | {"units": measured.units}
-        return {name: known[name] for name in model.columns()}
+        return {name: known[name] for name in self.model.columns()}
 
     def refit(
         self, rules: Sequence[tuple[Targets, Rule]], scan: bool = False
@@ -109,14 +111,14 @@ class Stream:
         measures = [self.measure(targets, rule) for targets, rule in rules]
         found, wholes, _ = self.measured([targets for targets, _ in rules], measures)
         for (targets, rule), measured in zip(rules, found, strict=True):
-            fields, whole = self.fields(measured, model), wholes[targets]
+            fields, whole = self.fields(measured), wholes[targets]
             fields |= model.beside_whole(whole.estimate.value, whole.rows, fields) if scan else {}
             sample = model.read(frame, targets, self.threads)
             sample, own = _dependence.along([rule], frame, sample, model, self.threads)
             if own:
-                masks, sentence = [self.sample.mask(rule)], f"{own} {DEPENDENT}"
+                masks, sentence = [self.sample.mask(rule)], f"{of_sample(own)} {DEPENDENT}"
                 [sampled] = fit_masks(model, sample, masks, Settings(), self.threads)
-                fields = no_sharper(fields, sampled, model)
+                fields = no_sharper(fields, sampled)
             records.append(fields)
         return records, wholes, sentence
 
@@ -145,20 +147,23 @@ def _no_rows() -> NoReturn:
 
 DEPENDENT = Caution(
     "The sample shows dependence that was not stated, so tests and intervals are only as sharp as "
-    "the sample's. With groups= they would use all rows."
+    "the sample's. They use all rows once groups= accounts for it; time= cannot be streamed."
 )
 
 
-def no_sharper(fields: Fields, sampled: Fields, model: Model) -> Fields:
-    """``fields`` with a test and an interval no sharper than those of the ``sampled`` rows."""
+def of_sample(dependence: str) -> Caution:
+    """The units that it counts, and how far it widens variances, are the sample's."""
+    return Caution(f"In the sample: {dependence}", getattr(dependence, "brief", ""))
+
+
+def no_sharper(fields: Fields, sampled: Fields) -> Fields:
+    """``fields`` with a test and an interval no sharper than those of the ``sampled`` rows. The
+    interval spans both, so it holds 0 wherever the test finds no difference."""
     fields = dict(fields)
     for name in ("p_value", "p_adjusted"):
         if fields[name] is not None:
             fields[name] = max(fields[name], 1.0 if sampled[name] is None else sampled[name])
     for name, outer in (("ci_low", min), ("ci_high", max)):
-        if None in (fields[name], sampled[name]):
-            fields[name] = None
-            continue
-        (a, b), (c, d) = (model.both(own, model.statistic) for own in (fields, sampled))
-        fields[name] = outer(fields[name], sampled[name] + (a - b) - (c - d))
+        ends = fields[name], sampled[name]
+        fields[name] = None if None in ends else outer(ends)
     return fields

@@ -16,12 +16,12 @@ from ..streaming._explanations import Explanations
 from ..streaming._fits import Measure, Measured, Summary
 from ..tables import get_column
 from . import _correction, _notes
-from ._candidates import Candidate, Candidates
+from ._candidates import MOSTLY, Candidate, Candidates
 from ._holdout import within_limits
 from ._result import Result
 from ._search import Found, best_of
 from ._settings import Settings
-from ._streamed import DEPENDENT, Stream, no_sharper
+from ._streamed import DEPENDENT, Stream, no_sharper, of_sample
 from ._subgroup import Subgroup, is_claim, is_explained
 
 
@@ -31,7 +31,7 @@ def conclude(
     """``first`` is the result of the sample."""
     # As in memory, a long table lists what does not stand out only for want of claims.
     has_claims = any(candidate.is_claim for candidate in candidates.rules)
-    kept = [c for c in candidates.rules if not has_claims or c.found is None or c.is_told]
+    kept = [c for c in candidates.rules if not has_claims or c.found is None or c.is_shown]
     measures = [_measure(stream, candidates, candidate) for candidate in kept]
     checks = {
         candidate: _explanations(stream, candidates, candidate, measure.others)
@@ -45,13 +45,13 @@ def conclude(
     subgroups, found = {}, []
     for candidate, own in zip(kept, measured, strict=True):
         check, whole = checks.get(candidate), wholes[candidate.targets]
-        z = check.least_z(sums[id(check)]) if check else math.inf
+        z = check.least_z(sums[check]) if check else math.inf
         ln_tries = candidates.ln_tries(candidate)
         test = [_ln_p(candidate, own, z, ln_tries), ln_tries]
-        subgroup, finding = _finding(stream, candidate, own, test, whole, first)
+        subgroup, finding = _finding(stream, candidate, own, test, whole, is_scan)
         is_wanted = is_claim(subgroup) and len(candidate.rule) >= settings.min_conditions
         if (candidate.found or is_wanted) and within_limits(
-            subgroup.fields, first.spec, settings, whole.rows
+            subgroup.fields, stream.model, settings, whole.rows
         ):
             subgroups[id(finding)] = subgroup
             found.append(finding)
@@ -68,13 +68,21 @@ def conclude(
         f"rows. {stream.note}"
     )
     is_dependent = bool(first.dependence) or any(candidate.is_dependent for candidate in kept)
-    of_sample = _notes.discoveries(first)
-    others = [own for own in first.notes if own not in of_sample]
+    # What the sample's notes count or name are its own rows.
+    others = [own for own in first.notes if own not in _notes.discoveries(first)]
+    others[:0] = ["The notes that follow are of the sample."] * bool(others)
+    skipped = {
+        name: f"{why} in the sample" if why in ("constant", "empty") else why
+        for name, why in first.skipped.items()
+    }
     rows = stream.source.rows if is_scan else wholes[first.targets].rows
     return replace(
         first,
         subgroups=tuple(listed),
+        spec=stream.model,
         settings=settings,
+        skipped=skipped,
+        dependence=first.dependence and of_sample(first.dependence),
         n_rows=rows,
         n_dropped=stream.source.rows - rows,
         notes=(note, *[DEPENDENT] * is_dependent, *others),
@@ -89,7 +97,7 @@ def _earlier(candidates: Candidates, candidate: Candidate) -> list[Candidate]:
 
 def _measure(stream: Stream, candidates: Candidates, candidate: Candidate) -> Measure:
     targets, rule = candidate.targets, candidate.rule
-    others = [claim.rule for claim in candidates.set_aside(targets, candidate)]
+    others = candidates.set_aside(targets, candidate)
     if candidate.found and not candidate.is_firm:
         rivals = [c for c in candidates.of(targets) if c.found is None]
         rivals += [c for c in _earlier(candidates, candidate) if c.is_claim and not c.is_firm]
@@ -111,8 +119,8 @@ def _explanations(
     own = [axis for axis in axes if axis.name in candidate.names]
     others = [axis for axis in axes if axis not in own]
     if relation.statistic == "mean":
-        told = [c for c in candidates.of(targets) if c.is_claim] + _earlier(candidates, candidate)
-        trends = [c.names for c in told if c.cause.kind == "trend"]
+        known = [c for c in candidates.of(targets) if c.is_claim] + _earlier(candidates, candidate)
+        trends = [c.names for c in known if c.cause.kind == "trend"]
         own, others = [], [axis for axis in others if {axis.name} in trends]
     count = 2 if relation.statistic == "correlation" else int(relation.model.name == "slope")
     ranges = [Axis.of(get_column(frame, name), None) for name in targets[:count]]
@@ -121,15 +129,14 @@ def _explanations(
 
 def _ln_p(candidate: Candidate, measured: Measured, z: float, ln_tries: float) -> float:
     """The least favourable p-value. ``z`` is what the explanations leave of a weak rule."""
-    ln_p = measured.ln_p
-    # Where other claims cover most of its rows, too few are left to overrule the sample.
-    if measured.share_left > 0.5 or not candidate.is_firm:
-        ln_p = max(ln_p, measured.ln_p_left)
+    is_covered = candidate.is_firm and measured.share_left <= MOSTLY
+    ln_p = measured.ln_p if is_covered else max(measured.ln_p, measured.ln_p_left)
     if math.isfinite(z):
         ln_p = max(ln_p, math.log(max(math.erfc(z / math.sqrt(2)), 1e-300)))
-    if candidate.found and not candidate.is_told:
-        # The sample could not tell it from an artefact. If it is real, it is a weak rule too.
-        ln_p = max(ln_p, math.log(candidate.found.p_adjusted) - ln_tries)
+    # Only the sample has tested a covered claim apart from the others. And what the sample could
+    # not tell from an artefact is, if it is real, a weak rule too.
+    if candidate.found and (is_covered or not candidate.is_shown):
+        ln_p = max(ln_p, math.log(max(candidate.found.p_adjusted, 1e-300)) - ln_tries)
     return min(ln_p, 0)
 
 
@@ -139,22 +146,22 @@ def _finding(
     measured: Measured,
     test: Sequence[float],
     whole: Summary,
-    first: Result,
+    is_scan: bool,
 ) -> tuple[Subgroup, Found]:
     """``test`` has the logarithms of its p-value and of the tries."""
-    model, fit, cause, rows = first.spec, measured.fit, candidate.cause, candidate.rows
+    model, fit, cause, rows = stream.model, measured.fit, candidate.cause, candidate.rows
     frame, targets, rule = stream.sample.frame, candidate.targets, merge_equalities(candidate.rule)
     rule = rule if candidate.found else readable(rule, frame)
     difference, interval = fit.own[0] - fit.reference[0], fit.interval or (math.nan, math.nan)
     p_adjusted, evidence, interval = core.selected(difference, fit.p_value, interval, test)
     fit = Fit(fit.size, fit.score, fit.z, fit.p_value, interval, fit.own, fit.reference)
-    fields = {"description": text_of(rule)} | stream.fields(measured._replace(fit=fit), model)
+    fields = {"description": text_of(rule)} | stream.fields(measured._replace(fit=fit))
     fields |= {"p_adjusted": p_adjusted, "kind": cause.kind}
     if candidate.found and candidate.is_dependent:
-        fields = no_sharper(fields, candidate.found.fields, model)
+        fields = no_sharper(fields, candidate.found.fields)
         p_adjusted = fields["p_adjusted"]
         evidence = min(evidence, math.log1p(1 / max(p_adjusted, 1e-300)))
-    if first.n_pairs is not None:
+    if is_scan:
         beside = model.beside_whole(whole.estimate.value, whole.rows, fields)
         fields = {"x": targets[0], "y": targets[1]} | fields | beside
     if rows is not stream.sample:

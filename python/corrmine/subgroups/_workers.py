@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from .._cluster import cluster_cores
 from .._runtime import Report, active_client, share_of
 from ._search import Search
 
@@ -28,7 +29,7 @@ class Workers:
 
     @property
     def cores(self) -> int:
-        return max(1, sum(self._client.nthreads().values())) if self.distributed else self.threads
+        return cluster_cores(self._client) if self.distributed else self.threads
 
     def run(
         self,
