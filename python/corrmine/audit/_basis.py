@@ -5,7 +5,7 @@ so taking the shortest first gives the shortest basis.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -137,7 +137,7 @@ def basis(candidates: Iterable[Candidate], sample: Sample) -> list[Candidate]:
         # Two equations among the same columns would make a shorter one.
         names = set(candidate.equation.columns)
         # But a plain sum stays whole, as a total does with the tax in it.
-        is_plain = candidate.equation.is_linear and not _length(dict(candidate.equation.terms))[1]
+        is_plain = candidate.equation.is_linear and not length_of(dict(candidate.equation.terms))[1]
         is_idle = not is_plain and any(
             names.issuperset(c.equation.columns) and c.rows <= 2 * candidate.rows for c in chosen
         )
@@ -158,7 +158,7 @@ def pivots(equations: Sequence[Equation], in_logs: bool) -> set[str]:
     reduced: list[tuple[str, Polynomial]] = []
     for equation in equations:
         linear = {m: c for m, c in equation.terms if m and equation.is_linear}
-        row = _powers(equation) if in_logs else linear
+        row = powers_of(equation) if in_logs else linear
         for name, earlier in reduced:
             if (name,) in row:
                 row = added(row, earlier, -row[name,] / earlier[name,])
@@ -167,7 +167,7 @@ def pivots(equations: Sequence[Equation], in_logs: bool) -> set[str]:
     return {name for name, _ in reduced}
 
 
-def _powers(equation: Equation) -> Polynomial:
+def powers_of(equation: Equation) -> Polynomial:
     """The power of each column, if the equation is a sum in logarithms. Else nothing."""
     if not equation.is_product:
         return {}
@@ -175,36 +175,7 @@ def _powers(equation: Equation) -> Polynomial:
     return {(name,): first.count(name) - second.count(name) for name in (*first, *second)}
 
 
-def shorter_products(equation: Candidate, others: Iterable[Candidate]) -> Iterator[Polynomial]:
-    """The powers of its products with a power of one other equation that have fewer columns."""
-    own = _powers(equation.equation)
-    for powers in (_powers(other.equation) for other in others if other is not equation):
-        for factor in sorted({-own[m] / powers[m] for m in own if m in powers}):
-            if 1 < len(combined := added(own, powers, factor)) < len(own):
-                yield combined
-
-
-def shorter_sums(equation: Candidate, others: Iterable[Candidate]) -> Iterator[Polynomial]:
-    """Its sums with a multiple of one other equation that have fewer or plainer terms."""
-    own = dict(equation.equation.terms)
-    for other in others:
-        terms = dict(other.equation.terms)
-        if other is equation or not (shared := [m for m in own if m and m in terms]):
-            continue
-        for factor in sorted({-own[m] / terms[m] for m in shared}):
-            if sum(_length(combined := added(own, terms, factor))) < sum(_length(own)):
-                yield combined
-        # A rounded equation can stand in for an exact one, whose coefficients are all 1.
-        if not equation.is_exact and not other.is_exact:
-            usual = middle(np.abs([c for m, c in own.items() if m and m not in terms] or [1.0]))
-            for new in (m for m in terms if m and m not in own):
-                for sign in (1, -1):
-                    combined = added(own, terms, sign * usual / terms[new])
-                    if np.allclose([abs(c) for m, c in combined.items() if m], usual, 0.01, 0):
-                        yield {m: np.sign(c) for m, c in combined.items() if m}
-
-
-def _length(terms: Polynomial) -> tuple[float, float]:
+def length_of(terms: Polynomial) -> tuple[float, float]:
     """The number of factors, and a part of one for each coefficient of an uncommon size."""
     sizes = Counter(f"{abs(c):.6g}" for m, c in terms.items() if m)
     return sum(map(len, terms)), 0.4 * (sizes.total() - max(sizes.values(), default=0))

@@ -14,8 +14,10 @@ from ..tables import Table, require_numeric, select, stray_word
 from ._equation import Equation
 from ._identity import Identity, values_in
 from ._result import Identities, named
+from ._rule_search import RuleSearch
+from ._rules import with_exact_rule
 from ._sample import Sample, floats_of, is_quantity
-from ._search import MIXED_COLUMNS, Search, with_exact_rule
+from ._search import MIXED_COLUMNS, Search
 
 MAX_COLUMNS = 1000
 _FEWEST_ROWS = 4
@@ -73,17 +75,26 @@ def identities(
             for name in names
             if name not in sample.values
         }
-        search = Search(sample, threads)
-        equations = search.run() if len(sample.values) > 1 else []
+        equations, has_all_levels = _equations(sample, threads)
         found = [_verified(equation, frame, sample) for equation in equations]
     found.sort(key=lambda i: (bool(i.equation.rule), frame.get_column_index(i.equation.left)))
     if len(sample.values) > MIXED_COLUMNS:
         notes.append(
             f"Equations that mix sums with products are sought in up to {MIXED_COLUMNS} columns."
         )
-    if not search.has_all_levels:
+    if not has_all_levels:
         notes.append("The table is too wide to try a rule for every level. Name fewer columns.")
     return Identities(tuple(found), whole.height, (*sample.values,), skipped, (*notes,), whole)
+
+
+def _equations(sample: Sample, threads: int) -> tuple[list[Equation], bool]:
+    """The sample's identities, and whether every level was tried for a rule."""
+    if len(sample.values) < 2:
+        return [], True
+    whole = Search(sample, threads)
+    whole.run()
+    search = RuleSearch(whole)
+    return search.run(), search.has_all_levels
 
 
 def _is_usable(column: pl.Series) -> bool:

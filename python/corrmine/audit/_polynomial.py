@@ -65,3 +65,9 @@ def multiplied(
     for monomial, coefficient in second.items():
         total = added(total, {ordered(m + monomial): c for m, c in first.items()}, coefficient)
     return total
+
+
+def signature_of(terms: Polynomial) -> tuple[str, ...]:
+    """What proposals of one equation share: the terms, with three digits of each coefficient."""
+    monomials = sorted(key_of(terms))
+    return tuple(f"{m} {terms[m] / terms[monomials[0]]:.3g}" for m in monomials)

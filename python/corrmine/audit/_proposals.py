@@ -34,12 +34,12 @@ class Space:
     most_terms: int
 
     @classmethod
-    def sums(cls, names: Sequence[str], most_terms: int) -> Space:
-        return cls([{(name,): 1.0} for name in names], False, most_terms)
-
-    @classmethod
-    def products(cls, sample: Sample, names: Sequence[str], most_terms: int) -> Space:
-        return cls([{(name,): 1.0} for name in names if name not in sample.dates], True, most_terms)
+    def of_columns(
+        cls, sample: Sample, names: Sequence[str], in_logs: bool, most_terms: int
+    ) -> Space:
+        """For sums of the columns or, ``in_logs``, their products. A date has no logarithm."""
+        names = [name for name in names if not (in_logs and name in sample.dates)]
+        return cls([{(name,): 1.0} for name in names], in_logs, most_terms)
 
     @classmethod
     def sums_of_products(cls, sample: Sample, names: Sequence[str]) -> Space:
@@ -51,7 +51,7 @@ class Space:
     @classmethod
     def products_of_sums(cls, sample: Sample, names: Sequence[str]) -> Space:
         """For such as ``margin = (price - cost) / price`` and ``net = list * (1 - discount)``."""
-        features = cls.products(sample, names, 0).features
+        features = cls.of_columns(sample, names, True, 0).features
         for name in names:
             top = np.quantile(
                 np.abs(sample.values[name][sample.core(sample.everywhere, [name])]), 0.9

@@ -1,8 +1,8 @@
-"""Where to look for equations that hold in part of a table, and the rule that names that part."""
+"""The rule that names the part of a table in which an equation holds."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from ..rules import Condition, all_of
 from ..tables import Floats, is_text
-from ._equation import Mask
+from ._equation import Equation, Mask
+from ._polynomial import Values
 from ._regression import MOST_BROKEN
 from ._sample import Rows, floats_of, is_quantity
+from ._tolerance import telling
 
 FEWEST_ROWS = 12
 """A rule selects at least so many rows, and leaves out as many."""
-SEED_ROWS = 96
-_MOST_LEVELS = 250
+MOST_LEVELS = 250
 _ROWS_A_LEVEL = 12
 _FEW_NUMBERS = 12
 """A column of numbers with no more values than this is also taken level by level."""
-_STRETCHES = 8
-_OFTEN_MISSING = 0.1
+OFTEN_MISSING = 0.1
 """A blank that stands for zero is at least so common."""
 _MOST_CONDITIONS = 3
 _EXCLUDED = 0.2
@@ -62,7 +62,7 @@ class Descriptor:
         if self.is_ordered:
             counts = counts.filter(pl.col("count") >= FEWEST_ROWS)
         # With few rows to a level, a set of levels could list any rows at all.
-        most = min(len(column) // _ROWS_A_LEVEL, _FEW_NUMBERS if self.is_ordered else _MOST_LEVELS)
+        most = min(len(column) // _ROWS_A_LEVEL, _FEW_NUMBERS if self.is_ordered else MOST_LEVELS)
         if 0 < counts.height <= most:
             levels = counts["level"]
             self.levels = np.array(levels.to_list(), object)
@@ -78,7 +78,7 @@ class Descriptor:
     @property
     def names_a_kind(self) -> bool:
         """Whether it can single out a small group of rows by more than their being extreme."""
-        is_blank = self.missing.mean() >= _OFTEN_MISSING
+        is_blank = self.missing.mean() >= OFTEN_MISSING
         return self.is_label or self.series.dtype.is_temporal() or bool(is_blank)
 
     def conditions(self, gains: Floats) -> Iterator[tuple[float, tuple[Condition, ...]]]:
@@ -148,39 +148,6 @@ def descriptors(frame: pl.DataFrame, names: Iterable[str]) -> list[Descriptor]:
     return sorted(found, key=lambda descriptor: descriptor.is_ordered)
 
 
-def seeds(columns: list[Descriptor], n_stretches: int) -> Iterator[Rows]:
-    """Sets of rows that may share an equation, the likeliest first: levels, missing values,
-    stretches of time, pairs of levels, and ``n_stretches`` of other ranges."""
-    labels = [column for column in columns if column.is_label]
-    labels.sort(key=lambda column: column.codes.max() // 20)
-    for column in labels:
-        yield from _groups(column.codes)
-    for column in columns:
-        if not column.is_label and column.missing.mean() >= _OFTEN_MISSING:
-            yield np.flatnonzero(column.missing)
-    ranges = [column for column in columns if column.is_ordered and not column.is_label]
-    for column in ranges:
-        if column.series.dtype.is_temporal():
-            yield from _stretches(column)
-    if len(labels) <= 6:
-        for first, second in combinations(labels, 2):
-            yield from _groups(first.codes * (_MOST_LEVELS + 1) + second.codes)
-    parts = [_stretches(column) for column in ranges if not column.series.dtype.is_temporal()]
-    from_the_ends = (own[place] for place in (-1, 0, -2, 1, -3, 2, -4, 3) for own in parts)
-    yield from islice(from_the_ends, n_stretches)
-
-
-def _groups(codes: Codes) -> Iterator[Rows]:
-    for code in np.flatnonzero(np.bincount(codes) >= FEWEST_ROWS):
-        yield np.flatnonzero(codes == code)
-
-
-def _stretches(column: Descriptor) -> list[Rows]:
-    rows = np.flatnonzero(~column.missing)[: _STRETCHES * SEED_ROWS]
-    ordered = rows[np.argsort(column.numbers[rows], kind="stable")]
-    return [np.sort(part) for part in np.array_split(ordered, _STRETCHES)]
-
-
 def selected(rule: Iterable[Condition], frame: pl.DataFrame) -> Mask:
     if not (conditions := tuple(rule)):
         return np.ones(frame.height, bool)
@@ -223,4 +190,20 @@ def rule_for(
     explained = good >= FEWEST_ROWS and obey - good <= strays
     return (
         rule if explained and bad <= MOST_BROKEN * (good + bad) and 2 * bad < breaking.sum() else ()
+    )
+
+
+def sides(equation: Equation, values: Values) -> tuple[Mask, Mask]:
+    """The rows that obey an equation and say something by it, and the rows that break it."""
+    residuals = equation.residuals(values)
+    broken = residuals.broken
+    nonzero = np.logical_or.reduce([values[name] != 0 for name in equation.columns])
+    return residuals.checked & ~broken & nonzero & telling(equation, values), broken
+
+
+def with_exact_rule(equation: Equation, values: Values, frame: pl.DataFrame) -> Equation:
+    """``equation`` with its rule's thresholds and levels fitted to every row of the table."""
+    columns = descriptors(frame, dict.fromkeys(condition.column for condition in equation.rule))
+    return replace(
+        equation, rule=rule_for(*sides(equation, values), columns, frame) or equation.rule
     )
