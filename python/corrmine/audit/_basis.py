@@ -39,7 +39,7 @@ class Span:
             [np.isnan(sample.values[n][rows]).mean() > 0.5 for n in self.places]
         )
         for name, place in self.places.items():
-            column = sample.values[name][sample.core(rows, [name])]
+            column = sample.values[name][sample.leading(rows, [name])]
             if not len(column):
                 continue
             varied = column[unusual(column)]

@@ -21,7 +21,7 @@ from ._polynomial import (
 )
 from ._sample import Rows, Sample, middle, unusual
 from ._simple import PLAIN, SHORT, spelled
-from ._tolerance import telling
+from ._tolerance import informative_rows
 
 _MARGIN = 16.0
 """The bits that an equation must save beyond its cost: odds of 65,000 to 1 against chance."""
@@ -70,9 +70,9 @@ def candidate(rough: Polynomial, sample: Sample, rows: Rows, bits: float = 0) ->
     terms: Polynomial | None = rough
     while terms and len(names := columns_of(terms)) > 1 and (key := key_of(terms)) not in tried:
         tried.add(key)
-        core = sample.core(rows, names)
-        values = sample.at(core, names)
-        if len(core) < 4 or not (equation := fit(terms, sample, values)):
+        leading = sample.leading(rows, names)
+        values = sample.at(leading, names)
+        if len(leading) < 4 or not (equation := fit(terms, sample, values)):
             break
         if len(equation.columns) < len(names):
             # The rows were those that have the idle columns too.
@@ -85,7 +85,7 @@ def candidate(rough: Polynomial, sample: Sample, rows: Rows, bits: float = 0) ->
         if evidence.suffices(bits):
             present = sum(np.isnan(sample.values[name][rows]) for name in equation.columns) == 0
             found = Candidate(equation, evidence.is_exact, evidence.broken, int(np.sum(present)))
-        terms = _with_rare_term(equation, sample, core, tried)
+        terms = _with_rare_term(equation, sample, leading, tried)
     return found
 
 
@@ -121,15 +121,15 @@ class _Evidence:
         self.numbers = {m: spelled(c).bits for m, c in equation.stated.items()}
         self.is_plain = all(bits == 1 for m, bits in self.numbers.items() if m)
         gaps = np.abs(equation.gaps(values))
-        held, says = gaps <= equation.allowance(values), telling(equation, values)
+        held, informative = gaps <= equation.allowance(values), informative_rows(equation, values)
         self.is_exact = bool((gaps <= equation.slack(values))[held].all())
-        says |= ~held
-        self.n_telling, self.broken = int(says.sum()), float(np.mean(~held[says]))
+        informative |= ~held
+        self.broken = float(np.mean(~held[informative]))
         # A wild value is an error. Any other could be the noise of a mere correlation.
         ranges = [
             (v >= v[held].min()) & (v <= v[held].max()) for v in values.values() if held.any()
         ]
-        self.doubtful = float(np.mean((~held & np.logical_and.reduce(ranges))[says]))
+        self.doubtful = float(np.mean((~held & np.logical_and.reduce(ranges))[informative]))
         is_small = self.is_exact and all(bits <= _SMALL for m, bits in self.numbers.items() if m)
         if not self.is_plain and not is_small:
             # Numbers that suit one row suit its copies, as in a panel with a value a country.

@@ -19,11 +19,11 @@ from ._regression import Regression
 from ._rounding import UNITS
 from ._sample import Sample
 from ._simple import PLAIN, SHORT, spelled
-from ._tolerance import telling, with_tolerance
+from ._tolerance import informative_rows, with_tolerance
 
-_RASH, _BOLD, _CLOSE = 2, 60, 10**9
-"""The rows that standard errors are taken for. Errors of rounding are not quite independent, so
-the first try trusts few of them."""
+_FEW_ROWS, _SOME_ROWS, _ALL_ROWS = 2, 60, 10**9
+"""Standard errors are taken as if from at most so many rows; fewer give simpler coefficients.
+Errors of rounding are not quite independent, so the first try does not count every row."""
 
 
 def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
@@ -32,7 +32,7 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
     times = tuple(name for name in sample.ordered(names) if name in sample.times)
     precision = max(sample.precision[name] for name in names)
     draft = Equation(tuple(rough.items()), names[0], {}, precision, times, _unit(rough, sample))
-    if not (regression := Regression.of(draft, sample, values, telling(draft, values))):
+    if not (regression := Regression.of(draft, sample, values, informative_rows(draft, values))):
         return None
 
     def settled(terms: Polynomial) -> Equation | None:
@@ -52,23 +52,23 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
         stretched = any(r != sample.rounding[name] for name, r in equation.rounded.items())
         return len(equation.rounded) + stretched, int(np.sum(abs(misses) > tolerances))
 
-    bold = regression.simplified(_BOLD)
+    coarse = regression.simplified(_SOME_ROWS)
     # A value that was cut off, not rounded, leaves a constant of half its last digit.
-    if regression.is_within_rounding(bold):
-        for terms in (regression.simplified(_RASH), bold):
+    if regression.is_within_rounding(coarse):
+        for terms in (regression.simplified(_FEW_ROWS), coarse):
             if found := settled({m: terms[m] for m in terms if m}):
                 return found
-    found = settled(bold)
+    found = settled(coarse)
     if found and all(spelled(c).bits <= PLAIN for c in found.stated.values()):
         return found
     # Numbers that were fitted read best with the computed column on its own.
-    close = regression.simplified(_CLOSE)
-    options = [found, found if close == bold else settled(close)]
+    fine = regression.simplified(_ALL_ROWS)
+    options = [found, found if fine == coarse else settled(fine)]
     if best := min(options, key=misfit):
-        own = [regression.simplified(width, best.left) for width in (_BOLD, _CLOSE)]
+        own = [regression.simplified(width, best.left) for width in (_SOME_ROWS, _ALL_ROWS)]
         # Errors of rounding can all lean one way, as in sixteenths with three decimals.
-        own.append(regression.simplified(_RASH))
-        options = [settled(t) for t in own if t not in (bold, close)] + options
+        own.append(regression.simplified(_FEW_ROWS))
+        options = [settled(t) for t in own if t not in (coarse, fine)] + options
     return min(options, key=lambda equation: (misfit(equation), _bits(equation)))
 
 

@@ -54,7 +54,7 @@ class Space:
         features = cls.of_columns(sample, names, True, 0).features
         for name in names:
             top = np.quantile(
-                np.abs(sample.values[name][sample.core(sample.everywhere, [name])]), 0.9
+                np.abs(sample.values[name][sample.leading(sample.everywhere, [name])]), 0.9
             )
             if top < 100 and name not in sample.times:
                 whole = 1.0 if top < 1 else 100.0

@@ -41,8 +41,10 @@ class Regression:
     """How far rounding may move the sum in a typical row; 0 if the fit is exact."""
 
     @classmethod
-    def of(cls, draft: Equation, sample: Sample, values: Values, says: Mask) -> Regression | None:
-        """The fit that starts from ``draft``. The rows that ``says`` marks set the scale."""
+    def of(
+        cls, draft: Equation, sample: Sample, values: Values, informative: Mask
+    ) -> Regression | None:
+        """The fit that starts from ``draft``. The rows that ``informative`` marks set the scale."""
         terms = dict(draft.terms)
         if draft.is_linear and () not in terms:
             terms[()] = -middle(draft.gaps(values))
@@ -56,25 +58,29 @@ class Regression:
         # Whole numbers are mostly counts, and would give the rows of a product wrong weights.
         counts = np.array([sample.rounding[name].is_whole for name in draft.columns])
         sizes = reaches[~counts | counts.all() | draft.is_linear].sum(axis=0) + slack
-        says = says & (sizes > 0)
-        if says.sum() < 2:
+        informative = informative & (sizes > 0)
+        if informative.sum() < 2:
             return None
-        sizes = np.maximum(sizes, 0.1 * middle(sizes[says]))
+        sizes = np.maximum(sizes, 0.1 * middle(sizes[informative]))
         spans = np.abs(design - np.median(design, axis=0)) * np.abs(coefficients)
         free = np.arange(len(monomials)) != np.sqrt(spans).sum(axis=0).argmax()
         # The first coefficients are good to eight digits.
         for floor in (finest + 1e-8 * spans.sum(axis=1), finest, finest):
             misses = np.abs(design @ coefficients)
-            suited = misses <= np.maximum(_SUITED * middle((misses / sizes)[says]) * sizes, floor)
+            suited = misses <= np.maximum(
+                _SUITED * middle((misses / sizes)[informative]) * sizes, floor
+            )
             weighted = design[suited] / sizes[suited, None]
             if len(weighted) < len(monomials) or not np.isfinite(weighted).all():
                 return None
             factor = np.asarray(np.linalg.qr(weighted, mode="r"))
             coefficients, errors = _least_squares(factor, coefficients, free)
-        rows, least = len(weighted), middle((slack / sizes)[says]) / 2
+        rows, least = len(weighted), middle((slack / sizes)[informative]) / 2
         scatter = float(np.linalg.norm(factor @ coefficients)) / math.sqrt(rows - free.sum())
         near = np.abs(design @ coefficients) <= _SUITED * (reaches.sum(axis=0) + least * sizes)
-        if np.count_nonzero(says & ~(near | suited)) > max(MOST_BROKEN * says.sum(), 1):
+        if np.count_nonzero(informative & ~(near | suited)) > max(
+            MOST_BROKEN * informative.sum(), 1
+        ):
             return None
         rounding = middle(reaches.sum(axis=0)) * (scatter > least)
         return cls(

@@ -135,7 +135,7 @@ class RuleSearch:
 
     def _fitted(self, terms: Polynomial, rows: Rows) -> Equation | None:
         """The equation of a part's proposal, if enough different rows bear on it."""
-        values = self.sample.at(self.sample.core(rows, names := columns_of(terms)), names)
+        values = self.sample.at(self.sample.leading(rows, names := columns_of(terms)), names)
         varied = np.logical_or.reduce([unusual(column) for column in values.values()])
         distinct = set(zip(*(column[varied].tolist() for column in values.values()), strict=True))
         if len(distinct) < max(FEWEST_ROWS - 2, 3 * len(terms)):

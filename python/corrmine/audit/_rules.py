@@ -15,7 +15,7 @@ from ._equation import Equation, Mask
 from ._polynomial import Values
 from ._regression import MOST_BROKEN
 from ._sample import Rows, floats_of, is_quantity
-from ._tolerance import telling
+from ._tolerance import informative_rows
 
 FEWEST_ROWS = 12
 """A rule selects at least so many rows, and leaves out as many."""
@@ -198,7 +198,7 @@ def sides(equation: Equation, values: Values) -> tuple[Mask, Mask]:
     residuals = equation.residuals(values)
     broken = residuals.broken
     nonzero = np.logical_or.reduce([values[name] != 0 for name in equation.columns])
-    return residuals.checked & ~broken & nonzero & telling(equation, values), broken
+    return residuals.checked & ~broken & nonzero & informative_rows(equation, values), broken
 
 
 def with_exact_rule(equation: Equation, values: Values, frame: pl.DataFrame) -> Equation:

@@ -18,14 +18,14 @@ from ._rounding import DAY, DOUBLE, Rounding, rounding_of, tick_of
 
 Rows = NDArray[np.intp]
 
-CORE = 1000
+_LEADING = 1000
 """The random rows in which equations are proposed and judged."""
 _POOL = 20_000
 """The random rows from which a rule, or an equation with many gaps, draws its own."""
 _RARE = 24
-"""The core has this many rows in which a column is off its usual value, if the table has."""
+"""Those include this many rows in which a column is off its usual value, if the table has."""
 _SCARCE = 100
-"""It has this many in which a column is present."""
+"""And this many in which a column is present."""
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -77,19 +77,19 @@ class Sample:
     def of(cls, frame: pl.DataFrame, names: list[str]) -> Sample:
         random = np.random.default_rng(0)
         drawn = random.choice(frame.height, min(frame.height, _POOL), replace=False)
-        added = np.unique(np.concatenate([drawn[:0], *_rare_rows(frame, names, drawn[:CORE])]))
+        added = np.unique(np.concatenate([drawn[:0], *_rare_rows(frame, names, drawn[:_LEADING])]))
         rows = frame[np.concatenate([added, drawn[~np.isin(drawn, added)]])]
         values, rounding, precision = {}, {}, {}
         for name in names:
             column = floats_of(rows[name])
             column = np.where(np.isfinite(column), column, np.nan)
-            telling = column[unusual(column)][:500]
-            if not len(telling):
+            varied = column[unusual(column)][:500]
+            if not len(varied):
                 continue
             values[name] = column
-            telling = np.append(telling, middle(column[~np.isnan(column)]))
+            varied = np.append(varied, middle(column[~np.isnan(column)]))
             is_time = rows.schema[name].is_temporal()
-            shown = (tick_of(telling), DOUBLE) if is_time else rounding_of(telling)
+            shown = (tick_of(varied), DOUBLE) if is_time else rounding_of(varied)
             rounding[name], precision[name] = shown
         types = {name: rows.schema[name] for name in values}
         times = frozenset(name for name, dtype in types.items() if dtype.is_temporal())
@@ -101,7 +101,7 @@ class Sample:
         """Whole numbers, mostly within three steps of their median: too coarse to be rounded."""
         found = set()
         for name, rounding in self.rounding.items():
-            values = self.values[name][self.core(self.everywhere, [name])]
+            values = self.values[name][self.leading(self.everywhere, [name])]
             distances = np.abs(values[unusual(values)] - middle(values))
             if rounding.is_whole and len(distances) and middle(distances) <= 3 * rounding.step:
                 found.add(name)
@@ -111,11 +111,11 @@ class Sample:
     def everywhere(self) -> Rows:
         return np.arange(self.frame.height)
 
-    def core(self, rows: Rows, names: Iterable[str] = ()) -> Rows:
+    def leading(self, rows: Rows, names: Iterable[str] = ()) -> Rows:
         """The first of ``rows`` that have a value in each of these columns."""
         for name in names:
             rows = rows[~np.isnan(self.values[name][rows])]
-        return rows[: np.searchsorted(rows, self.n_added) + CORE]
+        return rows[: np.searchsorted(rows, self.n_added) + _LEADING]
 
     def at(self, rows: Rows, names: Iterable[str]) -> Values:
         return {name: self.values[name][rows] for name in names}
@@ -124,11 +124,11 @@ class Sample:
         return tuple(sorted(names, key=self.frame.get_column_index))
 
 
-def _rare_rows(frame: pl.DataFrame, names: list[str], core: Rows) -> Iterable[Rows]:
+def _rare_rows(frame: pl.DataFrame, names: list[str], leading: Rows) -> Iterable[Rows]:
     """For each column that is mostly missing or mostly one value, rows in which it is not."""
-    if len(core) == frame.height:
+    if len(leading) == frame.height:
         return
-    first = frame[core]
+    first = frame[leading]
     for name in names:
         some = floats_of(first[name])
         present = np.isfinite(some)

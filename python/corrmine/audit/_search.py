@@ -35,9 +35,9 @@ class Search:
     def run(self) -> None:
         """Fill ``candidates``, and ``chosen`` with the fewest of them that imply the others."""
         sample = self.sample
-        core = sample.core(sample.everywhere)
+        leading = sample.leading(sample.everywhere)
         for in_logs in (False, True):
-            self._explore(Space.of_columns(sample, self.names, in_logs, _MOST_TERMS), core)
+            self._explore(Space.of_columns(sample, self.names, in_logs, _MOST_TERMS), leading)
         # An equation hides if each of its columns has another, or a near stand-in. So those columns
         # are explained again, without one column of each known equation.
         explored: list[tuple[bool, set[str]]] = []
@@ -49,8 +49,10 @@ class Search:
                     explored.append((in_logs, solved))
                     rest = [name for name in self.names if name not in solved]
                     used = columns_of(equation.columns for equation in equations)
-                    self._explore(Space.of_columns(sample, rest, in_logs, _MOST_TERMS), core, used)
-        few = np.unique(core[np.linspace(0, len(core) - 1, _MIXED_ROWS).astype(int)])
+                    self._explore(
+                        Space.of_columns(sample, rest, in_logs, _MOST_TERMS), leading, used
+                    )
+        few = np.unique(leading[np.linspace(0, len(leading) - 1, _MIXED_ROWS).astype(int)])
         pools = [self.names] * (len(self.names) <= MIXED_COLUMNS)
         if (solved := sums | products) and len(self.names) <= MIXED_COLUMNS / 2:
             pools.append([name for name in self.names if name not in solved])

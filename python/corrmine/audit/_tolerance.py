@@ -30,14 +30,14 @@ _PRICE_LIST = 12
 """A column with no more values than this is a list of fees or rates, which are exact."""
 
 
-class _Account(NamedTuple):
+class _Hypothesis(NamedTuple):
     """The columns that were rounded, or the one that was cut off, at twice the error."""
 
     names: list[str]
     is_cut: bool = False
 
 
-def telling(equation: Equation, values: Values) -> Mask:
+def informative_rows(equation: Equation, values: Values) -> Mask:
     """The rows that say something: not those in which every term has its usual value."""
     masks = [unusual(product(monomial, values)) for monomial, _ in equation.terms if monomial]
     return np.asarray(np.logical_or.reduce(masks))
@@ -46,29 +46,31 @@ def telling(equation: Equation, values: Values) -> Mask:
 def with_tolerance(
     equation: Equation, lefts: list[str], sample: Sample, values: Values
 ) -> Equation | None:
-    """``equation`` with the tightest account of its rounding that explains its residuals.
+    """``equation`` with the tightest rounding that explains its residuals.
 
     ``lefts`` are the columns that may have been computed from the others, the likeliest first.
     """
-    says = telling(equation, values) | (np.abs(equation.gaps(values)) > equation.slack(values))
-    if not says.any():
+    informative = informative_rows(equation, values) | (
+        np.abs(equation.gaps(values)) > equation.slack(values)
+    )
+    if not informative.any():
         return None
-    values = {name: values[name][says] for name in equation.columns}
+    values = {name: values[name][informative] for name in equation.columns}
     gaps, slack = equation.gaps(values), equation.slack(values)
     reach = {name: equation.reach(values, name, sample.rounding[name]) for name in values}
-    accounts = _accounts(lefts, reach, sample, values)
+    hypotheses = _hypotheses(lefts, reach, sample, values)
     for precision in dict.fromkeys([equation.precision, SINGLE]):
         loose = slack * precision / equation.precision
-        fitting: list[tuple[float, Mask, _Account]] = []
-        for account in accounts:
-            reaches = np.array([reach[name] for name in account.names])
-            allowance = (1 + account.is_cut) * reaches.sum(axis=0) + loose
-            if fitting and (account.is_cut or middle(allowance) > _ALIKE * fitting[0][0]):
+        fitting: list[tuple[float, Mask, _Hypothesis]] = []
+        for hypothesis in hypotheses:
+            reaches = np.array([reach[name] for name in hypothesis.names])
+            allowance = (1 + hypothesis.is_cut) * reaches.sum(axis=0) + loose
+            if fitting and (hypothesis.is_cut or middle(allowance) > _ALIKE * fitting[0][0]):
                 break
             held = np.abs(gaps) <= allowance
             is_exact = bool((np.abs(gaps) <= slack)[held].all())
-            if _explains(account, gaps, allowance, reaches, loose, is_exact):
-                fitting.append((middle(allowance), held, account))
+            if _explains(hypothesis, gaps, allowance, reaches, loose, is_exact):
+                fitting.append((middle(allowance), held, hypothesis))
                 if is_exact:
                     break
         if fitting:
@@ -82,21 +84,21 @@ def with_tolerance(
     return None
 
 
-def _accounts(
+def _hypotheses(
     lefts: list[str], reach: dict[str, Floats], sample: Sample, values: Values
-) -> list[_Account]:
+) -> list[_Hypothesis]:
     """The computed column was rounded; or its measured inputs too; or all. The tightest first."""
     fractional = [name for name in values if not sample.rounding[name].is_whole]
     measured = [name for name in fractional if len(np.unique(values[name][:200])) > _PRICE_LIST]
     sets = [[name] for name in lefts]
     sets += [[*dict.fromkeys([*measured, name])] for name in lefts[:8]] + [[*values]]
     sets.sort(key=lambda names: float(f"{middle(np.sum([reach[n] for n in names], 0)):.3g}"))
-    cut = [_Account(names, is_cut=True) for names in sets if len(names) == 1]
-    return [*map(_Account, sets), *cut]
+    cut = [_Hypothesis(names, is_cut=True) for names in sets if len(names) == 1]
+    return [*map(_Hypothesis, sets), *cut]
 
 
 def _explains(
-    account: _Account,
+    hypothesis: _Hypothesis,
     gaps: Floats,
     allowance: Floats,
     reaches: Floats,
@@ -108,13 +110,13 @@ def _explains(
     held = sizes <= allowance
     if count - held.sum() > max(MOST_BROKEN * count, count >= 8):
         return False
-    is_several = len(account.names) > 1 and middle(allowance) > 9 * middle(loose)
+    is_several = len(hypothesis.names) > 1 and middle(allowance) > 9 * middle(loose)
     # Two rounded values are never both off by their whole bound, nor is one that was cut off.
-    inner = allowance - 2 * loose * (is_several or account.is_cut)
+    inner = allowance - 2 * loose * (is_several or hypothesis.is_cut)
     near = np.mean((sizes > inner) & (sizes <= 3 * allowance))
     if near > (_OFF_BY_ONE + 1 / count if is_exact else _NEAR_MISSES):
         return False
-    if account.is_cut:
+    if hypothesis.is_cut:
         return bool(min(np.mean(held & (sign * gaps > loose)) for sign in (1, -1)) <= _NEAR_MISSES)
     if is_exact or not is_several:
         return True
