@@ -105,6 +105,10 @@ class Equation:
         reaches = (self.reach(values, *column) for column in self.rounded.items())
         return sum(reaches, self.slack(values) * (1 + self.doubt / self.precision))
 
+    def relative_allowance(self, values: Values) -> Floats:
+        """The same as a share of the terms' sizes, and so alike for every multiple of them."""
+        return self.allowance(values) / self.slack(values) * self.precision
+
     def residuals(self, values: Values) -> Residuals:
         """In the left column's units. They are not finite where a value is missing, or where the
         right side divides by zero. The rule is not applied."""

@@ -19,7 +19,7 @@ from ._regression import Regression
 from ._rounding import UNITS
 from ._sample import Sample
 from ._simple import PLAIN, SHORT, spelled
-from ._tolerance import informative_rows, with_tolerance
+from ._tolerance import ALIKE, informative_rows, with_tolerance
 
 _FEW_ROWS, _SOME_ROWS, _ALL_ROWS = 2, 60, 10**9
 """Standard errors are taken as if from at most so many rows; fewer give simpler coefficients.
@@ -69,12 +69,15 @@ def fit(rough: Polynomial, sample: Sample, values: Values) -> Equation | None:
         # Errors of rounding can all lean one way, as in sixteenths with three decimals.
         own.append(regression.simplified(_FEW_ROWS))
         options = [settled(t) for t in own if t not in (coarse, fine)] + options
-    return min(options, key=lambda equation: (misfit(equation), _bits(equation)))
+    fewest = min(map(misfit, options))
+    equations = [equation for equation in options if equation and misfit(equation) == fewest]
+    # The inverse of 0.27 is nearly 3.7, which fits too if the other column is taken as rounded.
+    widths = [float(np.nanmedian(equation.relative_allowance(values))) for equation in equations]
+    tight = (e for e, width in zip(equations, widths, strict=True) if width <= ALIKE * min(widths))
+    return min(tight, key=_bits, default=None)
 
 
-def _bits(equation: Equation | None) -> float:
-    if equation is None:
-        return math.inf
+def _bits(equation: Equation) -> float:
     terms = equation.stated
     is_alone = abs(terms.get((equation.left,), 1)) == 1
     return sum(spelled(c).bits for c in terms.values()) + (0 if is_alone else PLAIN)

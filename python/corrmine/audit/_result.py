@@ -115,10 +115,9 @@ class Identities(Saved):
             return f"No identity was found in {size}."
         broken = self.violations["row"].n_unique()
         found = "1 identity" if len(self) == 1 else f"{len(self):,} identities"
-        verdict = (
-            f"{count(broken, 'row')} break{'s' * (broken == 1)}" if broken else "No row breaks"
-        )
-        return f"{found} in {size}. {verdict} {'it' if len(self) == 1 else 'one'}."
+        rows = f"{count(broken, 'row')} break{'s' * (broken == 1)}" if broken else "No row breaks"
+        which = "it" if len(self) == 1 else "one or more" if broken else "any"
+        return f"{found} in {size}. {rows} {which}."
 
     @property
     def remarks(self) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ._basis import length_of, powers_of
 from ._evidence import Candidate
-from ._polynomial import Polynomial, added
+from ._polynomial import Polynomial, added, columns_of, key_of, multiplied
 from ._proposals import multiplied_out
 from ._sample import Sample, middle
 
@@ -14,9 +14,29 @@ from ._sample import Sample, middle
 def shortened(own: Candidate, others: Sequence[Candidate], sample: Sample) -> Iterator[Polynomial]:
     """Proposals, which are yet to be judged."""
     yield from _shorter_sums(own, others)
+    yield from _shorter_factors(own, others, sample)
     for powers in _shorter_products(own, others):
         factors = [({monomial: 1.0}, power) for monomial, power in powers.items()]
         yield from filter(None, [multiplied_out(factors, sample, sample.everywhere)])
+
+
+def _shorter_factors(
+    equation: Candidate, others: Iterable[Candidate], sample: Sample
+) -> Iterator[Polynomial]:
+    """Its forms with a shorter sum for one that multiplies a column: where ``t = a + b``, the
+    share ``a / (a + b)`` is ``a / t``."""
+    own = dict(equation.equation.terms)
+    sums = [dict(other.equation.terms) for other in others if other.equation.is_linear]
+    for name in columns_of(monomial for monomial in own if len(monomial) > 1):
+        for terms in sums:
+            yield from _cancelled(own, multiplied(terms, {(name,): 1.0}, sample.ordered))
+
+
+def _cancelled(own: Polynomial, other: Polynomial) -> Iterator[Polynomial]:
+    """The sums of ``own`` and a multiple of ``other`` that have fewer or plainer terms."""
+    for factor in sorted({-own[m] / other[m] for m in own if m and m in other}):
+        if sum(length_of(combined := added(own, other, factor))) < sum(length_of(own)):
+            yield combined
 
 
 def _shorter_products(equation: Candidate, others: Iterable[Candidate]) -> Iterator[Polynomial]:
@@ -33,11 +53,9 @@ def _shorter_sums(equation: Candidate, others: Iterable[Candidate]) -> Iterator[
     own = dict(equation.equation.terms)
     for other in others:
         terms = dict(other.equation.terms)
-        if other is equation or not (shared := [m for m in own if m and m in terms]):
+        if other is equation or key_of(own).isdisjoint(terms):
             continue
-        for factor in sorted({-own[m] / terms[m] for m in shared}):
-            if sum(length_of(combined := added(own, terms, factor))) < sum(length_of(own)):
-                yield combined
+        yield from _cancelled(own, terms)
         # A rounded equation can stand in for an exact one, whose coefficients are all 1.
         if not equation.is_exact and not other.is_exact:
             usual = middle(np.abs([c for m, c in own.items() if m and m not in terms] or [1.0]))

@@ -24,7 +24,7 @@ _OFF_BY_ONE = 0.05
 """If more of an exact equation's rows miss in the last digit, that is rounding and no error."""
 _SCATTER = 1.15
 """Residuals may have this many times the standard deviation that rounding gives them."""
-_ALIKE = 1.5
+ALIKE = 1.5
 """Among tolerances within this factor of the tightest, that with the fewest broken rows wins."""
 _PRICE_LIST = 12
 """A column with no more values than this is a list of fees or rates, which are exact."""
@@ -65,7 +65,7 @@ def with_tolerance(
         for hypothesis in hypotheses:
             reaches = np.array([reach[name] for name in hypothesis.names])
             allowance = (1 + hypothesis.is_cut) * reaches.sum(axis=0) + loose
-            if fitting and (hypothesis.is_cut or middle(allowance) > _ALIKE * fitting[0][0]):
+            if fitting and (hypothesis.is_cut or middle(allowance) > ALIKE * fitting[0][0]):
                 break
             held = np.abs(gaps) <= allowance
             is_exact = bool((np.abs(gaps) <= slack)[held].all())
@@ -129,7 +129,7 @@ def _with_doubt(equation: Equation, values: Values) -> Equation:
     """``equation`` with room for the error of its long coefficients, which grows with a row."""
     if all(spelled(c).bits <= SHORT for c in equation.stated.values()):
         return equation
-    shares = equation.allowance(values) / equation.slack(values) * equation.precision
+    shares = equation.relative_allowance(values)
     rows = np.isfinite(shares).sum()
     doubt = 3 * math.sqrt(len(equation.terms) / rows) * float(np.nanquantile(shares, 0.25))
     return replace(equation, doubt=float(f"{doubt:.2g}"))
