@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Regression:
     scatter: float
     rounding: float
     """How far rounding may move the sum in a typical row; 0 if the fit is exact."""
+    _snaps: dict[tuple[int, float], Floats] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -103,7 +104,9 @@ class Regression:
         }
         firsts = {size: place for place, size in reversed(sizes.items())}
         commonest = Counter(sizes.values()).most_common(4)
-        options = [self._snapped(firsts[size], noise) for size, _ in commonest]
+        keys = [(firsts[size], noise) for size, _ in commonest]
+        self._snaps.update({key: self._snapped(*key) for key in keys if key not in self._snaps})
+        options = [self._snaps[key] for key in keys]
         best = min(options, key=lambda o: sum(spelled(c).bits for c in o), default=0 * self.units)
         return {m: float(c) for m, c in zip(self.monomials, best / self.units, strict=True) if c}
 

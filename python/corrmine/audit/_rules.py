@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..rules import Condition, all_of
-from ..tables import Floats, is_text
+from ..tables import Floats, group, is_text, order_of
 from ._equation import Equation, Mask
 from ._polynomial import Values
 from ._regression import MOST_BROKEN
@@ -58,17 +58,20 @@ class Descriptor:
         else:
             self.missing = column.is_null().to_numpy()
             column = column if column.dtype == pl.Boolean else column.cast(pl.String)
-        counts = column.drop_nulls().rename("level").value_counts().sort("level")
+        groups, [labels] = group([column], 1)
+        numbers = groups.numbers()
+        is_level = labels.is_not_null().to_numpy()
         if self.is_ordered:
-            counts = counts.filter(pl.col("count") >= FEWEST_ROWS)
+            is_level = is_level & (np.bincount(numbers) >= FEWEST_ROWS)
         # With few rows to a level, a set of levels could list any rows at all.
         most = min(len(column) // _ROWS_A_LEVEL, _FEW_NUMBERS if self.is_ordered else MOST_LEVELS)
-        if 0 < counts.height <= most:
-            levels = counts["level"]
-            self.levels = np.array(levels.to_list(), object)
-            listed = column.is_in(levels.implode()).fill_null(False).to_numpy()
-            places = levels.search_sorted(column).to_numpy()
-            self.codes: Codes = np.where(listed, places, len(levels)).astype(np.intp)
+        if 0 < np.count_nonzero(is_level) <= most:
+            order = order_of([labels])
+            order = order[is_level[order]]
+            self.levels = np.array(labels.to_list(), object)[order]
+            places = np.full(len(labels), len(order))
+            places[order] = np.arange(len(order))
+            self.codes: Codes = places[numbers]
             """Each row's level, and one past the last for a missing value or a stray number."""
 
     @property
