@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .._checks import whole
+from .._writing import check_outputs
 from ..errors import InputError
 from ._shared import (
     OUTPUT,
@@ -48,7 +49,6 @@ def command(
       corrmine identities january.csv --save rules.json --report audit.html
       corrmine identities february.csv --check rules.json --violations > broken.csv
     """
-    from .._writing import check_outputs
     from ..audit import Identities, identities
 
     whole("--allow", allow, 0, 2**63)

@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from .._runtime import ProgressOption, Report, reporting, thread_count
 from .._words import count, printable
-from ._input import Floats, Indices, new_rows, own_errors, training_rows
+from ..tables import Floats
+from ._input import Indices, new_rows, own_errors, training_rows
 from ._model import CorrelationModel
 from ._moments import Moments, blocks, by_block
 

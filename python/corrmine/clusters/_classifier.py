@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from .._checks import choice
 from .._words import printable
 from ..errors import InputError, InputTypeError
-from ..tables import pieces
+from ..tables import Floats, pieces
 from ._base import MAX_COLUMNS, members_of
 from ._density import FLOOR
-from ._input import Floats, Indices, new_rows, own_errors, training_rows
+from ._input import Indices, new_rows, own_errors, training_rows
 from ._mixture import CorrelationClustering
 from ._model import CorrelationModel, Dim
 from ._moments import Moments, by_block, thinned

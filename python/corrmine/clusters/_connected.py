@@ -9,8 +9,9 @@ from .._checks import positive, whole
 from .._core import clusters as core
 from .._runtime import ProgressOption
 from ..errors import InputError
+from ..tables import Floats
 from ._base import Labels, ScalingClusterer, Work
-from ._input import Floats, row_count
+from ._input import row_count
 
 
 def _min_samples(value: int | None, rows: Floats) -> int:

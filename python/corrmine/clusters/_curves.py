@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import fdtri
 
+from ..tables import Floats
 from ._base import members_of
 from ._density import FLOOR
 from ._dimension import Axes
 from ._flat import Flat
-from ._input import Floats
 from ._moments import Moments
 
 _MOST_DIMS = 4

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtri
 
-from ._input import Floats
+from ..tables import Floats
 from ._moments import Moments, triangle_of
 
 FLOOR = 1e-7

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from ._input import Floats
+from ..tables import Floats
 from ._moments import Moments
 
 GAP = 6.0

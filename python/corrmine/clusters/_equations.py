@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tables import Floats
 from ._dimension import Axes
-from ._input import Floats, Indices
+from ._input import Indices
 from ._moments import Moments
 
 _SIGNIFICANT = 4.0

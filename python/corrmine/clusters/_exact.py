@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tables import Floats
 from ._flat import GROSS, Flat
-from ._input import Floats
 from ._moments import Moments
 
 _LEAST_WITNESSES = 3

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import qr
 
+from ..tables import Floats
 from ._density import FLOOR, Density
 from ._dimension import QUIET, Axes, choose
 from ._equations import TIGHT
-from ._input import Floats, Indices
+from ._input import Indices
 from ._moments import Moments, thinned
 
 SAME_FLAT = 1.5

@@ -12,11 +12,12 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tables import Floats
 from ._curves import chains_among
 from ._density import FLOOR, Density
 from ._dimension import Axes
 from ._flat import SAME_FLAT, Flat
-from ._input import Floats, Indices
+from ._input import Indices
 from ._moments import Moments, thinned
 from ._population import Population
 

@@ -15,9 +15,8 @@ from .._checks import whole
 from .._runtime import one_interrupt
 from ..errors import CorrmineError, InputError, InputTypeError, LimitError
 from ..io import File, as_frame
-from ..tables import Table, require_numeric
+from ..tables import Floats, Table, require_numeric
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 # Squares must neither overflow nor underflow.

@@ -11,11 +11,12 @@ from .._core import clusters as core
 from .._runtime import ProgressOption, thread_count
 from .._words import listing
 from ..errors import InputError
+from ..tables import Floats
 from ._base import NOISE, Clusterer, Labels, Seed, Work, members_of, seed_from
 from ._curves import chains_among, curves_among
 from ._exact import Law
 from ._grouping import Group, Judge
-from ._input import Floats, Indices
+from ._input import Indices
 from ._model import CorrelationModel
 from ._moments import Moments, blocks, thinned
 from ._students import Students

@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator
 from .._checks import positive, whole
 from .._words import count, printable
 from ..errors import InputError
+from ..tables import Floats
 from ._density import Density
 from ._dimension import EXACT, Axes, choose
 from ._equations import Equations
-from ._input import Floats, Indices, column_names, new_rows, training_rows
+from ._input import Indices, column_names, new_rows, training_rows
 from ._moments import Moments, by_block, thinned
 from ._robust import core_rows, stray_chance
 

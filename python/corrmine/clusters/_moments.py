@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import clusters as core
-from ._input import Floats, Indices
+from ..tables import Floats
+from ._input import Indices
 
 _BLOCK_ROWS = 4096
 _SAMPLE_ROWS = 4096

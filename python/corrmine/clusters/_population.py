@@ -10,9 +10,9 @@ from math import sqrt
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from ..tables import Floats
 from ._density import Density
 from ._dimension import QUIET, Axes
-from ._input import Floats
 from ._moments import Moments
 
 _EXCESS = 1.25

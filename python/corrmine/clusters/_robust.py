@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..tables import Floats
 from ._density import Density
-from ._input import Floats, Indices
+from ._input import Indices
 from ._moments import Moments, by_block, thinned
 
 _SEARCH_ROWS = 20_000

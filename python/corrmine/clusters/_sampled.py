@@ -6,8 +6,9 @@ from .._checks import positive, whole
 from .._core import clusters as core
 from .._runtime import ProgressOption, thread_count
 from ..errors import InputError
+from ..tables import Floats
 from ._base import Labels, ScalingClusterer, Seed, Work, seed_from
-from ._input import Floats, Indices, row_count
+from ._input import Indices, row_count
 from ._model import CorrelationModel
 
 

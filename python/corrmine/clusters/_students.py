@@ -11,8 +11,9 @@ from math import lgamma
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tables import Floats
 from ._base import NOISE, Labels
-from ._input import Floats, Indices
+from ._input import Indices
 
 _FREEDOM = 4.0
 """The usual choice for a robust fit (Lange, Little and Taylor, 1989)."""

@@ -12,9 +12,10 @@ from operator import itemgetter
 import numpy as np
 from scipy.linalg import eigh, qr
 
+from ..tables import Floats
 from ._base import NOISE, Labels, members_of
 from ._dimension import GAP
-from ._input import Floats, Indices
+from ._input import Indices
 from ._moments import Moments, thinned
 from ._students import Students, View
 

@@ -9,7 +9,8 @@ from matplotlib.axis import Axis
 
 from ..models import Rate
 from ..models._model import Model
-from ._canvas import FEW_LEVELS, PLAIN, Floats, shortened
+from ..tables import Floats
+from ._canvas import FEW_LEVELS, PLAIN, shortened
 
 _CALENDAR = np.array(["0001-01-03", "9999-12-30"], "datetime64[D]").astype(float)
 

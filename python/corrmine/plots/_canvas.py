@@ -15,8 +15,7 @@ from .._words import printable
 from ..errors import InputError, InputTypeError
 from ..rules import text_of
 from ..subgroups import Condition, Subgroup
-
-Floats = NDArray[np.float64]
+from ..tables import Floats
 
 # From Okabe and Ito's palette, which people with colour blindness can tell apart.
 OWN, OTHER, FAINT = "#D55E00", "#0072B2", "#8C8C8C"

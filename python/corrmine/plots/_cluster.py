@@ -9,16 +9,8 @@ from matplotlib.figure import Figure
 from .._checks import choice, whole
 from .._words import count
 from ..errors import InputError
-from ._canvas import (
-    FAINT,
-    MOST_POINTS,
-    Floats,
-    dots,
-    label,
-    legend,
-    panels,
-    sample,
-)
+from ..tables import Floats
+from ._canvas import FAINT, MOST_POINTS, dots, label, legend, panels, sample
 from ._clustering import COLOURS, Clustering, fit_axis, main_equation, marker, relates_columns
 from ._points import Points
 

@@ -13,13 +13,8 @@ from matplotlib.lines import Line2D
 from .._words import count
 from ..errors import InputError, InputTypeError
 from ..io import as_frame
-from ..tables import get_column
-from ._canvas import (
-    OTHER,
-    OWN,
-    Floats,
-    sample,
-)
+from ..tables import Floats, get_column
+from ._canvas import OTHER, OWN, sample
 
 COLOURS = (OWN, OTHER, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C510A", "#A6B800")
 

@@ -10,18 +10,8 @@ from matplotlib.figure import Figure
 
 from .._words import count
 from ..errors import InputError, unknown
-from ._canvas import (
-    FAINT,
-    PANEL,
-    PLAIN,
-    Floats,
-    dots,
-    fitted,
-    label,
-    legend,
-    panels,
-    sample,
-)
+from ..tables import Floats
+from ._canvas import FAINT, PANEL, PLAIN, dots, fitted, label, legend, panels, sample
 from ._cluster import draw_one
 from ._clustering import COLOURS, Clustering, fit_axis, main_equation, marker, relates_columns
 from ._points import trace

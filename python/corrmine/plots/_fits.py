@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ._canvas import PLAIN, Floats, label, message, shortened
+from ..tables import Floats
+from ._canvas import PLAIN, label, message, shortened
 from ._points import explain, line, scatter, slices, trace
 from ._sides import Side, Sides
 

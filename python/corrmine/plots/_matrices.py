@@ -12,8 +12,8 @@ from ..io import as_frame
 from ..subgroups import Result, _display
 from ..subgroups._findings import shown_in
 from ..subgroups._subgroup import is_claim
-from ..tables import require_numeric
-from ._canvas import PLAIN, Floats, message, panels, shortened
+from ..tables import Floats, require_numeric
+from ._canvas import PLAIN, message, panels, shortened
 from ._overview import check
 
 _MOST_NAMES = 40

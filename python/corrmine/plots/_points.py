@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
+from ..tables import Floats
 from ._axes import adjust, logarithmic
 from ._canvas import (
     FEW_LEVELS,
     MOST_POINTS,
     OTHER,
     OWN,
-    Floats,
     bulk,
     dots,
     is_skewed,

@@ -18,12 +18,12 @@ from ..subgroups import Profile, Subgroup
 from ..subgroups import profile as profile_of
 from ..subgroups._fitting import rows_of
 from ..subgroups._profile import largest_levels
+from ..tables import Floats
 from ._axes import logarithmic, mark, positions, quantity
 from ._canvas import (
     FAINT,
     OTHER,
     OWN,
-    Floats,
     is_skewed,
     label,
     legend,

@@ -16,9 +16,9 @@ from ..rules import mask_of, suited
 from ..subgroups import Subgroup
 from ..subgroups._settings import Settings
 from ..subgroups._subgroup import refit
-from ..tables import Table, get_column, is_text
+from ..tables import Floats, Table, get_column, is_text
 from ._axes import mark, positions
-from ._canvas import OTHER, OWN, Floats
+from ._canvas import OTHER, OWN
 
 
 class Side(NamedTuple):
