@@ -100,7 +100,9 @@ class Profiler:
 class Descriptors:
     def __new__(
         cls,
-        columns: Sequence[_Floats | tuple[NDArray[np.uint32], NDArray[np.uint32]]],
+        columns: Sequence[
+            _Floats | tuple[NDArray[np.uint32] | NDArray[np.uint8], NDArray[np.uint32]]
+        ],
         precisions: Sequence[int],
         rows: int,
         threads: int,

@@ -207,12 +207,12 @@ class Model:
             **dict.fromkeys(["ci_low", "ci_high"] if self.has_interval else [], hidden),
         }
 
-    def fields(self, fit: core.Fit, inside: Callable[[], Sample]) -> Fields:
+    def fields(self, fit: core.Fit, inside: Callable[[], Sample], units: int | None) -> Fields:
         """A value for each of :meth:`columns`, as if no search had taken place."""
         low, high = fit.interval or (None, None)
         known = dict(zip(self.fitted(), self.values(fit, inside), strict=True)) | {
             "size": fit.size,
-            "units": self.roles.has_units and inside().count_units(),
+            "units": units,
             "score": fit.score,
             "z": fit.z,
             "quality": math.erf(fit.score / math.sqrt(2)),

@@ -59,9 +59,9 @@ class Sample:
             {name: values[at] for name, values in self.targets.items()}, self.design.take(at)
         )
 
-    def count_units(self) -> int | None:
+    def count_units(self, rows: Mask) -> int | None:
         units = self.design.units
-        return None if units is None else int(np.count_nonzero(np.bincount(units)))
+        return None if units is None else int(np.count_nonzero(np.bincount(units.compress(rows))))
 
     def complete(self) -> Sample:
         return self.take(self.present)

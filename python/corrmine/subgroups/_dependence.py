@@ -50,15 +50,18 @@ def look(
     found = table.dependence(targets[:: -(-len(targets) // _MOST_TARGETS)], part.design, threads)
     patterns, sentences = [], []
     for kind, columns, codes, effect in found:
-        clusters = np.zeros(sample.rows, np.uint32)
-        clusters[rows] = codes
+        clusters = codes
+        if len(codes) < sample.rows:
+            clusters = np.zeros(sample.rows, np.uint32)
+            clusters[rows] = codes
         has_units = design.units is None and kind in ("units", "copies")
         units = clusters if has_units else design.units
         design = replace(design, clusters=(*design.clusters, (clusters, False)), units=units)
         used = [names[column] for column in columns]
         what, setting = _WORDS["position" if kind == "series" and not used else kind]
-        number = count(int(np.count_nonzero(np.bincount(codes))), "unit" if used else "row")
-        patterns.append(f"{what.format(names=listing(used), units=number)}.")
+        number = np.count_nonzero(np.bincount(codes)) if "{units}" in what else 0
+        units_named = count(int(number), "unit" if used else "row")
+        patterns.append(f"{what.format(names=listing(used), units=units_named)}.")
         sentences.append(
             f"{patterns[-1]} Variances were widened to match, "
             f"about {effect:,.{int(effect < 10)}f}-fold for a subgroup that follows this pattern. "

@@ -19,12 +19,13 @@ from ..tables import Floats, get_column, levels, order_of, select, within_calend
 from ._identifiers import identifier
 
 Codes = NDArray[np.uint32]
-Array = Floats | tuple[Codes, Codes]
+Array = Floats | tuple[Codes | NDArray[np.uint8], Codes]
 """An ordered column with NaN for null; or each row's level, and the levels in order."""
 Term = tuple[int, str, list[int], float | None, float | None]
 """Column, operator, levels, threshold, and the nearest value that the threshold shuts out."""
 
-_NULL = 2**32 - 1
+_NULL = 255
+"""A missing level among few, which take a byte a row."""
 _SHORT_NUMBER = 6
 
 
@@ -155,10 +156,12 @@ def _text(series: pl.Series, threads: int) -> Descriptor | str:
         return "constant" if present.len() else "empty"
     if labels.len() > max(20, present.len() / 2) and largest() < 20:
         return "free text"
+    width = np.uint8 if labels.len() < _NULL else np.uint32
     if plain.has_nulls():
-        known, codes = codes, np.full(plain.len(), _NULL, np.uint32)
+        known, codes = codes, np.full(plain.len(), np.iinfo(width).max, width)
         codes[plain.is_not_null().to_numpy()] = known
-    return Descriptor(series, (codes, order_of([labels])), labels)  # type: ignore[arg-type]
+    array = codes.astype(width, copy=False), order_of([labels])
+    return Descriptor(series, array, labels)  # type: ignore[arg-type]
 
 
 def _other(series: pl.Series) -> Descriptor | str:
@@ -168,7 +171,7 @@ def _other(series: pl.Series) -> Descriptor | str:
     if dtype == pl.Boolean:
         if plain.n_unique() < 2:
             return "constant"
-        codes = plain.cast(pl.UInt32).fill_null(_NULL).to_numpy()
+        codes = plain.cast(pl.UInt8).fill_null(_NULL).to_numpy()
         return Descriptor(series, (codes, np.arange(2, dtype=np.uint32)), (False, True))
     if not (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Enum):
         return "nested" if dtype.is_nested() else f"of type {dtype.base_type()}"

@@ -51,7 +51,9 @@ def fit_masks(
 
 
 def fields_of(model: Model, complete: Sample, cover: Bits, fit: Fit) -> Fields:
-    return model.fields(fit, lambda: complete.take(unpack(cover, complete.rows)))
+    inside = partial(unpack, cover, complete.rows)
+    units = complete.count_units(inside()) if model.roles.has_units else None
+    return model.fields(fit, lambda: complete.take(inside()), units)
 
 
 def unpack(cover: Bits, rows: int) -> Mask:

@@ -30,12 +30,14 @@ def identifier(series: pl.Series, by_name: bool = False) -> str | None:
     if any(map(_TIME.fullmatch, words)):
         return None
     plain = series.alias("")
+    counts = plain.len() and plain[0] in (0, 1) and plain[-1] == plain[0] + plain.len() - 1
+    if not (counts or (_ID | _LABEL).intersection(words)):
+        return None
     some = plain.gather_every(plain.len() // _SAMPLE + 1).drop_nulls().cast(pl.Float64).to_numpy()
     some = some[~np.isnan(some)]
     distinct = len(np.unique(some))
     if distinct <= _FEW or (some != some.round()).any():
         return None
-    counts = plain[0] in (0, 1) and plain[-1] == plain[0] + plain.len() - 1
     unnamed = series.name in _BLANK or not by_name
     if counts and unnamed and (plain.cast(pl.Float64).diff()[1:].eq_missing(1)).all():
         return "a row number"

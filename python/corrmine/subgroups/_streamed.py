@@ -99,7 +99,7 @@ class Stream:
     def fields(self, measured: Measured) -> Fields:
         """As :meth:`Model.fields`. Only stated units are counted."""
         plain = self.model.under(replace(self.model.roles, has_units=False))
-        known = plain.fields(measured.fit, _no_rows) | {"units": measured.units}
+        known = plain.fields(measured.fit, _no_rows, None) | {"units": measured.units}
         return {name: known[name] for name in self.model.columns()}
 
     def refit(

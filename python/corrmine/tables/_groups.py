@@ -45,17 +45,18 @@ def levels(key: pl.Series, threads: int) -> tuple[NDArray[np.uint32], pl.Series,
     dtype = key.dtype
     if isinstance(dtype, pl.Categorical) and key.len():
         codes = key.to_physical().cast(pl.UInt32).to_numpy()
+        low = int(codes.min())
         # Polars' codes serve, unless the categories are shared with far longer columns.
-        if (span := int(codes.max()) + 1) <= len(codes):
-            used = np.zeros(span, bool)
-            # The first rows mostly show every level.
-            used[codes[:_FIRST_ROWS]] = True
-            if not used.all():
-                used[codes] = True
-            labels = dtype.categories.to_series().head(span).filter(used)
-            if not used.all():
+        if (span := int(codes.max()) + 1 - low) <= len(codes):
+            codes, rows = codes - np.uint32(low) if low else codes, np.full(span, -1)
+            # A row of each level. The first rows mostly show them all.
+            for part in (codes[:_FIRST_ROWS], codes):
+                rows[part] = np.arange(len(part))
+                if (used := rows >= 0).all():
+                    break
+            else:
                 codes = (used.cumsum(dtype=np.uint32) - np.uint32(1)).take(codes)
-            return codes, labels, lambda: int(np.bincount(codes).max())
+            return codes, key[rows[used]].cast(pl.String), lambda: int(np.bincount(codes).max())
     groups, [labels] = group([key], threads)
     return groups.numbers(), labels, groups.largest
 

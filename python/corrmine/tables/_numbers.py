@@ -20,6 +20,8 @@ Numbers = tuple[Floats, Floats | None]
 
 _FLOAT = np.dtype(np.float64)
 _EXACT = 2**53
+_SHORT = 4096
+"""Up to this length argmax is quicker than max. It copies an array that Polars has lent."""
 _LOW_BITS = 2**11 - 1
 _NUMPY_INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 _FINE = (int, np.integer, Fraction, Decimal, np.longdouble)
@@ -93,7 +95,8 @@ def _from_array(values: NDArray[Any], missing: NDArray[np.bool_] | None) -> Numb
 
 
 def fits_floats(whole: NDArray[Any]) -> bool:
-    # On short columns argmax is several times quicker than max.
+    if whole.size > _SHORT:
+        return bool(whole.max() < _EXACT and whole.min() > -_EXACT)
     return not whole.size or bool(
         whole.item(whole.argmax()) < _EXACT and whole.item(whole.argmin()) > -_EXACT
     )

@@ -1,11 +1,11 @@
 //! The extension `corrmine._core`: one submodule for each part of the product.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod call;
 mod clusters;
 mod design;
 mod groups;
-#[cfg(target_os = "linux")]
-mod huge_pages;
 mod measures;
 mod models;
 mod profile;
@@ -36,6 +36,8 @@ fn oddities(bytes: PyReadonlyArray1<u8>, separator: u8, threads: usize) -> PyRes
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    #[cfg(target_os = "linux")]
+    allocator::keep_freed_blocks();
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(usable_cores, module)?)?;

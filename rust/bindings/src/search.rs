@@ -87,6 +87,27 @@ enum Column<'py> {
     Ordered(PyReadonlyArray1<'py, f64>),
     /// Each row's level, and the levels in order.
     Nominal(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>),
+    FewLevels(PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u32>),
+}
+
+impl Column<'_> {
+    /// The work of coding it, which needs no Python.
+    fn coder(&self) -> PyResult<Box<dyn Fn() -> Coded + Sync + '_>> {
+        Ok(match self {
+            Self::Ordered(values) => {
+                let values = values.as_slice()?;
+                Box::new(move || Coded::ordered(values))
+            }
+            Self::Nominal(levels, order) => {
+                let (levels, order) = (levels.as_slice()?, order.as_slice()?);
+                Box::new(move || Coded::nominal(levels, order))
+            }
+            Self::FewLevels(levels, order) => {
+                let (levels, order) = (levels.as_slice()?, order.as_slice()?);
+                Box::new(move || Coded::nominal(levels, order))
+            }
+        })
+    }
 }
 
 /// The descriptor columns of one table, coded.
@@ -189,27 +210,16 @@ impl Descriptors {
             32 => Digits::Single,
             _ => Digits::None,
         });
-        let (mut slices, mut values) = (Vec::new(), Vec::new());
-        for column in &columns {
-            match column {
-                Column::Ordered(array) => {
-                    slices.push((array.as_slice()?, None));
-                    values.push(Some(array.as_unbound().clone_ref(py)));
-                }
-                Column::Nominal(levels, order) => {
-                    slices.push((&[], Some((levels.as_slice()?, order.as_slice()?))));
-                    values.push(None);
-                }
-            }
-        }
-        let coded = call(py, 20.0 * (rows * slices.len()) as f64, threads, None, |job| {
-            reserve(2.0 * (rows * slices.len()) as f64)?;
-            job.map(slices.len(), |index| match slices[index] {
-                (_, Some((levels, order))) => Ok(Coded::nominal(levels, order)),
-                (values, None) => Ok(Coded::ordered(values)),
-            })
+        let values = columns.iter().map(|column| match column {
+            Column::Ordered(array) => Some(array.as_unbound().clone_ref(py)),
+            _ => None,
+        });
+        let coders = columns.iter().map(Column::coder).collect::<PyResult<Vec<_>>>()?;
+        let coded = call(py, 20.0 * (rows * coders.len()) as f64, threads, None, |job| {
+            reserve(2.0 * (rows * coders.len()) as f64)?;
+            job.map(coders.len(), |index| Ok(coders[index]()))
         })?;
-        Ok(Self { coded, values, digits: digits.collect(), rows })
+        Ok(Self { coded, values: values.collect(), digits: digits.collect(), rows })
     }
 
     /// The ways in which the rows depend on each other, besides the first that `known` has.

@@ -61,12 +61,13 @@ impl Coded {
 
     /// Codes a nominal column. `order` lists its levels as they should sort; any higher number in
     /// `values` is null.
-    pub fn nominal(values: &[u32], order: &[u32]) -> Self {
+    pub fn nominal<T: Copy + Into<u32>>(values: &[T], order: &[u32]) -> Self {
+        let values = values.iter().map(|&level| level.into() as usize);
         let span = order.iter().max().map_or(0, |&level| level as usize + 1);
         let mut levels = order.to_vec();
         if levels.len() > MAX_LEVELS {
             let mut counts = vec![0u32; span + 1];
-            values.iter().for_each(|&level| counts[span.min(level as usize)] += 1);
+            values.clone().for_each(|level| counts[span.min(level)] += 1);
             let rarity = |(&level, place): (&u32, u32)| (Reverse(counts[level as usize]), place);
             let mut ranked: Vec<(_, u32)> = order.iter().zip(0..).map(rarity).collect();
             let kept = ranked.select_nth_unstable(MAX_LEVELS).0;
@@ -78,7 +79,7 @@ impl Coded {
         code_of[span] = other + 1;
         levels.iter().zip(0..).for_each(|(&level, code)| code_of[level as usize] = code);
         let mut codes = Vec::with_capacity(values.len().next_multiple_of(64));
-        codes.extend(values.iter().map(|&level| code_of[span.min(level as usize)]));
+        codes.extend(values.map(|level| code_of[span.min(level)]));
         Self::new(codes, other + 1, Kind::Nominal { levels })
     }
 
@@ -94,6 +95,35 @@ impl Coded {
 
     pub(crate) fn has_nulls(&self) -> bool {
         self.counts[usize::from(self.null())] > 0
+    }
+
+    /// Keeps the rows whose code is among `codes`, or else those whose code is not.
+    pub(crate) fn keep_listed(&self, codes: &[u16], listed: bool, words: &mut [u64]) {
+        /// Up to this many codes are quicker to compare in vectors than to look up row by row.
+        const FEW: usize = 32;
+        let blocks = words.iter_mut().zip(self.codes.as_chunks::<64>().0);
+        let flip = if listed { 0 } else { u64::MAX };
+        if codes.len() > FEW {
+            let mut named = vec![0u64; self.counts.len()];
+            codes.iter().for_each(|&code| named[usize::from(code)] = 1);
+            let bit = |(index, &code): (usize, &u16)| named[usize::from(code)] << index;
+            for (word, block) in blocks {
+                *word &= block.iter().enumerate().map(bit).fold(0, |all, bit| all | bit) ^ flip;
+            }
+            return;
+        }
+        simd::dispatch!(|s| {
+            let (codes, flip) = (codes, flip);
+            for (word, block) in blocks {
+                let low = u16x32::from_slice(s, &block[..32]);
+                let high = u16x32::from_slice(s, &block[32..]);
+                let [mut in_low, mut in_high] = [mask16x32::splat(s, false); 2];
+                for &code in codes {
+                    (in_low, in_high) = (in_low | low.simd_eq(code), in_high | high.simd_eq(code));
+                }
+                *word &= (in_low.to_bitmask() | in_high.to_bitmask() << 32) ^ flip;
+            }
+        });
     }
 
     /// Whether it has only two values, so that every condition on it parts the rows alike.
@@ -283,32 +313,9 @@ impl Descriptor<'_> {
                     self.keep(0..bucket as u16 + 1, mixed, |value| value <= at, words);
                 }
             }
-            (Test::In(levels) | Test::NotIn(levels), _) if levels.len() <= 32 => {
-                let listed = matches!(test, Test::In(_));
-                let blocks = self.coded.codes.as_chunks::<64>().0;
-                let levels =
-                    Vec::from_iter(levels.iter().copied().chain((!listed).then_some(null)));
-                simd::dispatch!(|s| for (word, codes) in words.iter_mut().zip(blocks) {
-                    let low = u16x32::from_slice(s, &codes[..32]);
-                    let high = u16x32::from_slice(s, &codes[32..]);
-                    let [mut in_low, mut in_high] = [mask16x32::splat(s, false); 2];
-                    for &level in &levels {
-                        (in_low, in_high) =
-                            (in_low | low.simd_eq(level), in_high | high.simd_eq(level));
-                    }
-                    let named = in_low.to_bitmask() | in_high.to_bitmask() << 32;
-                    *word &= if listed { named } else { !named };
-                });
-            }
-            (Test::In(levels) | Test::NotIn(levels), _) => {
-                let listed = matches!(test, Test::In(_));
-                let mut holds = vec![u64::from(!listed); usize::from(null) + 1];
-                holds[usize::from(null)] = 0;
-                levels.iter().for_each(|&level| holds[usize::from(level)] = listed.into());
-                for (word, codes) in words.iter_mut().zip(self.coded.codes.as_chunks::<64>().0) {
-                    let bit = |(index, &code): (usize, &u16)| holds[usize::from(code)] << index;
-                    *word &= codes.iter().enumerate().map(bit).fold(0, |all, bit| all | bit);
-                }
+            (Test::In(levels), _) => self.coded.keep_listed(levels, true, words),
+            (Test::NotIn(levels), _) => {
+                self.coded.keep_listed(&[levels, &[null][..]].concat(), false, words);
             }
             (Test::Null, _) => self.keep(null..null + 1, None, |_| true, words),
             (Test::NotNull, _) => self.keep(0..null, None, |_| true, words),

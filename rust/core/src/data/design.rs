@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cover, bits};
+use super::{Blocks, Cover, bits};
 use crate::simd::{self, plus};
 
 /// Sets of rows that may depend on each other: the visits of a patient, or a stretch of a series.
@@ -25,28 +25,52 @@ impl Clusters {
     pub fn renumbered(&self) -> Self {
         Self::new(crate::rank::Levels::from_codes(self.of.to_vec(), self.count).dense, self.stated)
     }
+}
 
-    /// For each cluster, the sum of `terms(place, row)` over its part of `rows`.
-    pub fn sums(&self, rows: &Cover, terms: impl Fn(usize, usize) -> [f64; 4]) -> Vec<[f64; 4]> {
-        let (mut sums, mut place) = (vec![[0.0; 4]; self.count], 0);
-        simd::dispatch!(|_| for (index, word) in rows.filled_words() {
-            let (sums, first) = (&mut sums[..], 64 * index);
-            let of = &self.of[first..self.of.len().min(first + 64)];
-            // A stretch of one cluster is summed in registers, or each row would wait on memory.
-            if of.iter().fold(0, |differs, cluster| differs | (cluster ^ of[0])) == 0 {
-                let mut sum = sums[of[0] as usize];
-                for row in bits(word, first) {
-                    (sum, place) = (plus(sum, terms(place, row)), place + 1);
-                }
-                sums[of[0] as usize] = sum;
-            } else {
-                for bit in bits(word, 0) {
-                    let sum = &mut sums[of[bit] as usize];
-                    (*sum, place) = (plus(*sum, terms(place, first + bit)), place + 1);
-                }
+/// For each of several sets of clusters, each cluster's sums of a few numbers over its part of
+/// `rows`. `fill(index, word, block)` gives the numbers of the rows in each word that has any.
+pub fn sums_by_cluster<const N: usize>(
+    sets: &[Clusters],
+    rows: &Cover,
+    fill: &mut dyn FnMut(usize, u64, &mut [[f64; 64]; N]),
+) -> Vec<Vec<[f64; N]>> {
+    let mut sums = Vec::from_iter(sets.iter().map(|set| vec![[0.0; N]; set.count]));
+    let sets = Vec::from_iter(sets.iter().map(|set| Blocks::new(&set.of)));
+    simd::dispatch!(|_| {
+        let mut block = [[0.0; 64]; N];
+        for (index, word) in rows.filled_words().take_while(|_| !sets.is_empty()) {
+            fill(index, word, &mut block);
+            for (set, sums) in sets.iter().zip(&mut sums) {
+                add_block(sums, set.at(index), word, &block);
             }
-        });
-        sums
+        }
+    });
+    sums
+}
+
+#[inline(always)]
+fn add_block<const N: usize>(
+    sums: &mut [[f64; N]],
+    of: &[u32; 64],
+    word: u64,
+    block: &[[f64; 64]; N],
+) {
+    // A stretch of one cluster is summed in vectors, or each row would wait on the one before.
+    if of[0] == of[63] && of.iter().fold(0, |odd, own| odd | (own ^ of[0])) == 0 {
+        for (sum, numbers) in sums[of[0] as usize].iter_mut().zip(block) {
+            let mut own = 0f64;
+            for (bit, &number) in numbers.iter().enumerate() {
+                own = own.algebraic_add(f64::from_bits(
+                    number.to_bits() & (word >> bit & 1).wrapping_neg(),
+                ));
+            }
+            *sum += own;
+        }
+    } else {
+        for bit in bits(word, 0) {
+            let sum = &mut sums[of[bit % 64] as usize];
+            *sum = plus(*sum, std::array::from_fn(|number| block[number][bit % 64]));
+        }
     }
 }
 

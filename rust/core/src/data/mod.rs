@@ -10,6 +10,6 @@ mod split;
 pub use condition::{Condition, Description, Test, Threshold};
 pub use cover::{Blocks, Cover, bits};
 pub use descriptor::{Coded, Descriptor, Digits, Table};
-pub use design::{Clusters, Covariate, Design, effective_size, shares_of, take};
+pub use design::{Clusters, Covariate, Design, effective_size, shares_of, sums_by_cluster, take};
 pub use sample::{Sample, Targets};
 pub use split::{Cut, Parent, Slots, Split};

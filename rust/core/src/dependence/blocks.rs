@@ -34,6 +34,8 @@ pub struct Reach {
     pub block: usize,
     /// The factor on the variance of the mean product of the scores.
     pub effect: f64,
+    /// Whether rows at one place account for all of that but what may be lost.
+    pub is_from_ties: bool,
 }
 
 /// The bits of `place`, with a zero after each.
@@ -135,9 +137,13 @@ impl Lineup {
     /// The scores less the mean of their place. Every row has one.
     pub fn within(&self, scores: &[Vec<f64>]) -> Vec<Vec<f64>> {
         let within = |scores: &Vec<f64>| {
-            let sums = self.sums(scores);
-            let mean = |place: u32| sums[place as usize] / self.sizes[place as usize];
-            scores.iter().zip(&self.places).map(|(score, &place)| score - mean(place)).collect()
+            let mut means = self.sums(scores);
+            means.iter_mut().zip(&self.sizes).for_each(|(mean, size)| *mean /= size);
+            scores
+                .iter()
+                .zip(&self.places)
+                .map(|(score, &place)| score - means[place as usize])
+                .collect()
         };
         scores.iter().map(within).collect()
     }
@@ -195,6 +201,8 @@ impl Lineup {
         }
         let mut effect = 1.0 + tied * tied_pairs / rows;
 
+        let of_ties = effect;
+
         let noise = (count as f64).sqrt().recip();
         let lagged = |values: &[f64], lag: usize| {
             sum_pairs(&values[lag..], &values[..count - lag], |a, b| a * b)
@@ -235,7 +243,8 @@ impl Lineup {
         let least = if series { (count as f64).cbrt() } else { 1.0 };
         let [wanted, shortest] = [LOST, MOST_LOST].map(|lost| moment / effect / lost);
         let block = wanted.min(shortest.max((count / MANY) as f64)).max(least).ceil() as usize;
-        Reach { block: block.min(count / FEWEST_BLOCKS).max(1), effect }
+        let is_from_ties = of_ties >= (1.0 - MOST_LOST) * effect;
+        Reach { block: block.min(count / FEWEST_BLOCKS).max(1), effect, is_from_ties }
     }
 
     /// Runs of about `block` places. A row without a place is a cluster of its own.

@@ -10,6 +10,8 @@ mod runs;
 mod screen;
 mod signal;
 
+use std::borrow::Cow;
+
 use blocks::Lineup;
 use signal::Signal;
 
@@ -54,12 +56,18 @@ pub fn find(
     let signals: Vec<Signal> = targets.iter().map(|values| Signal::new(values)).collect();
     let mut found: Vec<Dependence> = Vec::new();
     let suspects = screen::suspects(table, &signals, job)?;
+    let mut shown: Vec<&[usize]> = suspects.iter().map(|suspect| &suspect.signals[..]).collect();
+    shown.sort_unstable();
+    shown.dedup();
+    let scored = job.map(shown.len(), |place| {
+        Ok(Vec::from_iter(shown[place].iter().map(|&signal| signals[signal].scores())))
+    })?;
     let measured = job.map(suspects.len(), |index| {
         let suspect = &suspects[index];
-        let mut scores: Vec<Vec<f64>> =
-            suspect.signals.iter().map(|&s| signals[s].scores()).collect();
+        let mut scores =
+            Cow::from(&scored[shown.partition_point(|own| **own < suspect.signals[..])]);
         if let Order::Pair(a, b) = suspect.order {
-            level(&mut scores, [a, b].map(|column| table.columns[column].coded));
+            level(scores.to_mut(), [a, b].map(|column| table.columns[column].coded));
         }
         let lineup = Lineup::of(suspect, table, &signals, &job.task())?;
         let reach = lineup.reach(&scores, false, suspect.has_units);
@@ -80,7 +88,12 @@ pub fn find(
         };
         let mut others = known.into_iter().chain(found.iter().map(|found| &found.clusters));
         if reach.effect >= LEAST_EFFECT && others.all(adds_to) {
-            let (clusters, is_serial) = (lineup.clusters(reach.block), reach.block > 1);
+            // Labels such as titles resemble their alphabetical neighbours a little, and are no series.
+            let is_label = |column: usize| !table.columns[column].coded.levels().is_empty();
+            let is_units =
+                reach.is_from_ties && matches!(suspect.order, Order::Column(c) if is_label(c));
+            let block = if is_units { 1 } else { reach.block };
+            let (clusters, is_serial) = (lineup.clusters(block), block > 1);
             found.push(Dependence {
                 order: suspect.order,
                 clusters,

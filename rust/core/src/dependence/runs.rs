@@ -1,8 +1,8 @@
 //! A few runs of rows that follow each other in an order, found without sorting the column.
 
 use super::signal::Signal;
-use crate::data::Descriptor;
 use crate::data::descriptor::{Kind, sole_value};
+use crate::data::{Coded, Cover, Descriptor};
 use crate::rank::key_of;
 
 /// The rows of a run in a long table. With 16 runs, a correlation is known to 0.02.
@@ -65,8 +65,8 @@ impl Runs {
             Kind::Nominal { .. } => coded.codes[row as usize].into(),
         };
         let (starts, length) = layout(known);
-        let codes = coded.codes[..rows].iter().zip(0u32..);
         if known <= STARTS * LENGTH {
+            let codes = coded.codes[..rows].iter().zip(0u32..);
             let present = codes.filter(|(code, _)| usize::from(**code) < counts.len());
             let mut all: Vec<_> = present.map(|(_, row)| (key(row), row)).collect();
             sort(&mut all);
@@ -74,7 +74,7 @@ impl Runs {
         }
         // For each code, its run and the part of its rows to take: all, unless they are all equal.
         let (mut run_of, mut part) = (vec![0; coded.counts.len()], vec![0u32; coded.counts.len()]);
-        let (mut below, mut run, mut taken, mut most) = (0, 0, 0, 0);
+        let (mut below, mut run, mut taken) = (0, 0, 0);
         for (code, &count) in counts.iter().enumerate() {
             below += count as usize;
             if run < starts.len() && below > starts[run] && count > 0 {
@@ -84,16 +84,23 @@ impl Runs {
                 };
                 let share = if is_tie { (length as f64 / f64::from(count)).min(1.0) } else { 1.0 };
                 (run_of[code], part[code]) = (run, (share * f64::from(u32::MAX)) as u32);
-                (taken, most) = (taken + count as usize, most + count as usize);
+                taken += count as usize;
                 if taken >= length {
                     (run, taken) = (run + 1, 0);
                 }
             }
         }
-        let (mut chosen, mut filled) = (vec![0; most + 1], 0);
-        for (&code, row) in codes {
+        let wanted: Vec<u16> =
+            (0..counts.len() as u16).filter(|&c| part[usize::from(c)] > 0).collect();
+        let mut words = vec![u64::MAX; rows.div_ceil(64)];
+        coded.keep_listed(&wanted, true, &mut words);
+        let (mut chosen, mut filled) = (Cover::from_words(words, rows).rows(), 0);
+        for place in 0..chosen.len() {
+            let row = chosen[place];
             chosen[filled] = row;
-            filled += usize::from(row.wrapping_mul(GOLDEN) < part[usize::from(code)]);
+            filled += usize::from(
+                row.wrapping_mul(GOLDEN) < part[usize::from(coded.codes[row as usize])],
+            );
         }
         let keyed: Vec<_> = chosen[..filled].iter().map(|&row| (key(row), row)).collect();
         let mut runs = vec![Vec::with_capacity(2 * filled / starts.len()); run / 2 * 2];
@@ -118,7 +125,7 @@ impl Runs {
 }
 
 /// The codes that stand for a value: not that of null, nor that of all rare levels.
-pub fn known_codes(coded: &crate::data::Coded) -> usize {
+pub fn known_codes(coded: &Coded) -> usize {
     match &coded.kind {
         Kind::Ordered { .. } => coded.counts.len() - 1,
         Kind::Nominal { levels } => levels.len(),
@@ -136,7 +143,7 @@ pub fn target_key(signals: &[Signal], row: usize) -> u64 {
 }
 
 /// For each code, the place of its rows in the column's order, from 0 to 255.
-pub fn quantiles(coded: &crate::data::Coded) -> Vec<u8> {
+pub fn quantiles(coded: &Coded) -> Vec<u8> {
     let (rows, mut below) = (coded.counts.iter().map(|&count| u64::from(count)).sum::<u64>(), 0);
     let place = |&count: &u32| {
         below += u64::from(count);

@@ -66,12 +66,9 @@ impl Suspect {
         let weakest = each[each.len() - 1].1;
         let resemblance =
             if weakest > errors * 1.25 / (pairs as f64).sqrt() { weakest } else { 0.0 };
-        Self {
-            order,
-            signals: each.iter().map(|entry| entry.0).collect(),
-            has_units: false,
-            resemblance,
-        }
+        let mut signals: Vec<usize> = each.iter().map(|entry| entry.0).collect();
+        signals.sort_unstable();
+        Self { order, signals, has_units: false, resemblance }
     }
 
     /// Compares the steps between neighbours with the spread in a pair of runs (von Neumann 1941).

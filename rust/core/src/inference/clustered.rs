@@ -1,51 +1,157 @@
 //! Variances for rows that depend on each other within clusters.
 
 use super::{Estimated, Variance};
-use crate::data::{Clusters, Cover, Design};
+use crate::data::{Blocks, Cover, Design, sums_by_cluster};
 use crate::simd;
 
 /// Three units can agree by chance, and say nothing of how others would vary.
 const FEWEST_UNITS: usize = 4;
 
-/// Sums over the clusters of one side. A share is a part of the side's weight.
-#[derive(Default)]
-struct Totals {
-    units: f64,
-    /// Of the rows' squared influences and squared weights.
-    influence: f64,
-    weights: f64,
-    /// Of the clusters' squared shares.
-    shares: f64,
-    /// Of the products of influences, and of weights, over the pairs of rows in a cluster.
-    alike: f64,
+/// How the rows of one side fall into one set of clusters. A share is a part of the side's weight.
+struct Spread {
+    shares: Vec<f64>,
+    /// The factor on each cluster's influence. An estimate leans towards a cluster by its share, and
+    /// hides as much of its variance (Bell and McCaffrey 2002). It is 0 for a side's only cluster,
+    /// whose influences sum to 0 and tell nothing.
+    leans: Vec<f64>,
+    /// 1 for a cluster with several rows, else 0.
+    has_pairs: Vec<f64>,
+    weight: f64,
+    /// The sum of the rows' squared weights, and of their products over the pairs in a cluster.
+    squared_weights: f64,
     pairs: f64,
 }
 
-impl Totals {
-    /// `parts` has each cluster's sums of the influence, the weight and their squares. Its influence
-    /// on the estimate and its share take the place of the first two.
-    fn of(parts: &mut [[f64; 4]], total: f64) -> Self {
-        let (mut all, scale) = (Self::default(), total.recip());
-        simd::dispatch!(|_| for part in parts {
-            let [influence, weight, squared_influence, squared_weight] = *part;
-            let share = weight * scale;
-            // The influences of a side's only cluster sum to 0, and tell nothing.
-            let has_others = share <= 1.0 - 1e-6;
-            // An estimate leans towards each cluster by that cluster's share, and hides as much of
-            // its variance (Bell and McCaffrey 2002).
-            let change = if has_others { influence / (1.0 - share).sqrt() } else { 0.0 };
-            let pairs = weight * weight - squared_weight;
-            let counts = f64::from(has_others & (pairs > 0.0));
-            let squared_influence = if weight > 0.0 { squared_influence } else { 0.0 };
-            all.units = all.units.algebraic_add(f64::from(weight > 0.0));
-            all.influence = all.influence.algebraic_add(squared_influence);
-            all.weights = all.weights.algebraic_add(squared_weight);
-            all.shares = all.shares.algebraic_add(share * share);
-            all.alike = all.alike.algebraic_add(counts * (change * change - squared_influence));
-            all.pairs = all.pairs.algebraic_add(counts * pairs);
-            *part = [change, share, 0.0, 0.0];
+impl Spread {
+    /// From each cluster's sum of weights, and of their squares.
+    fn of(sums: &[[f64; 2]], weight: f64) -> Self {
+        let [mut shares, mut leans, mut has_pairs] = [(); 3].map(|()| vec![0.0; sums.len()]);
+        let (squared_weights, pairs) = simd::dispatch!(|_| {
+            let (mut squared_weights, mut pairs, scale) = (0f64, 0f64, weight.recip());
+            let each = shares.iter_mut().zip(&mut leans).zip(&mut has_pairs).zip(sums);
+            for (((share, lean), has_pairs), &[sum, squares]) in each {
+                *share = sum * scale;
+                *lean = if *share > 1.0 - 1e-6 { 0.0 } else { (1.0 - *share).sqrt().recip() };
+                *has_pairs = f64::from(sum * sum > squares);
+                squared_weights = squared_weights.algebraic_add(squares);
+                pairs = pairs.algebraic_add(sum * sum - squares);
+            }
+            (squared_weights, pairs)
         });
-        all
+        let pairs = if leans.contains(&0.0) { 0.0 } else { pairs };
+        Self { shares, leans, has_pairs, weight, squared_weights, pairs }
+    }
+
+    /// The products of influences over the pairs of rows in a cluster, given each cluster's sum of
+    /// influences and the `squares` of all rows' own.
+    fn alike(&self, sums: &[f64], squares: f64) -> f64 {
+        let alike = simd::dispatch!(|_| {
+            let each = sums.iter().zip(&self.leans).zip(&self.has_pairs);
+            let mut alike = 0f64;
+            for ((sum, lean), has_pairs) in each {
+                alike = alike.algebraic_add((sum * (1.0 + has_pairs * (lean - 1.0))).powi(2));
+            }
+            alike
+        });
+        if self.pairs > 0.0 { alike - squares } else { 0.0 }
+    }
+}
+
+/// The same for all sides, with what follows from it whatever is estimated.
+struct Overlap {
+    sides: Vec<Spread>,
+    /// The clusters with a row on each side, and on either.
+    units: [usize; 2],
+    in_use: usize,
+    /// What the number of clusters leaves, were they all alike.
+    freedom: f64,
+    /// The factor on the variance if the rows of a cluster were copies of each other.
+    greatest_effect: f64,
+}
+
+impl Overlap {
+    fn of(sides: Vec<Spread>) -> Self {
+        let (first, last) = (&sides[0].shares, &sides[sides.len() - 1].shares);
+        let count = |a, b| simd::sum_pairs(a, b, |a, b| f64::from(a + b > 0.0)) as usize;
+        let other = f64::from(sides.len() > 1);
+        let shared = simd::sum_pairs(first, last, |a, b| (a - other * b).powi(2));
+        let by_row: f64 = sides.iter().map(|side| side.squared_weights / side.weight.powi(2)).sum();
+        let expected = sides.iter().map(|side| {
+            let value = simd::sum(&side.shares, |share| share * share);
+            Variance { value, freedom: (value.recip() - 1.0).max(1.0) }
+        });
+        Self {
+            units: [0, 1]
+                .map(|side| sides.get(side).map_or(0, |own| count(&own.shares, &own.shares))),
+            in_use: count(first, last),
+            freedom: expected.reduce(Variance::plus).map_or(1.0, |sum| sum.freedom),
+            greatest_effect: shared / by_row,
+            sides,
+        }
+    }
+}
+
+/// One set of rows, or two that are compared, under a design. Many estimates can share it.
+pub struct Layout<'a> {
+    pub rows: Vec<&'a Cover>,
+    pub design: &'a Design,
+    /// For each of the design's sets of clusters.
+    overlaps: Vec<Overlap>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(rows: &[&'a Cover], design: &'a Design) -> Self {
+        let mut sets = Vec::from_iter(design.clusters.iter().map(|_| Vec::new()));
+        for side in rows.iter().take_while(|_| !design.clusters.is_empty()) {
+            let weights = design.weights.as_deref().map(Blocks::new);
+            let sums = sums_by_cluster(&design.clusters, side, &mut |index, _, block| {
+                let own = weights.as_ref().map_or(&[1.0; 64], |weights| weights.at(index));
+                *block = [*own, own.map(|weight| weight * weight)];
+            });
+            let weight = design.total_weight(side);
+            sets.iter_mut().zip(sums).for_each(|(set, sums)| set.push(Spread::of(&sums, weight)));
+        }
+        Self { rows: rows.to_vec(), design, overlaps: sets.into_iter().map(Overlap::of).collect() }
+    }
+
+    /// What each set of clusters does to the one estimate, or to the first of two less the second.
+    pub fn clustered(&self, estimates: &[&dyn Estimated]) -> Vec<Clustered> {
+        if self.overlaps.is_empty() {
+            return Vec::new();
+        }
+        let sums = |(estimate, rows): (&&dyn Estimated, &&Cover)| {
+            let mut place = 0;
+            let sums = sums_by_cluster(&self.design.clusters, rows, &mut |index, word, [block]| {
+                estimate.influences(index, word, place, block);
+                place += word.count_ones() as usize;
+            });
+            (sums, estimate.squares())
+        };
+        let sides = Vec::from_iter(estimates.iter().zip(&self.rows).map(sums));
+        let each = self.overlaps.iter().zip(&self.design.clusters).enumerate();
+        each.map(|(set, (overlap, clusters))| {
+            let sides = sides.iter().map(|(sums, squares)| (sums[set].as_flattened(), *squares));
+            Clustered::of(overlap, &Vec::from_iter(sides), clusters.stated)
+        })
+        .collect()
+    }
+
+    /// The variance of the same, and the clusters that decide it: those under which it is the least
+    /// certain.
+    pub fn variance(
+        &self,
+        estimates: &[&dyn Estimated],
+        independent: Variance,
+    ) -> (Variance, Option<Clustered>) {
+        let doubt = |clustered: &Clustered| {
+            // Student's quantile by its first term, at the z of 4 that a search asks for (Fisher 1925).
+            let Variance { value, freedom } = clustered.widen(independent);
+            let doubt = value * (1.0 + 17.0 / 4.0 / freedom).powi(2);
+            if clustered.has_too_few_units() { f64::INFINITY } else { doubt }
+        };
+        let worst =
+            self.clustered(estimates).into_iter().max_by(|a, b| doubt(a).total_cmp(&doubt(b)));
+        (worst.map_or(independent, |clustered| clustered.widen(independent)), worst)
     }
 }
 
@@ -68,57 +174,27 @@ pub struct Clustered {
 }
 
 impl Clustered {
-    /// Of one estimate on its rows, or of the first of two less the second.
-    pub fn of<E: Estimated>(sides: &[(&E, &Cover)], clusters: &Clusters, design: &Design) -> Self {
-        let weights = design.weights.as_deref();
-        let each = sides.iter().map(|&(estimate, rows)| {
-            let parts = clusters.sums(
-                rows,
-                #[inline(always)]
-                |place, row| {
-                    let influence = estimate.influence(place, row);
-                    let weight = weights.map_or(1.0, |weights| weights[row]);
-                    [influence, weight, influence * influence, weight * weight]
-                },
-            );
-            (parts, design.total_weight(rows))
-        });
-        Self::of_parts(each.collect(), clusters.stated)
-    }
-
-    /// From each side's sums by cluster, and its whole weight.
-    fn of_parts(mut sides: Vec<(Vec<[f64; 4]>, f64)>, stated: bool) -> Self {
-        let (mut alike, mut pairs, mut spread, mut squared_weights) = (0.0, 0.0, 0.0, 0.0);
-        let (mut units, mut squared_shares, mut independent) = ([0; 2], 0.0, 0.0);
-        // Each side's variance if the clusters were all alike, and the freedom that this leaves.
-        let mut expected = Vec::new();
-        for (side, (parts, total)) in sides.iter_mut().enumerate() {
-            let (own, scale) = (Totals::of(parts, *total), *total * *total);
-            units[side] = own.units as usize;
-            (alike, pairs) = (alike + own.alike * scale, pairs + own.pairs);
-            (spread, independent) = (spread + own.influence * scale, independent + own.influence);
-            squared_weights += own.weights;
-            squared_shares += own.weights / scale;
-            let freedom = (own.shares.recip() - 1.0).max(1.0);
-            expected.push(Variance { value: own.shares, freedom });
+    /// Each side has its clusters' sums of influences, and the sum of its rows' squared influences.
+    fn of(overlap: &Overlap, sides: &[(&[f64], f64)], stated: bool) -> Self {
+        let Overlap { units, in_use, freedom, greatest_effect, .. } = *overlap;
+        let [mut alike, mut pairs, mut spread, mut squared_weights, mut independent] = [0.0; 5];
+        let mut changes = vec![0.0; sides[0].0.len()];
+        for ((own, &(sums, squares)), sign) in overlap.sides.iter().zip(sides).zip([1.0, -1.0]) {
+            let scale = own.weight * own.weight;
+            (alike, pairs) = (alike + own.alike(sums, squares) * scale, pairs + own.pairs);
+            (spread, independent) = (spread + squares * scale, independent + squares);
+            squared_weights += own.squared_weights;
+            for ((change, sum), lean) in changes.iter_mut().zip(sums).zip(&own.leans) {
+                *change += sign * sum * lean;
+            }
         }
-        let (first, second) = (&sides[0].0, sides.get(1).map_or(&[][..], |side| &side.0));
-        let (mut changes, mut count, mut shared) = (vec![0.0; first.len()], 0, 0.0);
-        for (cluster, a) in first.iter().enumerate() {
-            let b = second.get(cluster).unwrap_or(&[0.0; 4]);
-            changes[count] = a[0] - b[0];
-            count += usize::from(a[1] + b[1] > 0.0);
-            shared += (a[1] - b[1]).powi(2);
-        }
-        let changes = &changes[..count];
-        let freedom = expected.into_iter().reduce(Variance::plus).map_or(1.0, |sum| sum.freedom);
         let robust = Variance {
-            value: simd::sum(changes, |change| change * change),
-            freedom: freedom.min(Variance::jackknife(changes).freedom),
+            value: simd::sum(&changes, |change| change * change),
+            freedom: freedom.min(Variance::of_some(&changes, in_use).freedom),
         };
         let correlation = alike / pairs / (spread / squared_weights);
         let correlation = if correlation > 0.0 { correlation.min(1.0) } else { 0.0 };
-        let effect = 1.0 + correlation * (shared / squared_shares - 1.0);
+        let effect = 1.0 + correlation * (greatest_effect - 1.0);
         // Three standard errors of a variance.
         let chance = 1.0 + 3.0 * (2.0 / freedom).sqrt();
         let exceeds_model = robust.value > effect.max(1.0) * independent * chance;
@@ -147,24 +223,4 @@ impl Clustered {
         let value = if self.stated { self.robust.value } else { mixed.max(modelled) };
         Variance { value, freedom: independent.freedom.min(self.freedom()) }
     }
-}
-
-/// The variance of one estimate, or of the first of two less the second, and the clusters that
-/// decide it: those under which it is the least certain.
-pub fn under_design<E: Estimated>(
-    sides: &[(&E, &Cover)],
-    independent: Variance,
-    design: &Design,
-) -> (Variance, Option<Clustered>) {
-    // Student's quantile by its first term, at the z of 4 that a search asks for (Fisher 1925).
-    let doubt = |variance: Variance| variance.value * (1.0 + 17.0 / 4.0 / variance.freedom).powi(2);
-    let each = design.clusters.iter().map(|clusters| {
-        let clustered = Clustered::of(sides, clusters, design);
-        (clustered.widen(independent), Some(clustered))
-    });
-    let rank = |(variance, clustered): &(Variance, Option<Clustered>)| match clustered {
-        Some(clustered) if clustered.has_too_few_units() => f64::INFINITY,
-        _ => doubt(*variance),
-    };
-    each.max_by(|a, b| rank(a).total_cmp(&rank(b))).unwrap_or((independent, None))
 }

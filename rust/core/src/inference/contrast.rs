@@ -3,7 +3,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::tails::{Z_95, ln_two_sided, student_two_sided, two_sided};
-use super::{Clustered, Estimate, Estimated, Variance, under_design};
+use super::{Clustered, Estimate, Estimated, Layout, Variance};
 use crate::data::{Cover, Design};
 use crate::runtime::Lazy;
 use crate::{Job, Result};
@@ -56,12 +56,14 @@ impl Inference {
         job: &Job,
     ) -> Result<Vec<Contrast>> {
         let each = sides[0].iter().zip(sides[1]).zip(self.whole(estimator, covers[0], job)?);
-        Ok(each.map(|((a, b), &whole)| Contrast::of([a, b], covers, whole, &self.design)).collect())
+        let layout = Layout::new(&covers, &self.design);
+        Ok(each.map(|((a, b), &whole)| Contrast::of([a, b], &layout, whole)).collect())
     }
 
     /// Half the width of the 95% interval of one estimate on its `rows`.
     pub fn margin(&self, estimate: &Estimate, rows: &Cover) -> f64 {
-        let (variance, _) = under_design(&[(estimate, rows)], estimate.variance(), &self.design);
+        let (variance, _) =
+            Layout::new(&[rows], &self.design).variance(&[estimate], estimate.variance());
         Z_95 * variance.as_known(0.95).sqrt()
     }
 }
@@ -86,18 +88,13 @@ pub struct Contrast {
 }
 
 impl Contrast {
-    /// `rows` are those of each side, and `whole` is the variance of the estimate on both together.
-    pub fn of<E: Estimated>(
-        sides: [&E; 2],
-        rows: [&Cover; 2],
-        whole: f64,
-        design: &Design,
-    ) -> Self {
-        let [inside, outside] = sides.map(E::variance);
-        let both = [(sides[0], rows[0]), (sides[1], rows[1])];
-        let (own, clustered) = under_design(&both, inside.plus(outside), design);
-        let pooled = whole * pooling(rows, design) * clustered.map_or(1.0, |c| c.effect.max(1.0));
-        Self::of_variances(sides.map(E::values), [inside, outside], own, pooled, clustered)
+    /// `whole` is the variance of the estimate on both sides together.
+    pub fn of([a, b]: [&dyn Estimated; 2], layout: &Layout, whole: f64) -> Self {
+        let [inside, outside] = [a.variance(), b.variance()];
+        let (own, clustered) = layout.variance(&[a, b], inside.plus(outside));
+        let effect = clustered.map_or(1.0, |clustered| clustered.effect.max(1.0));
+        let pooled = whole * pooling([layout.rows[0], layout.rows[1]], layout.design) * effect;
+        Self::of_variances([a.values(), b.values()], [inside, outside], own, pooled, clustered)
     }
 
     /// From each side's estimate, as reported and as tested, and its variance for independent rows;
@@ -145,7 +142,8 @@ impl Contrast {
     /// The test of a difference in means, from the values on each side.
     pub fn of_means(values: [Vec<f64>; 2], rows: [&Cover; 2], design: &Design) -> Self {
         let whole = Estimate::mean(values.concat()).variance().value;
-        Self::of(values.map(Estimate::mean).each_ref(), rows, whole, design)
+        let [a, b] = values.map(Estimate::mean);
+        Self::of([&a, &b], &Layout::new(&rows, design), whole)
     }
 
     pub fn difference(&self) -> f64 {

@@ -16,7 +16,7 @@ mod variance;
 mod weighted;
 
 pub use calibration::{FEWEST, NullCalibration};
-pub use clustered::{Clustered, under_design};
+pub use clustered::{Clustered, Layout};
 pub use contrast::{Contrast, Estimator, Inference};
 pub use estimand::{Estimand, Powers, Scores, Statistic};
 pub use scores::{normal_scores, standard_scores};

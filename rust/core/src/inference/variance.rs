@@ -2,6 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
+use crate::data::bits;
 use crate::simd::{sum, sum_pairs};
 
 /// One number that a model estimates on a set of rows.
@@ -55,8 +56,12 @@ pub trait Estimated {
     /// For independent rows.
     fn variance(&self) -> Variance;
 
-    /// Of the table's `row`, which is number `place` among the estimate's own.
-    fn influence(&self, place: usize, row: usize) -> f64;
+    /// The sum of its rows' squared influences.
+    fn squares(&self) -> f64;
+
+    /// The influences of the rows in word number `index` of its cover, each put at its bit. `place`
+    /// rows come before those.
+    fn influences(&self, index: usize, word: u64, place: usize, block: &mut [f64; 64]);
 }
 
 impl Estimated for Estimate {
@@ -69,9 +74,12 @@ impl Estimated for Estimate {
         Variance { value: jackknife.value.max(self.least_variance), ..jackknife }
     }
 
-    #[inline(always)]
-    fn influence(&self, place: usize, _row: usize) -> f64 {
-        self.influence[place]
+    fn squares(&self) -> f64 {
+        sum(&self.influence, |own| own * own)
+    }
+
+    fn influences(&self, _index: usize, word: u64, place: usize, block: &mut [f64; 64]) {
+        bits(word, 0).zip(&self.influence[place..]).for_each(|(bit, &own)| block[bit] = own);
     }
 }
 
@@ -86,10 +94,15 @@ impl Variance {
     /// From the change that leaving out each unit makes. Where a few units make most of the
     /// variance, the degrees of freedom are few (Satterthwaite 1946).
     pub fn jackknife(changes: &[f64]) -> Self {
-        let units = changes.len() as f64;
+        Self::of_some(changes, changes.len())
+    }
+
+    /// The same where only so many `units` take part. The change of each of the others is 0.
+    pub fn of_some(changes: &[f64], units: usize) -> Self {
+        let (absent, units) = ((changes.len() - units) as f64, units as f64);
         let mean = sum(changes, |change| change) / units;
-        let second = sum(changes, |change| (change - mean).powi(2));
-        let fourth = sum(changes, |change| (change - mean).powi(4));
+        let second = sum(changes, |change| (change - mean).powi(2)) - absent * mean.powi(2);
+        let fourth = sum(changes, |change| (change - mean).powi(4)) - absent * mean.powi(4);
         Self::of_powers(units, second, fourth)
     }
 

@@ -22,6 +22,7 @@ pub struct Side<'a> {
     form: Linearised,
     /// What turns the weighted product of the form's factors into an influence.
     unit: f64,
+    squares: f64,
     variance: Variance,
 }
 
@@ -197,7 +198,8 @@ impl<'a> Weighted<'a> {
         let second = (squares - sum * sum / count).max(0.0);
         let own = Variance::of_powers(count, second, fourth);
         let value = (own.value * unit * unit).max(form.normal_variance / (size - 3.0));
-        Some(Side { weighted: *self, form, unit, variance: Variance { value, ..own } })
+        let (squares, variance) = (squares * unit * unit, Variance { value, ..own });
+        Some(Side { weighted: *self, form, unit, squares, variance })
     }
 }
 
@@ -210,13 +212,23 @@ impl Estimated for Side<'_> {
         self.variance
     }
 
-    #[inline(always)]
-    fn influence(&self, _place: usize, row: usize) -> f64 {
-        let (Weighted { features, weights }, [[a, b, c], [d, e, f]]) =
-            (self.weighted, self.form.factors);
-        let (u, v) = (f64::from(features[0][row]), f64::from(features[1][row]));
-        let weight = weights.map_or(self.unit, |weights| self.unit * f64::from(weights[row]));
-        weight * (a + b * u + c * v) * (d + e * u + f * v)
+    fn squares(&self) -> f64 {
+        self.squares
+    }
+
+    fn influences(&self, index: usize, _word: u64, _place: usize, block: &mut [f64; 64]) {
+        let (Weighted { features: [us, vs], weights }, first) = (self.weighted, 64 * index);
+        simd::dispatch!(|_| {
+            let ([[a, b, c], [d, e, f]], unit) = (self.form.factors, self.unit);
+            for ((own, &u), &v) in block.iter_mut().zip(&us[first..]).zip(&vs[first..]) {
+                let (u, v) = (f64::from(u), f64::from(v));
+                *own = unit * (a + b * u + c * v) * (d + e * u + f * v);
+            }
+            for (own, &weight) in block.iter_mut().zip(weights.map_or(&[][..], |all| &all[first..]))
+            {
+                *own *= f64::from(weight);
+            }
+        });
     }
 }
 
@@ -226,6 +238,12 @@ mod tests {
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
+
+    fn influence(side: &Side, row: usize) -> f64 {
+        let mut block = [0.0; 64];
+        side.influences(row / 64, !0, 0, &mut block);
+        block[row % 64]
+    }
 
     /// Fisher's z of weighted points, by the textbook's two passes.
     fn fisher_z(points: &[[f64; 3]]) -> f64 {
@@ -260,8 +278,8 @@ mod tests {
             };
             let slopes: Vec<f64> = (0..points.len()).map(slope).collect();
             let spread = (simd::sum(&slopes, |slope| slope * slope) / slopes.len() as f64).sqrt();
-            for ((place, row), slope) in cover.iter().enumerate().zip(&slopes) {
-                assert!((estimate.influence(place, row) - slope).abs() < 1e-6);
+            for (row, slope) in cover.iter().zip(&slopes) {
+                assert!((influence(&estimate, row) - slope).abs() < 1e-6);
                 assert!((f64::from(everywhere[row]) - slope / spread).abs() < 1e-5);
             }
             let expected = Variance::jackknife(&slopes);
@@ -280,7 +298,7 @@ mod tests {
         let v: Vec<f32> = u.iter().map(|u| u * (1.0 + 1e-3 * rng.random::<f32>())).collect();
         let (features, all) = ([u.into(), v.into()], Cover::all(500));
         let side = Weighted::new(&features, None).estimate(Statistic::Correlation, &all).unwrap();
-        let in_double: Vec<f64> = (0..500).map(|row| side.influence(row, row)).collect();
+        let in_double: Vec<f64> = (0..500).map(|row| influence(&side, row)).collect();
         assert!(side.values()[0] > 1.0 - 1e-6);
         assert!((side.variance().value / Variance::jackknife(&in_double).value - 1.0).abs() < 1e-3);
     }

@@ -3,7 +3,7 @@
 use super::{Column, Measure, Method, fisher, weighted};
 use crate::adjust::{Adjusted, standardise};
 use crate::data::{Covariate, Cover, Design, effective_size};
-use crate::inference::{Estimate, Estimated, Variance, under_design};
+use crate::inference::{Estimate, Estimated, Layout, Variance};
 use crate::rank::Levels;
 use crate::runtime::reserve;
 use crate::{Job, Result};
@@ -115,7 +115,7 @@ pub fn variance(estimate: &Estimate, design: &Design) -> Variance {
         return independent;
     }
     let rows = Cover::all(estimate.influence.len());
-    let (variance, _) = under_design(&[(estimate, &rows)], independent, design);
+    let (variance, _) = Layout::new(&[&rows], design).variance(&[estimate], independent);
     Variance { value: variance.value.max(estimate.least_variance), ..variance }
 }
 

@@ -14,9 +14,7 @@ use super::{Fit, Model, Score, Spec, Traits, Variety};
 use crate::adjust::{Adjusted, Basis, standardise};
 use crate::data::{Cover, Design, Parent, Sample, Split, shares_of};
 use crate::inference::tails::{bonferroni, deflated};
-use crate::inference::{
-    Contrast, Estimand, Estimate, Estimated, Estimator, Inference, under_design,
-};
+use crate::inference::{Contrast, Estimand, Estimate, Estimated, Estimator, Inference, Layout};
 use crate::measures::{Method, designed};
 use crate::rank::Levels;
 use crate::simd::sum_pairs;
@@ -174,20 +172,19 @@ impl Fitted {
             covers[1].iter().map(|row| -changes[row]).collect(),
         );
         let variance = whole.variance().value * part * (1.0 - part) / spread / kept;
-        Ok(Contrast::of([&inside, &rest], covers, variance, &self.sample.design))
+        Ok(Contrast::of([&inside, &rest], &Layout::new(&covers, &self.sample.design), variance))
     }
 
     /// The p-value of a test for independent rows, under the design effect of the targets' means.
     /// That bounds the effect on any statistic of them which is a mean of products.
     fn deflate(&self, p_value: f64, covers: [&Cover; 2], job: &Job) -> Result<f64> {
-        let mut worst = p_value;
+        let (mut worst, layout) = (p_value, Layout::new(&covers, &self.sample.design));
         for column in &self.adjusted {
             let levels = Levels::of(column, job)?;
             let ranks = crate::measures::weighted::ranks(&levels, &self.shares);
             let [inside, rest] = covers.map(|rows| Estimate::mean(rows.gather(&ranks)));
             let independent = inside.variance().plus(rest.variance());
-            let sides = [(&inside, covers[0]), (&rest, covers[1])];
-            let (variance, clustered) = under_design(&sides, independent, &self.sample.design);
+            let (variance, clustered) = layout.variance(&[&inside, &rest], independent);
             if clustered.is_some_and(|clustered| clustered.has_too_few_units()) {
                 return Ok(1.0);
             }

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 
 use crate::data::{Clusters, Cover, Design, Sample, effective_size, take};
 use crate::inference::tails::Z_95;
-use crate::inference::{Estimate, Estimated, Variance, under_design};
+use crate::inference::{Estimate, Estimated, Layout, Variance};
 use crate::measures::Method;
 use crate::models::Spec;
 use crate::rank::Levels;
@@ -100,8 +100,8 @@ impl Local<'_> {
     /// The variance on the scale of the test, raised to allow for its own error. NaN where the
     /// window has too few units.
     fn variance(&self, estimate: &Estimate) -> f64 {
-        let sides = [(estimate, &Cover::all(self.rows.len()))];
-        match under_design(&sides, estimate.variance(), &self.design) {
+        let all = Cover::all(self.rows.len());
+        match Layout::new(&[&all], &self.design).variance(&[estimate], estimate.variance()) {
             (_, Some(clustered)) if clustered.has_too_few_units() => f64::NAN,
             (own, _) => {
                 Variance { value: own.value.max(estimate.least_variance), ..own }.as_known(0.95)

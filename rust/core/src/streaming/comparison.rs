@@ -2,7 +2,7 @@
 
 use crate::data::{Clusters, Coded, Cover, Design};
 use crate::inference::tails::Z_95;
-use crate::inference::{Contrast, Estimate, Variance, under_design};
+use crate::inference::{Contrast, Estimate, Layout, Variance};
 use crate::search::multiplicity::{self, INTERVAL_SHARE};
 
 /// An estimate on one side.
@@ -37,14 +37,15 @@ impl Comparison {
             [0, 1].map(|i| Cover::from_fn(of.len(), |row| (ends[i]..ends[i + 1]).contains(&row)));
         let clusters = Vec::from_iter((!of.is_empty()).then(|| Clusters::new(of, true)));
         let design = Design { clusters, weights: Some(weights.into()), ..Design::default() };
-        let both = [0, 1].map(|side| (&estimates[side], &covers[side]));
         let variances = sides.each_ref().map(|side| side.variance);
         let independent = variances[0].plus(variances[1]);
-        let (own, clustered) = under_design(&both, independent, &design);
+        let (own, clustered) = Layout::new(&covers.each_ref(), &design)
+            .variance(&[&estimates[0], &estimates[1]], independent);
         let pooled = pooled * (own.value / independent.value).max(1.0);
         let values = sides.each_ref().map(|side| [side.value, side.tested]);
         let margin = |side: usize| {
-            Z_95 * under_design(&[both[side]], variances[side], &design).0.as_known(0.95).sqrt()
+            let layout = Layout::new(&[&covers[side]], &design);
+            Z_95 * layout.variance(&[&estimates[side]], variances[side]).0.as_known(0.95).sqrt()
         };
         Self {
             contrast: Contrast::of_variances(values, variances, own, pooled, clustered),
@@ -61,9 +62,10 @@ pub fn ln_tries(columns: usize, terms: &[(usize, usize)]) -> f64 {
     let of_term = |&(levels, named): &(usize, usize)| match (levels, named) {
         (0, 0 | 1) => (CUTS / (1.0 - INTERVAL_SHARE)).ln(),
         (0, _) => (CUTS * CUTS / 2.0 / INTERVAL_SHARE).ln(),
-        _ => {
-            multiplicity::of_levels(&Coded::nominal(&[], &Vec::from_iter(0..levels as u32)), named)
-        }
+        _ => multiplicity::of_levels(
+            &Coded::nominal::<u32>(&[], &Vec::from_iter(0..levels as u32)),
+            named,
+        ),
     };
     multiplicity::of_columns(columns, terms.len())
         + multiplicity::of_sides(terms.len())

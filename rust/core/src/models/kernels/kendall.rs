@@ -26,31 +26,38 @@ pub struct Kendall {
     concordance: Lazy<(Vec<f64>, f64)>,
 }
 
-/// For each row in `x` order, the rows that differ from it in `x`, in `y` and in either, and those
-/// that are discordant with it.
-struct PerRow([Vec<u32>; 4]);
+/// For each row in `x` order, the rows that are discordant with it; and those that are equal to it
+/// in `x`, in `y` and in both, itself included. Where there are no ties, that list is empty.
+struct PerRow {
+    discordant: Vec<u32>,
+    equal: [Vec<u32>; 3],
+}
 
 impl PerRow {
     fn of(orders: &Orders, subset: &Subset, job: &Job) -> Result<Self> {
         let discordant = crate::rank::inversions(&subset.in_x_order(0..), job)?;
-        let rows = discordant.len();
-        let [x, y, either] = [
+        let [x, y, both] = [
             (&subset.x, &orders.x.ties),
             (&subset.y, &orders.y.ties),
             (&subset.x, &orders.joint_ties),
         ]
-        .map(|(view, ties)| view.per_position(ties, |run| (rows - run.len()) as u32));
+        .map(|(view, ties)| match ties.is_empty() {
+            true => Vec::new(),
+            false => view.per_position(ties, |run| run.len() as u32),
+        });
         job.check()?;
-        let y = if orders.y.ties.is_empty() { y } else { subset.in_x_order(y).into() };
-        Ok(Self([x, y, either, discordant]))
+        let y = if y.is_empty() { y } else { subset.in_x_order(y).into() };
+        Ok(Self { discordant, equal: [x, y, both] })
     }
 
     /// `c(i)`, and the rows that differ in `x` and in `y`.
     fn shares(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
-        let [x, y, either, discordant] = &self.0;
-        x.iter().zip(y).zip(either).zip(discordant).map(|(((&x, &y), &either), &discordant)| {
-            let (x, y) = (f64::from(x), f64::from(y));
-            [x + y - f64::from(either) - 2.0 * f64::from(discordant), x, y]
+        let (rows, [x, y, both]) =
+            (self.discordant.len() as f64, self.equal.each_ref().map(|own| &own[..]));
+        self.discordant.iter().enumerate().map(move |(place, &discordant)| {
+            let others = |equal: &[u32]| rows - f64::from(equal.get(place).copied().unwrap_or(1));
+            let (x, y) = (others(x), others(y));
+            [x + y - others(both) - 2.0 * f64::from(discordant), x, y]
         })
     }
 }

@@ -43,8 +43,10 @@ impl Subset {
     }
 
     /// Values that come in `x` order, put in the order of the rows.
-    pub fn by_row(&self, values: Vec<f64>) -> Vec<f64> {
+    pub fn by_row(self, values: Vec<f64>) -> Vec<f64> {
+        drop(self.y);
         let stored = scatter(values, &self.x.addresses, &self.pool);
+        drop(self.x);
         match &self.addresses {
             Some(addresses) => gather(&stored, addresses, &self.pool).into(),
             None => stored.into(),

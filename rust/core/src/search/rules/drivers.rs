@@ -11,7 +11,7 @@ use super::{Scope, artefacts, explanations};
 use crate::data::descriptor::Kind as Coding;
 use crate::data::{Coded, Cover, Description, shares_of};
 use crate::inference::tails::ln_two_sided;
-use crate::inference::{Contrast, Estimand, Estimate};
+use crate::inference::{Contrast, Estimand, Estimate, Layout};
 use crate::search::findings::Kind;
 use crate::search::multiplicity::ALPHA;
 use crate::{Job, Result};
@@ -220,7 +220,11 @@ impl<'a> Screening<'a> {
             )
         });
         let whole = squares / (lengths * lengths);
-        let contrast = Contrast::of(means.each_ref(), sides.each_ref(), whole, scope.design);
+        let contrast = Contrast::of(
+            [&means[0], &means[1]],
+            &Layout::new(&sides.each_ref(), scope.design),
+            whole,
+        );
         for_independent_rows.max(contrast.ln_tail() + ln_tries)
     }
 
@@ -290,9 +294,10 @@ impl<'a> Screening<'a> {
     fn within_claim(&self, term: &Term, job: &Job) -> f64 {
         let Scope { active, design, columns, .. } = self.scope;
         let sides = term.sides.each_ref().map(|side| side.and(active));
+        let layout = Layout::new(&sides.each_ref(), design);
         let tests = self.subjects.iter().filter_map(|Subject { estimand, .. }| {
             let features = estimand.statistic.features(&estimand.columns);
-            explanations::contrast(estimand, &features, sides.each_ref(), design, job)
+            explanations::contrast(estimand, &features, &layout, job)
         });
         match tests.map(|contrast| contrast.ln_tail()).reduce(f64::min) {
             Some(least) => term.ln_p.max(least + (columns.len() as f64).ln()),

@@ -3,7 +3,7 @@
 use super::held::Held;
 use crate::data::descriptor::{add_where, histogram};
 use crate::data::{Cover, Design};
-use crate::inference::{Contrast, Estimand, Estimated, Scores, Statistic, Weighted};
+use crate::inference::{Contrast, Estimand, Estimated, Layout, Scores, Statistic, Weighted};
 use crate::search::findings::Kind;
 use crate::{Job, simd};
 
@@ -37,7 +37,8 @@ pub fn examine(
 ) -> Option<Verdict> {
     let statistic = estimand.statistic;
     let features = statistic.features(&estimand.columns);
-    let plain = contrast(estimand, &features, sides, design, job)?;
+    let layout = &Layout::new(&sides, design);
+    let plain = contrast(estimand, &features, layout, job)?;
 
     // Each explanation that applies, with the difference that it leaves, if any is defined.
     let mut left: Vec<(Kind, Option<Contrast>)> = Vec::new();
@@ -49,7 +50,7 @@ pub fn examine(
             let weights = weights.into();
             let weighted = Weighted::new(&features, Some(&weights));
             let both = weighted.both(statistic, sides, job);
-            let contrast = both.map(|[a, b]| Contrast::of([&a, &b], sides, 0.0, design));
+            let contrast = both.map(|[a, b]| Contrast::of([&a, &b], layout, 0.0));
             left.push((Kind::Range(*target), contrast));
         }
     }
@@ -60,7 +61,7 @@ pub fn examine(
     if held.moved {
         left.push((
             Kind::Shift,
-            contrast(estimand, &statistic.features(&held.columns), sides, design, job),
+            contrast(estimand, &statistic.features(&held.columns), layout, job),
         ));
     }
 
@@ -113,17 +114,17 @@ pub fn examine(
 pub fn contrast(
     estimand: &Estimand,
     features: &[Scores; 2],
-    sides: [&Cover; 2],
-    design: &Design,
+    layout: &Layout,
     job: &Job,
 ) -> Option<Contrast> {
+    let (sides, design) = ([layout.rows[0], layout.rows[1]], layout.design);
     let (totals, weights) =
         (sides.map(|side| design.total_weight(side)), estimand.weights_under(design));
     let weighted = Weighted::new(features, weights.as_ref());
     let [a, b] = weighted.both(estimand.statistic, sides, job)?;
     let whole = totals[0].powi(2) * a.variance().value + totals[1].powi(2) * b.variance().value;
     let whole = whole / (totals[0] + totals[1]).powi(2);
-    Some(Contrast::of([&a, &b], sides, whole, design))
+    Some(Contrast::of([&a, &b], layout, whole))
 }
 
 /// The share of the `plain` difference that is `left`: on the scale of the test or as it is
@@ -155,8 +156,10 @@ pub fn is_mixture(
     design: &Design,
     job: &Job,
 ) -> bool {
-    let left = contrast(estimand, &estimand.statistic.features(&held.columns), sides, design, job);
     // Whether it is left is a matter of these rows, so their dependence does not enter.
+    let design = Design { clusters: Vec::new(), ..design.clone() };
+    let features = estimand.statistic.features(&held.columns);
+    let left = contrast(estimand, &features, &Layout::new(&sides, &design), job);
     let is_clear =
         |left: Contrast| left.difference().powi(2) > 6.6 * left.variances.iter().sum::<f64>();
     share(&left, plain) < if left.is_some_and(is_clear) { LEAST_SHARE } else { 0.5 }

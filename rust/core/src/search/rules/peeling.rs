@@ -8,7 +8,7 @@ use super::held::Held;
 use super::judge::{Discount, Freedom, Judged, Subject};
 use super::{Effort, Scope, artefacts};
 use crate::data::descriptor::Kind as Coding;
-use crate::data::{Cover, Description};
+use crate::data::{Condition, Cover, Description, Test};
 use crate::search::findings::{Kind, MOST_ARTEFACTS, MOST_RUNNERS_UP, near_copies};
 use crate::{Job, Result};
 
@@ -171,18 +171,21 @@ impl<'a> Peeling<'a> {
             return Ok(());
         }
         let judged = subject.judge(start.subject, rule, start.freedom, &self.scope, self.job)?;
+        let judged = judged.filter(|judged| !subject.is_done_with(&judged.rule.columns()));
+        let mut claim = self.as_claim(judged.clone(), gate)?;
+        if claim.is_none() && (*worth > PROMISING || start.freedom == Freedom::Thresholds) {
+            claim = self.as_claim(self.strongest_level(start)?, gate)?;
+        }
+        if let Some(claim) = claim {
+            self.accept(claim);
+            return Ok(());
+        }
         let mut discounts = vec![Discount::Cells(rule.clone())];
-        if let Some(judged) = judged.filter(|j| !subject.is_done_with(&j.rule.columns())) {
-            let cover = self.scope.table.cover(&judged.rule);
-            let repeats =
-                |other: &Judged| near_copies(&cover, &self.scope.table.cover(&other.rule));
-            let is_new = !self.claims.iter().any(repeats);
-            if is_new && judged.is_significant() {
-                if gate(&judged)? {
-                    self.accept(judged);
-                    return Ok(());
-                }
-            } else if is_new && !self.runners_up.iter().any(repeats) {
+        if let Some(judged) = judged {
+            if !judged.is_significant()
+                && self.is_new(&judged, &self.claims)
+                && self.is_new(&judged, &self.runners_up)
+            {
                 self.runners_up.push(judged.clone());
             }
             discounts.push(match judged.rule.columns()[..] {
@@ -200,6 +203,34 @@ impl<'a> Peeling<'a> {
             self.subjects[start.subject].discounts.extend(discounts);
         }
         Ok(())
+    }
+
+    fn is_new(&self, judged: &Judged, known: &[Judged]) -> bool {
+        let cover = self.scope.table.cover(&judged.rule);
+        !known.iter().any(|other| near_copies(&cover, &self.scope.table.cover(&other.rule)))
+    }
+
+    fn as_claim(&self, judged: Option<Judged>, gate: Gate) -> Result<Option<Judged>> {
+        Ok(match judged.filter(|own| own.is_significant() && self.is_new(own, &self.claims)) {
+            Some(judged) if gate(&judged)? => Some(judged),
+            _ => None,
+        })
+    }
+
+    /// For a set of levels, the verdict on the best single one. Levels whose means lie far apart can
+    /// share a relation that no longer shows once they are pooled.
+    fn strongest_level(&self, start: &Start) -> Result<Option<Judged>> {
+        let (subject, mut scope) = (&self.subjects[start.subject], self.scope.clone());
+        scope.settings.sets = false;
+        if let [Condition { column, test: Test::In(levels) }] = start.proposal.rule.conditions()
+            && levels.len() > 1
+            && start.freedom != Freedom::Nothing
+            && let Some(single) = subject.best_alone(*column, &scope, self.job)?
+            && single.worth > PROMISING
+        {
+            return subject.judge(start.subject, &single.rule, start.freedom, &scope, self.job);
+        }
+        Ok(None)
     }
 
     fn is_ordered(&self, column: usize) -> bool {

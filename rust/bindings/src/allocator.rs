@@ -13,6 +13,14 @@ struct HugePages;
 #[global_allocator]
 static ALLOCATOR: HugePages = HugePages;
 
+/// Lets the allocator use freed blocks again, which takes a seventh off the search of a long table.
+///
+/// glibc hands a large block back to the system, which must then clear its pages for the next use.
+/// What counts as large rises to the largest block yet freed, up to 32 MiB (see `mallopt(3)`).
+pub fn keep_freed_blocks() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
+}
+
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= LARGE && !block.is_null() {
         let skipped = block.addr() % PAGE;
