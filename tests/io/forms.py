@@ -10,6 +10,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from compression import zstd
 from itertools import cycle
 
 import pandas as pd
@@ -182,6 +183,7 @@ FORMS = {
     "gzip.csv.gz": lambda f: gzip.compress(text(grid(f), ";")),
     "bzip2.csv.bz2": lambda f: bz2.compress(clean(f)),
     "xz.csv.xz": lambda f: lzma.compress(clean(f), preset=0),
+    "zstd.csv.zst": lambda f: zstd.compress(clean(f)),
     "zip.zip": binary(zipped),
     "parquet.parquet": binary(pl.DataFrame.write_parquet),
     "arrow.arrow": binary(pl.DataFrame.write_ipc),

@@ -277,6 +277,7 @@ ARFF = "@relation r\n@attribute a real\n@data\n"
         (b"a,b\n\x81,1\n", {}, "Line 2 .*--encoding"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", {}, "not CSV"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], {}, "ended before"),
+        (b"(\xb5/\xfd and no more", {}, "Cannot read"),
         (b"PAR1\x15 and no more", {}, "damaged"),
         ('{"a": 1}\n{"a": \n', {}, "Line 2 is not JSON"),
         (ARFF + "1\n2,3\n", {}, "Line 5 has 2 values"),

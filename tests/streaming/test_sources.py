@@ -13,7 +13,10 @@ import pytest
 import corrmine as cm
 from benches.streaming import events
 from corrmine.cli import main
-from corrmine.streaming import _files
+from corrmine.rules import Condition
+from corrmine.streaming import _files, opened
+from corrmine.streaming._batch import Batch
+from corrmine.streaming._samples import Sampling
 
 XY = ("x", "y")
 TABLE = events.part(0, 1, 60_000).drop("n2", "n3", "amount")
@@ -56,6 +59,25 @@ def test_a_folder_as_spark_partitions_it(tmp_path):
     check(cm.mine(tmp_path, XY, "pearson", streaming=True))
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        [3, 10],
+        [0.25, 2.0],
+        [False, True],
+        ["007", "8"],
+        ["1.1", "1.10"],
+        ["89445001021983040821", "89445001021983040822"],
+        ["2024-01-31", "2024-02-31"],
+    ],
+    ids=str,
+)
+def test_a_partition_column_changes_no_value(tmp_path, values):
+    for value in values:
+        pl.DataFrame({"x": [1]}).write_parquet(tmp_path / f"key={value}" / "0.parquet", mkdir=True)
+    assert cm.read(tmp_path)["key"].equals(pl.Series(values), check_dtypes=True)
+
+
 def test_a_folder_from_pandas_keeps_what_polars_cannot_read(tmp_path):
     zone = dt.timezone(dt.timedelta(hours=5.5))
     frame = TABLE.select("x", "y", "n0", "n1", "c0", "time").to_pandas()
@@ -77,6 +99,20 @@ def test_one_long_file_is_split_and_threads_change_nothing(tmp_path, monkeypatch
     one, many = (cm.mine(path, XY, "pearson", streaming=True, n_jobs=jobs) for jobs in (1, 3))
     check(one)
     assert one.table.equals(many.table)
+
+
+@pytest.mark.parametrize("ordered", [False, True], ids=["by Polars", "by PyArrow"])
+def test_a_pass_that_skips_rows_knows_their_positions(tmp_path, monkeypatch, ordered):
+    monkeypatch.setattr(_files, "_PART_ROWS", 30)
+    for place in range(2):
+        rows = np.arange(100) + 100 * place
+        frame = pd.DataFrame({"row": rows, "level": pd.Categorical(rows % 3, ordered=ordered)})
+        frame.to_parquet(tmp_path / f"{place}.parquet", row_group_size=20)
+    _, source = opened(tmp_path, None, True)
+    rule = Condition("row", ">=", (55,)), Condition("row", "<=", (170,))
+    [sums] = source.tally([Sampling(["row"], [(rule, 1.0)])], 0, 2, None)
+    found = Batch.joined(sums["batches"])
+    assert found.positions.tolist() == found.frame["row"].to_list() == list(range(55, 171))
 
 
 @pytest.mark.parametrize("streaming", [True, "auto"])

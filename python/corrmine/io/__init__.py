@@ -15,7 +15,7 @@ from ._arff import read_arff
 from ._delimited import read_delimited
 from ._excel import read_excel
 from ._options import Options, unshield
-from ._source import Source
+from ._source import Source, reading
 from ._typed import read_columnar, read_folder, read_json
 
 __all__ = ["File", "ReadWarning", "as_frame", "read"]
@@ -57,7 +57,7 @@ def read(
     Parameters
     ----------
     path
-        A path, ``"-"`` for standard input, or an open file. A folder is one of Parquet files.
+        A path, ``"-"`` for standard input, or an open file. A folder must hold Parquet files.
     na_values
         More values that mean missing, such as ``-999``; a dict gives them column by column.
     text_columns
@@ -116,22 +116,16 @@ def as_frame(data: Table, needed: Needed = None) -> pl.DataFrame:
 
 def _read(path: object, options: Options) -> pl.DataFrame:
     require_polars()
-    if isinstance(path, str | os.PathLike) and os.path.isdir(os.path.expanduser(path)):
-        with one_interrupt():
-            return read_folder(path, options)
-    source = Source(path, options)
-    try:
-        if source.format != "excel" and options.sheet is not None:
-            raise InputError("It is not a workbook, so it has no sheet to choose.")
-        with one_interrupt():
-            frame = _READERS.get(source.format, read_columnar)(source, options)
-        if frame.is_empty():
-            raise InputError("It has no rows of data.")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {source.name}. It may be damaged: {cause}") from None
-    except InputError as error:
-        raise type(error)(f"Cannot read {source.name}. {error}") from None
+    with one_interrupt():
+        if isinstance(path, str | os.PathLike) and os.path.isdir(os.path.expanduser(path)):
+            frame = read_folder(path, options)
+        else:
+            with reading((source := Source(path, options)).name):
+                if source.format != "excel" and options.sheet is not None:
+                    raise InputError("It is not a workbook, so it has no sheet to choose.")
+                frame = _READERS.get(source.format, read_columnar)(source, options)
+                if frame.is_empty():
+                    raise InputError("It has no rows of data.")
     if (names := [unshield(name) for name in frame.columns]) != frame.columns:
         frame.columns = names
     for name in options.named_columns:

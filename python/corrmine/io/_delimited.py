@@ -97,7 +97,7 @@ class _Text:
 
     def parse(self, source: Source) -> pl.DataFrame | None:
         """The table, or None if the content is too irregular for Polars."""
-        separator, data = self.separator, source.view()
+        separator, data = self.separator, source.data
         if min(map(len, filter(any, self.sample[:-5])), default=0) >= len(self.names):
             tail = _reader(data[-4096:].decode(errors="ignore").splitlines()[-20:], separator)
             self.layout.short_lines = {row[0] for row in tail if 0 < len(row) < len(self.names)}
@@ -188,7 +188,7 @@ class _Text:
 
 
 def _lines(text: str, skipped: int) -> Iterator[str]:
-    return islice((found[0] for found in re.finditer(r".*\n|.+", text)), min(skipped, 2**62), None)
+    return islice((found[0] for found in re.finditer(r".*\n|.+", text)), skipped, None)
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

@@ -3,11 +3,12 @@
 import datetime as dt
 import io
 import re
-import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
+from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 
@@ -15,9 +16,10 @@ from ..errors import InputError, LimitError, unknown
 from ._cells import PADDING
 from ._layout import SAMPLE_ROWS, Layout
 from ._options import Options
-from ._source import DAMAGED, MAX_CELLS, MAX_UNPACKED, Source
+from ._source import MAX_CELLS, MAX_UNPACKED, Source
 from ._table import make_table
 
+_DAMAGED = SyntaxError, LookupError, OSError, EOFError, ValueError, RuntimeError, zlib.error
 _COMMAS = re.compile(r"(?m)^[^\w\n]*[\d. ]+,\d{1,2}[^\w\n]*$")
 
 
@@ -25,13 +27,14 @@ def read_excel(source: Source, options: Options) -> pl.DataFrame:
     from python_calamine import CalamineError, load_workbook
 
     try:
-        is_ods = "content.xml" in _checked_members(source)
-        book = load_workbook(io.BytesIO(source.read()))
-        sheet, rows = _choose_sheet(book, options, load_merged_cells=not is_ods)
-        merges = _open_document(source, sheet.name, rows) if is_ods else sheet.merged_cell_ranges
+        data = source.data[:]
+        archive = ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        ods = archive if archive and "content.xml" in _checked_members(archive) else None
+        sheet, rows = _choose_sheet(load_workbook(io.BytesIO(data)), options, not ods)
+        merges = _open_document(ods, sheet.name, rows) if ods else sheet.merged_cell_ranges
     except InputError:
         raise
-    except (CalamineError, SyntaxError, KeyError, IndexError, *DAMAGED) as error:
+    except (CalamineError, BadZipFile, *_DAMAGED) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"It is damaged, has a password, or is no workbook: {cause}") from error
     # One stray cell far to the right brings thousands of empty columns.
@@ -54,7 +57,7 @@ def read_excel(source: Source, options: Options) -> pl.DataFrame:
     return make_table(grid.slice(layout.start), layout, options, ";" if mark == "," else ",")
 
 
-def _choose_sheet(book: Any, options: Options, **how: bool) -> tuple[Any, list[list[Any]]]:
+def _choose_sheet(book: Any, options: Options, merges: bool) -> tuple[Any, list[list[Any]]]:
     """The sheet that was asked for, or the first with a column of nine numbers, or the largest."""
     names = book.sheet_names
     shown = [tab.name for tab in book.sheets_metadata if str(tab.visible).endswith("Visible")]
@@ -66,7 +69,7 @@ def _choose_sheet(book: Any, options: Options, **how: bool) -> tuple[Any, list[l
     if not shown:
         raise InputError("It has no visible sheet. Name one with sheet= (--sheet).")
     found = []
-    for sheet in (book.get_sheet_by_name(name, **how) for name in shown):
+    for sheet in (book.get_sheet_by_name(name, load_merged_cells=merges) for name in shown):
         found.append((sheet, rows := sheet.to_python(skip_empty_area=False)))
         columns = zip(*rows[:SAMPLE_ROWS], strict=True)
         numbers = (sum(bool(re.fullmatch(r"\W?[\d.,]+", str(c))) for c in own) for own in columns)
@@ -96,31 +99,27 @@ def _spelled(cells: list[Any], mark: str, options: Options) -> pl.Series:
     return text.fill_null(pl.Series(others, dtype=pl.String))
 
 
-def _checked_members(source: Source) -> list[str]:
+def _checked_members(archive: ZipFile) -> list[str]:
     """The files in a workbook. A sheet whose grid would not fit in memory is refused."""
-    if source.read(2) != b"PK":
-        return []
-    with source.stream() as stream, zipfile.ZipFile(stream) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-            raise LimitError(f"It unpacks to more than {MAX_UNPACKED >> 30} GiB.")
-        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            with archive.open(name) as sheet:
-                stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if stated and _cells(stated) <= MAX_CELLS:
-                continue
-            # The stated range counts cells that are only formatted, which take no memory.
-            if _cells(re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(name))) > MAX_CELLS:
-                raise LimitError(
-                    f"A sheet spans more than {MAX_CELLS:,} cells. "
-                    "Delete any stray cells far from the table."
-                )
-        return archive.namelist()
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+        raise LimitError(f"It unpacks to more than {MAX_UNPACKED >> 30} GiB.")
+    for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+        with archive.open(name) as sheet:
+            stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+        if stated and _cells(stated) <= MAX_CELLS:
+            continue
+        # The stated range counts cells that are only formatted, which take no memory.
+        if _cells(re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(name))) > MAX_CELLS:
+            raise LimitError(
+                f"A sheet spans more than {MAX_CELLS:,} cells. "
+                "Delete any stray cells far from the table."
+            )
+    return archive.namelist()
 
 
-def _open_document(source: Source, sheet: str, rows: list[list[Any]]) -> list[Any]:
+def _open_document(archive: ZipFile, sheet: str, rows: list[list[Any]]) -> list[Any]:
     """The corners of the merged cells of an ods sheet, whose times are put in ``rows``."""
-    with source.stream() as stream, zipfile.ZipFile(stream) as archive:
-        parts = [archive.read(n) for n in ("content.xml", "styles.xml") if n in archive.namelist()]
+    parts = [archive.read(n) for n in ("content.xml", "styles.xml") if n in archive.namelist()]
     if not re.search(rb"time-value|-spanned", parts[0]):
         return []
     book = [fromstring(part) for part in parts]

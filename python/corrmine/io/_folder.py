@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -11,18 +10,15 @@ from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
+import polars.selectors as cs
 
 from ..errors import InputError, InputTypeError
 from ..tables import col, needs_arrow, to_polars
+from ._numbers import plain
+from ._source import reading
 
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
-_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-_KEYS: dict[str, Any] = {
-    r"-?(0|[1-9]\d{0,17})": pl.Int64,
-    r"-?(0|[1-9]\d*)(\.\d+)?": pl.Float64,
-    r"\d{4}-\d\d-\d\d": pl.Date,
-}
-"""What all values of a partition column must look like to be of a type. 007 stays text."""
+UNNAMED_INDEX = r"^(__index_level_\d+__|__null_dask_index__)$"
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,10 @@ class Folder:
         self.files: list[ParquetFile] = []
         self._schemas: dict[Path, Mapping[str, pl.DataType]] = {}
         for place, own in enumerate(paths):
-            with reading(own), pq.ParquetFile(own) as file:
+            with (
+                reading(repr(str(own)), "It may be damaged, or no Parquet file"),
+                pq.ParquetFile(own) as file,
+            ):
                 if not file.metadata.num_rows:
                     continue
                 sizes = (file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))
@@ -94,7 +93,7 @@ class Folder:
         types: dict[str, pl.DataType] = {}
         for schema in self._schemas.values():
             types |= {n: t for n, t in schema.items() if types.get(n, pl.Null) == pl.Null}
-        return pl.LazyFrame(schema={n: t for n, t in types.items() if not _INDEX.fullmatch(n)})
+        return pl.LazyFrame(schema=types).drop(cs.matches(UNNAMED_INDEX))
 
     def schema(self, names: Sequence[str]) -> dict[str, pl.DataType]:
         """For each of these columns, a type that holds its values in every file."""
@@ -122,7 +121,7 @@ class Folder:
         schema = self.schema(names)
         frames = []
         for file in self.files:
-            with reading(file.path):
+            with reading(repr(str(file.path))):
                 frames.append(file.scan(schema, range(len(file.bounds) - 1)).collect())
         return pl.concat(frames, rechunk=True)
 
@@ -140,21 +139,6 @@ def joint_type(first: pl.DataType, second: pl.DataType) -> pl.DataType | None:
         return None
     frames = [pl.DataFrame(schema={"": dtype}) for dtype in both]
     return pl.concat(frames, how="vertical_relaxed").dtypes[0]
-
-
-@contextmanager
-def reading(file: Path) -> Iterator[None]:
-    """Names the file in what goes wrong with it."""
-    import pyarrow as pa
-
-    failures = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException, OSError
-    try:
-        yield
-    except failures as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"Cannot read {str(file)!r}. It may be damaged, or no Parquet file: {cause}"
-        ) from None
 
 
 def _scan(file: Path, index: str | None = None) -> pl.LazyFrame:
@@ -182,14 +166,16 @@ def _keys(files: Sequence[Path], root: Path) -> pl.DataFrame:
         }
         for steps in (file.relative_to(root).parts for file in files)
     ]
-    columns = {}
-    for name in dict.fromkeys(name for record in records for name in record):
-        text = pl.Series([record.get(name) for record in records], dtype=pl.String)
-        columns[name] = text
-        if text.str.to_lowercase().is_in(["true", "false"]).all():
-            columns[name] = text.str.to_lowercase() == "true"
-        for pattern, dtype in reversed(_KEYS.items()):
-            if text.str.contains(f"^(?:{pattern})$").all():
-                typed = text.str.to_date("%F", strict=False) if dtype == pl.Date else text
-                columns[name] = typed.cast(dtype)
-    return pl.DataFrame(columns)
+    names = dict.fromkeys(name for record in records for name in record)
+    texts = {name: pl.Series([row.get(name) for row in records], dtype=pl.String) for name in names}
+    return pl.DataFrame({name: _typed(text) for name, text in texts.items()})
+
+
+def _typed(text: pl.Series) -> pl.Series:
+    """In the first type that spells each value as it was written. So 007 and 1.10 stay text."""
+    if (lower := text.str.to_lowercase()).is_in(["true", "false"]).all():
+        return lower == "true"
+    for typed in (plain(text), text.str.to_date("%F", strict=False)):
+        if typed.cast(pl.String).str.strip_suffix(".0").equals(text.str.strip_suffix(".0")):
+            return typed
+    return text

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 
 import polars as pl
 
+from .._checks import choice, whole
 from .._words import count
 from ..errors import InputError, unknown
 from ..tables import Needed
@@ -41,13 +41,11 @@ class Options:
                 raise InputError(
                     f"separator must be one character, 'tab' or 'space'; got {mark!r}."
                 )
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}.")
-        if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise unknown("date_order", self.date_order, ("dmy", "mdy", "ymd"))
-        for name, rows in (("skip_rows", self.skip_rows), ("skip_footer", self.skip_footer)):
-            if rows is not None and (not isinstance(rows, Integral) or rows < 0):
-                raise InputError(f"{name} must be a whole number from 0 up; got {rows!r}.")
+        for name, choices in (("decimal", (".", ",")), ("date_order", ("dmy", "mdy", "ymd"))):
+            if (value := getattr(self, name)) is not None:
+                choice(name, value, choices)
+        for name in ("skip_rows", "skip_footer"):
+            whole(name, getattr(self, name) or 0, 0)
         try:
             "".encode("utf-8" if self.encoding is None else self.encoding)
         except LookupError, TypeError, ValueError:

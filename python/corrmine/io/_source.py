@@ -1,21 +1,21 @@
 """From a path or a stream to bytes, their format and their text."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import os
 import re
 import sys
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cached_property
-from lzma import LZMAError
+from importlib import import_module
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from ..errors import InputError, InputTypeError, LimitError
 from ._options import Options
@@ -26,7 +26,7 @@ MAX_CELLS = 500_000_000
 
 HEAD = 1 << 18
 _JSON = r'(?:(?:```|//|#)[^\r\n]*+\s*+)*+(\[\s*)?\{\s*("(?:[^"\\\n]|\\.)*+"\s*:|\})'
-_PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+_PACKED = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma", rb"\(\xb5/\xfd": "zstd"}
 _MAGIC = {
     rb"PAR1[\0-\x1f]": "parquet",
     rb"ARROW1\0": "arrow",
@@ -35,11 +35,27 @@ _MAGIC = {
 }
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252"]
 _ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-DAMAGED = OSError, EOFError, ValueError, RuntimeError, zlib.error, LZMAError, zipfile.BadZipFile
+
+
+@contextmanager
+def reading(name: str, advice: str = "It may be damaged") -> Iterator[None]:
+    """Names the file in what goes wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"Cannot read {name}. {error}") from None
+    except (
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+        getattr(sys.modules.get("pyarrow"), "ArrowException", OSError),
+        OSError,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"Cannot read {name}. {advice}: {cause}") from None
 
 
 class Source:
-    """A file's content, unpacked. A plain file stays on disk, for Polars to map."""
+    """A file's ``data``, unpacked. Polars takes it as ``content``, which is a plain file's path."""
 
     def __init__(self, path: Any, options: Options) -> None:
         self._encoding, self._notes = options.encoding, options.notes
@@ -53,15 +69,17 @@ class Source:
             raise InputTypeError(f"Expected a path or an open file; got {type(path).__name__}.")
         try:
             self.content: Path | bytes = self._open(path)
-            self._unpack()
+            self.data = _mapped(self.content) if isinstance(self.content, Path) else self.content
+            if packed := self._packed():
+                self.content = self.data = self._drain(packed)
         except FileNotFoundError:
             names = [file.name for file in Path(path).parent.glob("*")]
             near = get_close_matches(Path(path).name, names, 1, 0.8)
             hint = f" Did you mean {near[0]!r}?" if near else ""
             raise InputError(f"There is no file {self.name}.{hint}") from None
-        except LimitError:
+        except LimitError, MemoryError:
             raise
-        except DAMAGED as error:
+        except Exception as error:  # Each decompressor has errors of its own.
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot read {self.name}: {cause}.") from error
 
@@ -79,19 +97,19 @@ class Source:
             self._encoding, data = "utf-8", data.encode()
         return bytes(data)
 
-    def _unpack(self) -> None:
-        start = self.read(8)
-        with self.stream() as packed:
-            for magic, module in _PACKED.items():
-                if re.match(magic, start):
-                    self.content = self._drain(module.open(packed))
-            if start.startswith(b"PK\x03\x04"):
-                archive = zipfile.ZipFile(packed)
-                names = [n for n in archive.namelist() if not re.search("/$|^__MACOSX", n)]
-                if len(names) == 1:
-                    self.content = self._drain(archive.open(names[0]))
-                elif not {"[Content_Types].xml", "mimetype"} & set(names):
-                    raise OSError(f"it holds {len(names)} files; unpack the one to read")
+    def _packed(self) -> Any:
+        """A stream of the file that this one holds, if it is compressed."""
+        for magic, name in _PACKED.items():
+            if re.match(magic, self.data):  # Python may be built without some of these.
+                return import_module(f"compression.{name}").open(io.BytesIO(self.data))
+        if re.match(rb"PK\x03\x04", self.data):
+            archive = zipfile.ZipFile(io.BytesIO(self.data))
+            names = [n for n in archive.namelist() if not re.search("/$|^__MACOSX", n)]
+            if len(names) == 1:
+                return archive.open(names[0])
+            if not {"[Content_Types].xml", "mimetype"} & set(names):
+                raise OSError(f"it holds {len(names)} files; unpack the one to read")
+        return None
 
     def _drain(self, stream: Any) -> bytes:
         whole = io.BytesIO()
@@ -104,31 +122,14 @@ class Source:
                     )
         return whole.getvalue()
 
-    def stream(self) -> io.BufferedIOBase:
-        """The content, open for reading."""
-        content = self.content
-        return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
-
-    def read(self, size: int = -1) -> bytes:
-        """The content, or its first ``size`` bytes."""
-        with self.stream() as stream:
-            return stream.read(size)
-
-    def view(self) -> bytes | mmap:
-        """The content, without a copy."""
-        if isinstance(self.content, bytes):
-            return self.content
-        with self.content.open("rb") as file:
-            return mmap(file.fileno(), 0, access=ACCESS_READ)
-
     @cached_property
     def format(self) -> str:
         """The format, which the content tells: an extension is too often wrong or absent."""
         for magic, name in _MAGIC.items():
-            if re.match(magic, self.read(8)):
+            if re.match(magic, self.data):
                 return name
         size = HEAD
-        while len(head := self.read(size)) == size and len(head.splitlines()) <= 40:
+        while len(head := self.data[:size]) == size and len(head.splitlines()) <= 40:
             size *= 4
         head = head[: head.rfind(b"\n") + 1] or head if len(head) == size else head
         encoding = self._encoding or _detect(head)
@@ -144,13 +145,13 @@ class Source:
         ):
             raise InputError(
                 "It is not CSV, Excel, Parquet, Arrow IPC, JSON Lines or ARFF, plain or packed "
-                "with gzip, bzip2, xz or zip."
+                "with gzip, bzip2, xz, zstd or zip."
             )
         return "text"
 
     def text(self) -> str:
         """The content as text, with ``\\n`` for every kind of line end."""
-        data = self.read()
+        data = self.data[:]
         encoding = self._encoding or _detect(data)
         advice = "name its encoding with encoding= (--encoding)."
         try:
@@ -165,6 +166,11 @@ class Source:
                 f"is garbled, {advice}"
             )
         return re.sub("\r\r?\n|\r", "\n", text) if "\r" in text else text
+
+
+def _mapped(path: Path) -> bytes | mmap:
+    with path.open("rb") as file:
+        return mmap(file.fileno(), 0, access=ACCESS_READ) if path.stat().st_size else file.read()
 
 
 def _detect(data: bytes) -> str:

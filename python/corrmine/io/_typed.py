@@ -1,6 +1,5 @@
 """Formats that state their own types: Parquet, Arrow IPC and JSON."""
 
-import io
 import json
 import re
 from typing import Any
@@ -9,10 +8,10 @@ import polars as pl
 import polars.selectors as cs
 
 from ..errors import InputError, LimitError
-from ..tables import get_column, needs_arrow, only_needed, to_polars, unique_names
+from ..tables import needs_arrow, only_needed, to_polars, unique_names
 from ._cells import type_columns, without_sentinels
-from ._folder import Folder
-from ._options import Options, shield, unshield
+from ._folder import UNNAMED_INDEX, Folder
+from ._options import Options, shield
 from ._source import MAX_CELLS, Source
 from ._table import without_blank_rows
 
@@ -33,24 +32,17 @@ def read_columnar(source: Source, options: Options) -> pl.DataFrame:
             else:
                 frame = _scan(source, needed)
             index = (schema.pandas_metadata or {}).get("index_columns", ())
-            for name in (n for n in index if n in frame.columns and not n.startswith("__index_")):
+            for name in (n for n in index if n in frame.columns and not re.match(UNNAMED_INDEX, n)):
                 options.notes.append(f"Column {name!r} was pandas' index, and is read as data.")
         except pa.ArrowNotImplementedError:  # Polars' own 128-bit integers.
             frame = _scan(source, needed)
-        except pa.ArrowException as error:
-            raise OSError(error) from None
-    return _as_asked(frame.drop(cs.matches(r"^__index_level_\d+__$")), options)
+    return _as_asked(frame.drop(cs.matches(UNNAMED_INDEX)), options)
 
 
 def read_folder(path: Any, options: Options) -> pl.DataFrame:
     folder = Folder(path)
     outline = only_needed(folder.outline, [options.needed, options.named_columns])
-    frame = folder.collect(outline.collect_schema().names())
-    for name in options.named_columns:
-        get_column(frame, name)
-    frame = _as_asked(frame, options)
-    frame.columns = list(map(unshield, frame.columns))
-    return frame
+    return _as_asked(folder.collect(outline.collect_schema().names()), options)
 
 
 def _as_asked(frame: pl.DataFrame, options: Options) -> pl.DataFrame:
@@ -71,8 +63,8 @@ def read_json(source: Source, options: Options) -> pl.DataFrame:
     """One object a line, or an array of objects."""
     parse: Any = pl.read_json if source.head.lstrip().startswith("[") else pl.read_ndjson
     try:
-        with source.stream() if source.is_plain else io.BytesIO(source.text().encode()) as stream:
-            frame = parse(stream, infer_schema_length=None)
+        data = source.data[:] if source.is_plain else source.text().encode()
+        frame = parse(data, infer_schema_length=None)
     except pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError:
         text, remarks = source.text(), r"(?m)^(?:```|//|#).*"
         options.left_out(([line] for line in re.findall(remarks, text)), "of comments")

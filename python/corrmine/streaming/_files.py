@@ -14,7 +14,8 @@ import polars as pl
 
 from .._cluster import cluster_cores
 from .._runtime import Report, active_client
-from ..io._folder import Folder, ParquetFile, reading
+from ..io._folder import Folder, ParquetFile
+from ..io._source import reading
 from ._sources import BATCH_ROWS, Rows, Source, numbered
 from ._tallies import Pass, Sums, merged
 
@@ -75,11 +76,11 @@ class Files(Source):
 
 def _batches(part: Part, work: Pass) -> Rows:
     file, groups, offset = part
-    with reading(file.path):
+    with reading(repr(str(file.path))):
         if (where := work.where) is None:
             frames = file.scan(work.schema, groups).collect_batches(engine="streaming")
             first = offset + file.bounds[groups.start]
-            yield from numbered(_filled(frames), first, part.rows, repr(str(file.path)))
+            yield from numbered(_filled(frames), first, part.rows, "It")
             return
         table = file.scan(work.schema, groups, _INDEX).filter(where)
         for frame in _filled(table.collect_batches(engine="streaming")):
