@@ -6,7 +6,10 @@ from collections.abc import Sequence
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
-def listing(names: list[str]) -> str:
+def listing(names: list[str], most: int | None = None, others: str = "more") -> str:
+    """With more than ``most`` names, the last item counts those that are left out."""
+    if most and len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} {others}"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

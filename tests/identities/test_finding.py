@@ -141,10 +141,11 @@ def test_a_threshold_is_fitted_to_every_row():
 
 def test_a_share_is_stated_of_the_total_where_there_is_one():
     juice = data("ISLR", "OJ")[["PriceCH", "DiscCH", "SalePriceCH", "PctDiscCH"]]
-    assert list(cm.identities(juice)) == [
-        "PriceCH = DiscCH + SalePriceCH",
-        "PctDiscCH = DiscCH / PriceCH",
-    ]
+    for seed in range(4):
+        assert list(cm.identities(juice.sample(frac=0.9, random_state=seed))) == [
+            "PriceCH = DiscCH + SalePriceCH",
+            "PctDiscCH = DiscCH / PriceCH",
+        ]
 
 
 def test_eight_rows_can_prove_a_sum():

@@ -62,7 +62,7 @@ GAPPED = {
     "nullable": pd.Series(HOLED, dtype="Int64") + 2**62,
     "arrow-backed": pd.Series(HOLED, dtype="int64[pyarrow]"),
     "objects": pd.Series([pd.NA if v is None else v + 2**70 for v in HOLED]),
-    "nat": np.where(GAP, np.datetime64("NaT"), NANOS.astype("M8[ns]")),
+    "nat": np.where(GAP, np.datetime64("NaT", "ns"), NANOS.astype("M8[ns]")),
     "categories": pd.Categorical.from_codes(np.where(GAP, -1, X), WORDS, ordered=True),
 }
 

@@ -79,6 +79,7 @@ def test_the_interval_of_a_barely_significant_claim_holds_the_truth():
     for seed in range(120):
         for claim in cm.mine(draw(seed, 2500), TARGETS, "pearson").claims[:1]:
             truth = cm.evaluate(population, TARGETS, claim.expr, "pearson")
+            assert claim.ci_low * claim.ci_high >= 0
             covered.append(claim.ci_low <= truth.corr - truth.corr_complement <= claim.ci_high)
     assert len(covered) >= 25
     assert covered.count(False) <= stats.binom.ppf(0.995, len(covered), 0.05)
@@ -91,3 +92,13 @@ def test_a_long_table_shows_the_condition_that_its_sample_misses():
     for seed in range(3):
         frame = table(seed, 400_000, lambda t: 0.5 - 0.1 * box(t))
         assert jaccard(frame, cm.mine(frame, TARGETS).claims[0], box(frame)) >= 0.95
+
+
+@pytest.mark.parametrize("rows", [6000, 40_000])
+def test_levels_that_lie_far_apart_are_found_one_by_one(rows):
+    rng = np.random.default_rng(0)
+    level = rng.integers(0, 20, rows)
+    own = targets(rng, np.where(level % 5 == 2, 0.8, 0))
+    frame = pl.DataFrame({"site": level.astype(str), "x": own["x"], "y": own["y"] + 30 * level})
+    found = {claim.description for claim in cm.mine(frame, TARGETS, "pearson").claims}
+    assert found == {f"site = '{site}'" for site in (2, 7, 12, 17)}

@@ -99,12 +99,12 @@ def proposals(
     )
     for block, target, terms in sorted(found, key=lambda proposal: len(proposal[2])):
         weighted = [(plain[target], 1.0), *((space.features[j], -slope) for j, slope in terms)]
-        names = {name for feature, _ in weighted for name in columns_of(feature)}
-        if any(map(names.issuperset, known)):
-            continue
-        if not space.in_logs:
-            yield block, {next(iter(feature)): weight for feature, weight in weighted}
-        elif polynomial := multiplied_out(weighted, sample, blocks[block]):
+        if space.in_logs:
+            polynomial = multiplied_out(weighted, sample, blocks[block])
+        else:
+            polynomial = {next(iter(feature)): weight for feature, weight in weighted}
+        # A factor whose power rounds to 0 has gone by now, and does not count.
+        if polynomial and not any(map(set(columns_of(polynomial)).issuperset, known)):
             yield block, polynomial
 
 

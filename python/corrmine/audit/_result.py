@@ -147,4 +147,4 @@ def named(data: Table) -> Table:
 
 
 def _some(names: list[str]) -> str:
-    return listing(names if len(names) <= 8 else [*names[:6], f"{len(names) - 6:,} more"])
+    return listing(names, most=8)

@@ -74,7 +74,7 @@ class Dependence(Model):
         return self.paired("corr", FRACTION)
 
     def amount(self, value: float) -> str:
-        return f"{value:.2f}"
+        return f"{value:z.2f}"
 
     def views(self, count: int) -> Views:
         measure = Measure(self.method)

@@ -138,5 +138,4 @@ def _driving(drivers: Drivers) -> list[Fields]:
 
 
 def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES + 1
-    return listing([*names[: _MOST_NAMES - 1], f"{more:,} more columns"] if more > 1 else names)
+    return listing(names, _MOST_NAMES, "more columns")

@@ -12,8 +12,8 @@ from ..models._model import Model
 from ..models._sample import Rows, Sample
 from ..rules import Condition, Rule
 from ..tables import get_column
+from ._caution import Caution
 from ._descriptors import Descriptor, descriptor_of
-from ._notes import Caution
 
 _MOST_TARGETS = 12
 """The columns of a scan that are looked at. Rows that depend on each other show it in most."""

@@ -66,9 +66,8 @@ def remarks(result: Findings) -> list[str]:
     if result.n_dropped:
         lines.append(f"Left out {count(result.n_dropped, 'row')} with {result.spec.left_out}.")
     if result.skipped:
-        reasons = [f"{name} ({why})" for name, why in list(result.skipped.items())[:10]]
-        more = f" and {len(result.skipped) - 10:,} more" if len(result.skipped) > 10 else ""
-        lines.append(f"Skipped columns: {', '.join(reasons)}{more}.")
+        reasons = [f"{name} ({why})" for name, why in result.skipped.items()]
+        lines.append(f"Skipped columns: {listing(reasons, most=11)}.")
     return lines + list(result.notes)
 
 

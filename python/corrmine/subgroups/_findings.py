@@ -10,7 +10,7 @@ import polars as pl
 from ..models._columns import Columns, as_table
 from ..models._model import Model
 from ..models._sample import Targets
-from ._notes import Caution
+from ._caution import Caution
 from ._settings import Settings
 from ._subgroup import Subgroup, columns_of, is_claim, is_explained, stands_out
 

@@ -11,8 +11,8 @@ from ..errors import InputError
 from ..models._columns import Fields
 from ..models._model import Model
 from ..models._sample import Mask, Sample, Targets
+from ._caution import Caution
 from ._fitting import by_targets, fit_masks, rows_of
-from ._notes import Caution
 from ._search import Search
 from ._settings import Settings
 from ._significance import ALPHA, replication

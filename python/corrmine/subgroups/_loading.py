@@ -18,10 +18,10 @@ from ..models._model import Model
 from ..models._option import model_of, saved_model
 from ..models._roles import Roles
 from ..rules import Condition, OwnCondition, OwnConditions, UnsavedCondition, expr_of, labelled
+from ._caution import Caution
 from ._driver_table import Drivers
 from ._findings import Findings
 from ._kinds import Cause, Kind
-from ._notes import Caution
 from ._settings import Settings
 from ._storage import FORMAT, SUMMARY, VERSION
 from ._subgroup import Subgroup

@@ -1,31 +1,20 @@
 """What a reader of a result should be told beside its findings."""
 
 from collections.abc import Sequence
-from typing import Self
 
 from .._words import count, listing
 from ..measures import corr
 from ..models._sample import Targets
 from ..tables import stray_word
+from ._caution import Caution
 from ._descriptors import Descriptor
 from ._search import Search
 from ._significance import ALPHA
 from ._subgroup import Subgroup, stands_out
 
+_MOST_NAMES = 8
 _FEW_LEVELS = 20
 """Numbers and a word with at most this many values serve well enough as labels."""
-
-
-class Caution(str):
-    """A note on what could mislead a reader of the answer. A report puts its ``brief`` form beside
-    the answer, and other notes only at the end. Several cautions may share one brief form."""
-
-    brief: str
-
-    def __new__(cls, text: str, brief: str = "") -> Self:
-        caution = super().__new__(cls, text)
-        caution.brief = brief or text
-        return caution
 
 
 def exact_relation(search: Search, targets: Targets) -> Caution | None:
@@ -55,7 +44,7 @@ def copy_notes(copies: Sequence[tuple[str, str, bool]]) -> list[Caution]:
     for name, target, is_barred in copies:
         names, targets = groups.setdefault((first_target[name], is_barred), ({}, {}))
         names[name] = targets[target] = None
-    everyone = listing(list(dict.fromkeys(name for name, _, _ in copies)))
+    everyone = listing(list(dict.fromkeys(name for name, _, _ in copies)), _MOST_NAMES)
     brief = f"Nearly the same as a target, so no fair explanation: {everyone}."
     return [
         Caution(_copy_note(list(names), list(targets), is_barred), brief)
@@ -73,7 +62,7 @@ def _copy_note(names: list[str], targets: list[str], is_barred: bool) -> str:
         else f"Consider excluding {them}"
     )
     return (
-        f"{listing(names)} {are_copies} of the target {' or '.join(targets)}: conditions on "
+        f"{listing(names, _MOST_NAMES)} {are_copies} of the target {' or '.join(targets[:_MOST_NAMES])}: conditions on "
         f"{them} select by the target itself. {advice}."
     )
 

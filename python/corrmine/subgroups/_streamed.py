@@ -21,8 +21,8 @@ from ..streaming._relation import Relation
 from ..streaming._samples import Sampling
 from ..streaming._tallies import Sums, Tally
 from . import _dependence
+from ._caution import Caution
 from ._fitting import fit_masks
-from ._notes import Caution
 from ._settings import Settings
 from ._subgroup import Subgroup
 

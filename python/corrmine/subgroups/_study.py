@@ -15,6 +15,7 @@ from ..models._model import Model
 from ..models._sample import Sample, Targets
 from ..rules import Rule, merge_equalities, readable, text_of
 from . import _correction, _dependence, _notes
+from ._caution import Caution
 from ._copies import near_copies
 from ._descriptors import Choice, Descriptor, prepare
 from ._fitting import by_targets, fields_of, unpack
@@ -93,7 +94,7 @@ class Study:
             if is_barred := bars and not coarse:
                 places.setdefault(target, []).append(place)
             copies.append((descriptors[place].name, target, is_barred))
-        notes = _notes.copy_notes(copies[:_MOST_NOTES]) + _notes.stray_words(descriptors)
+        notes = _notes.copy_notes(copies)[:_MOST_NOTES] + _notes.stray_words(descriptors)
         named = [name for name, why in skipped.items() if why == AN_ID]
         ids = _dependence.usable(frame, [] if model.roles.independent else named, threads)
         columns, idle = [*descriptors, *ids], range(len(descriptors), len(descriptors) + len(ids))
@@ -203,7 +204,7 @@ class Study:
 
     def result(self, answer: Answer, rows: int, pairs: int | None = None) -> Result:
         skips = [
-            _notes.Caution(f"Skipped {' and '.join(t)}: {why}") for t, why in answer.failed.items()
+            Caution(f"Skipped {' and '.join(t)}: {why}") for t, why in answer.failed.items()
         ]
         return Result(
             subgroups=_ranked(answer.subgroups),

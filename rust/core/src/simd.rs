@@ -25,6 +25,9 @@ pub fn level() -> Level {
 ///
 /// It is compiled for the levels that the tests cover. `fearless_simd`'s own macro would add two
 /// for x86 processors without AVX2, which here take the portable code.
+///
+/// The kernel becomes a closure, which reads and writes outer variables through memory. So a hot loop
+/// should work on copies that are made inside it.
 macro_rules! dispatch {
     (|$simd:pat_param| $kernel:expr) => {
         match $crate::simd::level() {
@@ -78,6 +81,10 @@ pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
         }
         ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum() + tail
     })
+}
+
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| a * b)
 }
 
 /// The sum of `term` over `values`.

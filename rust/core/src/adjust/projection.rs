@@ -1,5 +1,6 @@
 //! Weighted least squares by Gram-Schmidt, which takes one term at a time.
 
+use crate::simd::dot;
 use crate::simd::{self, sum_pairs};
 
 /// A part of a sum of squares below this is rounding.
@@ -8,7 +9,7 @@ const ROUNDING: f64 = 1e-20;
 /// Gives `values` the mean 0 and the variance 1, and returns the mean and standard deviation that
 /// they had. Constant values become 0.
 pub fn standardise(values: &mut [f64], shares: &[f64]) -> (f64, f64) {
-    let mean = |values: &[f64]| sum_pairs(values, shares, |value, share| value * share);
+    let mean = |values: &[f64]| dot(values, shares);
     // Bits order as magnitudes do, and whole numbers let the compiler use vectors.
     let widest = simd::dispatch!(|_| {
         values.iter().fold(0, |widest, value| value.abs().to_bits().max(widest))
@@ -82,7 +83,7 @@ impl<'a> Projection<'a> {
 
     /// Turns `values` into their residuals.
     pub fn take_from(&self, values: &mut [f64]) {
-        let mean = sum_pairs(values, self.shares, |value, share| value * share);
+        let mean = dot(values, self.shares);
         apply(values, |value| value - mean);
         if let Some((labels, totals)) = &self.labels {
             let mut means = vec![0.0; totals.len()];
@@ -114,7 +115,7 @@ impl<'a> Projection<'a> {
         let weighted: Vec<f64> =
             values.iter().zip(self.shares).map(|(v, share)| v * share).collect();
         for column in &self.columns[first..] {
-            let along = sum_pairs(column, &weighted, |a, b| a * b);
+            let along = dot(column, &weighted);
             simd::dispatch!(|_| {
                 values.iter_mut().zip(column).for_each(|(value, unit)| *value -= along * unit);
             });

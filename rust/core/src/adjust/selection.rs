@@ -3,6 +3,7 @@
 use super::terms::{self, Factor, Term};
 use super::{Basis, MOST_TERMS, Projection, standardise};
 use crate::data::{Coded, Covariate};
+use crate::simd::dot;
 use crate::simd::sum_pairs;
 use crate::{Job, Result};
 
@@ -123,7 +124,7 @@ impl Histogram {
                 }
             }
             for b in second {
-                let along = sum_pairs(b, &sums, |b, sum| b * sum);
+                let along = dot(b, &sums);
                 best = best.max(along * along / sum_pairs(b, &squares, |b, square| b * b * square));
             }
         }
@@ -155,8 +156,7 @@ impl Histogram {
                 |means: &Vec<f64>| means.iter().zip(&self.shares).map(|(m, s)| m * s).collect();
             let sums: Vec<Vec<f64>> = self.means.iter().map(weigh).collect();
             let gain = |candidate: &Vec<f64>| {
-                let along =
-                    sums.iter().map(|sums| sum_pairs(candidate, sums, |a, b| a * b).powi(2));
+                let along = sums.iter().map(|sums| dot(candidate, sums).powi(2));
                 along.fold(0.0, f64::max) / projection.mean_square(candidate).max(1e-9)
             };
             let best = candidates.iter().map(gain).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));

@@ -3,7 +3,8 @@
 
 use super::dbscan::{Neighbourhood, cluster};
 use super::tree::{Node, Tree};
-use super::{NOISE, Quadratic, Table, quantile};
+use super::{NOISE, Quadratic, Table};
+use crate::rank::quantile;
 use crate::{Job, Result};
 
 pub struct Settings {

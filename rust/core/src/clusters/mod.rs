@@ -24,12 +24,6 @@ pub use table::Table;
 /// The label of a row that is in no cluster.
 pub const NOISE: i32 = -1;
 
-/// The value that a share `share` of `values` lies at or below; zero if there are none.
-fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    *values.select_nth_unstable_by((last as f64 * share).round() as usize, f64::total_cmp).1
-}
-
 type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 
 /// At most `most` of `0..count`, drawn without replacement, in ascending order.

@@ -334,21 +334,27 @@ impl Descriptor<'_> {
     ) {
         let (start, width) = (range.start, range.end - range.start);
         let mixed = mixed.unwrap_or(u16::MAX);
+        let mut doubtful = vec![0; words.len()];
         simd::dispatch!(|s| {
-            let blocks = self.coded.codes.as_chunks::<64>().0;
-            for (index, (word, codes)) in words.iter_mut().zip(blocks).enumerate() {
-                let (mut inside, mut doubtful) = (0, 0);
+            let (blocks, start, width, mixed) =
+                (self.coded.codes.as_chunks::<64>().0, start, width, mixed);
+            for ((word, doubtful), codes) in words.iter_mut().zip(&mut doubtful).zip(blocks) {
+                let mut inside = 0;
                 for half in [0, 32] {
                     let codes = u16x32::from_slice(s, &codes[half..half + 32]);
                     inside |= (codes - start).simd_lt(width).to_bitmask() << half;
-                    doubtful |= codes.simd_eq(mixed).to_bitmask() << half;
-                }
-                for bit in bits(*word & doubtful, 0) {
-                    inside &= !(u64::from(!holds(self.values[index * 64 + bit])) << bit);
+                    *doubtful |= codes.simd_eq(mixed).to_bitmask() << half;
                 }
                 *word &= inside;
+                *doubtful &= *word;
             }
         });
+        // With no branch between them, the reads of these rows' values all wait for memory at once.
+        let mut rows = Vec::new();
+        doubtful.iter().enumerate().for_each(|(index, &word)| rows.extend(bits(word, 64 * index)));
+        for row in rows {
+            words[row / 64] &= !(u64::from(!holds(self.values[row])) << (row % 64));
+        }
     }
 
     /// Those of `rows` whose code is in `range`.

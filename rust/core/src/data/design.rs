@@ -27,12 +27,15 @@ impl Clusters {
     }
 }
 
+/// A few numbers for each of the rows in one word of a cover.
+type Numbers<const N: usize> = [[f64; 64]; N];
+
 /// For each of several sets of clusters, each cluster's sums of a few numbers over its part of
 /// `rows`. `fill(index, word, block)` gives the numbers of the rows in each word that has any.
 pub fn sums_by_cluster<const N: usize>(
     sets: &[Clusters],
     rows: &Cover,
-    fill: &mut dyn FnMut(usize, u64, &mut [[f64; 64]; N]),
+    fill: &mut dyn FnMut(usize, u64, &mut Numbers<N>),
 ) -> Vec<Vec<[f64; N]>> {
     let mut sums = Vec::from_iter(sets.iter().map(|set| vec![[0.0; N]; set.count]));
     let sets = Vec::from_iter(sets.iter().map(|set| Blocks::new(&set.of)));
@@ -49,12 +52,7 @@ pub fn sums_by_cluster<const N: usize>(
 }
 
 #[inline(always)]
-fn add_block<const N: usize>(
-    sums: &mut [[f64; N]],
-    of: &[u32; 64],
-    word: u64,
-    block: &[[f64; 64]; N],
-) {
+fn add_block<const N: usize>(sums: &mut [[f64; N]], of: &[u32; 64], word: u64, block: &Numbers<N>) {
     // A stretch of one cluster is summed in vectors, or each row would wait on the one before.
     if of[0] == of[63] && of.iter().fold(0, |odd, own| odd | (own ^ of[0])) == 0 {
         for (sum, numbers) in sums[of[0] as usize].iter_mut().zip(block) {

@@ -7,6 +7,7 @@ use super::signal::{Signal, standard};
 use crate::data::descriptor::Kind;
 use crate::data::{Clusters, Table};
 use crate::rank::Levels;
+use crate::simd::dot;
 use crate::simd::{self, sum, sum_pairs};
 use crate::{Job, Result};
 
@@ -150,10 +151,10 @@ impl Lineup {
 
     /// Takes a straight trend along the order out of the `sums`.
     fn detrend(&self, sums: &mut [f64]) {
-        let [mut rows, mut at, mut squares, mut total, mut products] = [0.0f64; 5];
         simd::dispatch!(|_| {
-            for ((size, sum), place) in self.sizes.iter().zip(&*sums).zip(0i32..) {
-                let place = f64::from(place);
+            let [mut rows, mut at, mut squares, mut total, mut products] = [0.0f64; 5];
+            for (place, (size, sum)) in self.sizes.iter().zip(&*sums).enumerate() {
+                let place = f64::from(place as i32);
                 (rows, at) = (rows.algebraic_add(*size), at.algebraic_add(size * place));
                 squares = squares.algebraic_add(size * place * place);
                 (total, products) =
@@ -161,8 +162,8 @@ impl Lineup {
             }
             let slope = (products - at * total / rows) / (squares - at * at / rows).max(1.0);
             let (mean, centre) = (total / rows, at / rows);
-            for ((size, sum), place) in self.sizes.iter().zip(sums).zip(0i32..) {
-                *sum -= size * (mean + slope * (f64::from(place) - centre));
+            for (place, (size, sum)) in self.sizes.iter().zip(sums).enumerate() {
+                *sum -= size * (mean + slope * (f64::from(place as i32) - centre));
             }
         });
     }
@@ -173,9 +174,12 @@ impl Lineup {
         if pairs == 0.0 {
             return 0.0;
         }
-        let mut squares = 0.0f64;
-        simd::dispatch!(|_| for (score, &place) in scores.iter().zip(&self.places) {
-            squares = squares.algebraic_add(if place == NOWHERE { 0.0 } else { score * score });
+        let squares = simd::dispatch!(|_| {
+            let mut squares = 0.0f64;
+            for (score, &place) in scores.iter().zip(&self.places) {
+                squares = squares.algebraic_add(f64::from(place != NOWHERE) * score * score);
+            }
+            squares
         });
         let correlation = (sum(sums, |sum| sum * sum) - squares) / pairs;
         if correlation > 3.0 * (2.0 / pairs).sqrt() { correlation.min(1.0) } else { 0.0 }
@@ -204,9 +208,7 @@ impl Lineup {
         let of_ties = effect;
 
         let noise = (count as f64).sqrt().recip();
-        let lagged = |values: &[f64], lag: usize| {
-            sum_pairs(&values[lag..], &values[..count - lag], |a, b| a * b)
-        };
+        let lagged = |values: &[f64], lag: usize| dot(&values[lag..], &values[..count - lag]);
         let is_rough = |sums: &Vec<f64>| {
             let step = |lag: usize| {
                 sum_pairs(&sums[lag..], &sums[..count - lag], |a, b| (a - b).powi(2))

@@ -2,9 +2,10 @@
 
 use super::Order;
 use super::runs::{Runs, known_codes, quantiles};
-use super::signal::{Signal, median};
+use super::signal::Signal;
 use crate::data::descriptor::Kind;
 use crate::data::{Coded, Table};
+use crate::rank::quantile;
 use crate::{Job, Result};
 
 /// Fewer values than this are categories to be compared, such as regions, and not a sample of units.
@@ -53,7 +54,8 @@ impl Suspect {
     ) -> Self {
         let may_be_walks = variances.len() > 1 && !matches!(order, Order::Pair(..));
         let resemblance = |parts: Vec<[f64; 2]>| {
-            let of = |f: fn(&[f64; 2]) -> f64| median(&mut parts.iter().map(f).collect::<Vec<_>>());
+            let of =
+                |f: fn(&[f64; 2]) -> f64| quantile(&mut Vec::from_iter(parts.iter().map(f)), 0.5);
             let resemblance = of(|[near, far]| (1.0 - near / far).max(-1.0));
             let is_large = of(|[near, far]| far - near) >= least;
             if is_large || (may_be_walks && resemblance > WALK) { resemblance } else { 0.0 }

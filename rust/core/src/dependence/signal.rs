@@ -1,6 +1,6 @@
 //! A target on a bounded scale, so that a few wild values cannot hide or fake a resemblance.
 
-use crate::rank::spread_rows;
+use crate::rank::{quantile, spread_rows};
 use crate::simd;
 
 /// The rows from which the scale is taken.
@@ -14,23 +14,15 @@ pub struct Signal<'a> {
     scale: f64,
 }
 
-pub fn median(values: &mut [f64]) -> f64 {
-    if values.is_empty() {
-        0.0
-    } else {
-        *values.select_nth_unstable_by((values.len() - 1) / 2, f64::total_cmp).1
-    }
-}
-
 impl<'a> Signal<'a> {
     pub fn new(values: &'a [f64]) -> Self {
         let rows = || spread_rows(values.len(), SAMPLE.min(values.len()));
         let mut sample: Vec<f64> =
             rows().map(|row| values[row]).filter(|v| v.is_finite()).collect();
-        let centre = median(&mut sample);
+        let centre = quantile(&mut sample, 0.5);
         sample.iter_mut().for_each(|value| *value = (*value - centre).abs());
         sample.retain(|&distance| distance > 0.0);
-        let width = (2.0 * median(&mut sample)).max(f64::MIN_POSITIVE);
+        let width = (2.0 * quantile(&mut sample, 0.5)).max(f64::MIN_POSITIVE);
         let raw = Self { values, centre, width, mean: 0.0, scale: 1.0 };
         let count = rows().count() as f64;
         let mean = rows().map(|row| raw.at(row)).sum::<f64>() / count;

@@ -103,11 +103,17 @@ impl<'a> Layout<'a> {
     pub fn new(rows: &[&'a Cover], design: &'a Design) -> Self {
         let mut sets = Vec::from_iter(design.clusters.iter().map(|_| Vec::new()));
         for side in rows.iter().take_while(|_| !design.clusters.is_empty()) {
-            let weights = design.weights.as_deref().map(Blocks::new);
-            let sums = sums_by_cluster(&design.clusters, side, &mut |index, _, block| {
-                let own = weights.as_ref().map_or(&[1.0; 64], |weights| weights.at(index));
-                *block = [*own, own.map(|weight| weight * weight)];
-            });
+            let sums: Vec<Vec<[f64; 2]>> = match design.weights.as_deref().map(Blocks::new) {
+                Some(weights) => sums_by_cluster(&design.clusters, side, &mut |index, _, block| {
+                    *block = [*weights.at(index), weights.at(index).map(|weight| weight * weight)];
+                }),
+                None => {
+                    let sizes = sums_by_cluster(&design.clusters, side, &mut |_, _, [block]| {
+                        block.fill(1.0)
+                    });
+                    sizes.iter().map(|set| set.iter().map(|&[size]| [size; 2]).collect()).collect()
+                }
+            };
             let weight = design.total_weight(side);
             sets.iter_mut().zip(sums).for_each(|(set, sums)| set.push(Spread::of(&sums, weight)));
         }

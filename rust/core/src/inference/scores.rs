@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::Scores;
 use super::tails::normal_quantile;
-use crate::rank::Levels;
+use crate::rank::{Levels, quantile};
 
 /// Van der Waerden's scores: the normal quantile of each midrank. On them, a shift of a group's
 /// mean stays about a shift, and a rank correlation is about Pearson's.
@@ -41,10 +41,7 @@ pub fn normal_scores(levels: &Levels) -> Scores {
 pub fn standard_scores(values: &[f64]) -> Scores {
     /// A wilder value counts as this many units: its fourth power must leave digits for the rest.
     const WILDEST: f64 = 1e3;
-    let median = |mut values: Vec<f64>| {
-        let middle = values.len() / 2;
-        (middle < values.len()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
-    };
+    let median = |mut values: Vec<f64>| (!values.is_empty()).then(|| quantile(&mut values, 0.5));
     let some = values.iter().copied().step_by(values.len() / 1000 + 1);
     let centre = median(some.clone().collect()).unwrap_or_default();
     // Halves, as the difference of two huge values can overflow.

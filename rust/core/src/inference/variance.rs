@@ -3,7 +3,8 @@
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use crate::data::bits;
-use crate::simd::{sum, sum_pairs};
+use crate::simd::dot;
+use crate::simd::sum;
 
 /// One number that a model estimates on a set of rows.
 #[derive(Clone, Debug)]
@@ -33,7 +34,7 @@ impl Estimate {
 
     /// The mean of values that have these `shares` of the weight.
     pub fn weighted_mean(mut values: Vec<f64>, shares: &[f64]) -> Self {
-        let mean = sum_pairs(&values, shares, |value, share| value * share);
+        let mean = dot(&values, shares);
         for (value, share) in values.iter_mut().zip(shares) {
             *value = (*value - mean) * share / (1.0 - share);
         }

@@ -9,7 +9,7 @@ use crate::inference::ratio::leave_one_out;
 use crate::inference::{Estimate, Estimated, Variance};
 use crate::rank::{Levels, inversions, spread_rows, take_next};
 use crate::runtime::reserve;
-use crate::simd::sum_pairs;
+use crate::simd::dot;
 use crate::{Job, Result};
 
 /// A rank's influence is bounded, so this many rows give a standard error to about 1%.
@@ -53,7 +53,7 @@ fn spearman(x: &Levels, y: &Levels) -> Estimate {
     let [a, b] = [x, y].map(|side| {
         Vec::from_iter(side.dense.iter().map(|&level| side.centred_rank(level) as f64))
     });
-    let sums = [(&a, &b), (&a, &a), (&b, &b)].map(|(a, b)| sum_pairs(a, b, |a, b| a * b));
+    let sums = [(&a, &b), (&a, &a), (&b, &b)].map(|(a, b)| dot(a, b));
     let part = rows / (rows - 1.0);
     let parts = a.iter().zip(&b).map(|(a, b)| [a * b * part, a * a * part, b * b * part]);
     let mut estimate = leave_one_out(sums, parts);

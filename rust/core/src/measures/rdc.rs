@@ -13,6 +13,7 @@ use super::limits::Kernel;
 use super::{Measure, joint};
 use crate::rank::Levels;
 use crate::runtime::reserve;
+use crate::simd::dot;
 use crate::{Job, Result};
 
 /// A feature adds nothing if the earlier ones leave less than this share of its norm. The features
@@ -121,8 +122,4 @@ fn remove(feature: &mut [f64], vectors: &[Vec<f64>], job: &Job) -> Result<f64> {
         feature.iter_mut().zip(vector).for_each(|(value, unit)| *value -= share * unit);
     }
     Ok(dot(feature, feature).sqrt())
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    nalgebra::DVectorView::from(a).dot(&nalgebra::DVectorView::from(b))
 }

@@ -6,6 +6,7 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::inference::Estimate;
 use crate::inference::ratio::leave_one_out;
 use crate::rank::Levels;
+use crate::simd::dot;
 use crate::simd::{self, sum_pairs};
 
 /// The sum of `values` at each level.
@@ -33,7 +34,7 @@ pub fn ranks(levels: &Levels, shares: &[f64]) -> Vec<f64> {
 pub fn pearson(x: &[f64], y: &[f64], shares: &[f64]) -> Estimate {
     let weighted: Vec<f64> = x.iter().zip(shares).map(|(x, share)| x * share).collect();
     let squares = |values| sum_pairs(values, shares, |value, share| value * value * share);
-    let sums = [sum_pairs(&weighted, y, |x, y| x * y), squares(x), squares(y)];
+    let sums = [dot(&weighted, y), squares(x), squares(y)];
     drop(weighted);
     let parts = x.iter().zip(y).zip(shares).map(|((x, y), share)| {
         let part = share / (1.0 - share);
@@ -52,7 +53,7 @@ pub fn spearman(levels: [&Levels; 2], centred: [&[f64]; 2], shares: &[f64]) -> E
         let (a, b) = ((spreads[0] * spreads[1]).recip(), estimate.value / spreads[own].powi(2));
         let rows = centred[own].iter().zip(centred[other]).zip(shares);
         let below = cumulated(levels[own], rows.map(|((own, other), s)| s * (a * other - b * own)));
-        let mean = sum_pairs(&below, shares, |below, share| below * share);
+        let mean = dot(&below, shares);
         for ((influence, below), share) in estimate.influence.iter_mut().zip(below).zip(shares) {
             *influence -= (below - mean) * share / (1.0 - share);
         }

@@ -17,7 +17,7 @@ use crate::inference::tails::{bonferroni, deflated};
 use crate::inference::{Contrast, Estimand, Estimate, Estimated, Estimator, Inference, Layout};
 use crate::measures::{Method, designed};
 use crate::rank::Levels;
-use crate::simd::sum_pairs;
+use crate::simd::dot;
 use crate::{Error, Job, Result};
 
 /// The estimator that a class comes down to.
@@ -150,7 +150,7 @@ impl Fitted {
         let (shares, projection) = (&self.shares, basis.projection(&self.shares, job)?);
         let mut member: Vec<f64> =
             (0..shares.len()).map(|row| covers[0].contains(row).into()).collect();
-        let part = sum_pairs(&member, shares, |member, share| member * share);
+        let part = dot(&member, shares);
         projection.take_from(&mut member);
         let spread = if projection.is_rounding(&member) {
             f64::NAN
@@ -254,8 +254,7 @@ impl Fitted {
         // Wald's statistic, on the jackknife covariance of both sides.
         let count = contrasts.len();
         let covariance = DMatrix::from_fn(count, count, |i, j| {
-            let product =
-                |side: &[Estimate]| sum_pairs(&side[i].influence, &side[j].influence, |a, b| a * b);
+            let product = |side: &[Estimate]| dot(&side[i].influence, &side[j].influence);
             product(&inside) + product(&rest)
         });
         let differences = DVector::from_iterator(count, contrasts.iter().map(Contrast::difference));
@@ -273,7 +272,7 @@ impl Fitted {
             _ => (0..self.adjusted.len()).collect(),
         };
         let mean = |term: usize| match chosen.contains(&term) {
-            true => sum_pairs(&self.adjusted[term - 1], &self.shares, |value, share| value * share),
+            true => dot(&self.adjusted[term - 1], &self.shares),
             false => 0.0,
         };
         let estimate = |&term: &usize| match term {

@@ -17,7 +17,7 @@ use super::{Fit, Model, Score, Traits, Variety};
 use crate::adjust::Adjusted;
 use crate::data::{Cover, Design, Parent, Sample, Split, shares_of, take};
 use crate::inference::{Estimand, Estimate, Estimator, Inference};
-use crate::simd::sum_pairs;
+use crate::simd::dot;
 use crate::{Error, Job, Result};
 
 /// Each part of the rows is predicted from the others.
@@ -122,7 +122,7 @@ impl Effect {
         if !design.covariates.is_empty() {
             let folds = folds(sample);
             let chances = propensities(arm, design, &shares, &folds, job)?;
-            let overall = sum_pairs(arm, &shares, |arm, share| arm * share);
+            let overall = dot(arm, &shares);
             let odds = |row: usize| chances[row] / (1.0 - chances[row]) * (1.0 - overall) / overall;
             matched =
                 Cover::from_fn(rows, |row| (MOST_ODDS.recip()..=MOST_ODDS).contains(&odds(row)));

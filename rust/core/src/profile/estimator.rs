@@ -11,7 +11,7 @@ use crate::measures::designed::{self, Pair};
 use crate::measures::{Measure, Method, fisher};
 use crate::models::kernels::linear::Linear;
 use crate::models::{Spec, effect};
-use crate::simd::sum_pairs;
+use crate::simd::dot;
 use crate::{Error, Job, Result};
 
 /// A window's own column is held fixed where it explains this share of a target's variance there.
@@ -149,12 +149,13 @@ impl Estimator {
             Self::Mean { adjusted, .. } => {
                 let values = take(adjusted.as_ref().unwrap_or(&sample.targets[0]), rows);
                 // A local line, since at either end all of a window lies to one side of its centre.
-                let line = offsets.iter().flat_map(|offsets| {
+                let line = offsets.as_ref().map(|offsets| {
                     let columns = vec![offsets.clone(), values.clone()];
-                    Linear::least_squares(columns, &Design::default(), &shares, job).ok().flatten()
+                    Linear::least_squares(columns, &Design::default(), &shares, job)
                 });
-                let mut heights = line.map(|line| line.height(&[0.0]));
-                let height = heights.find(|height| height.value.is_finite());
+                let line = line.transpose()?.flatten();
+                let height =
+                    line.map(|line| line.height(&[0.0])).filter(|own| own.value.is_finite());
                 Some(height.unwrap_or_else(|| Estimate::weighted_mean(values.clone(), &shares)))
             }
             Self::Effect(fitted) => {
@@ -174,13 +175,13 @@ impl Local<'_> {
     fn held(&self, targets: &[Vec<f64>], shares: &[f64]) -> Design {
         let mut design = self.design.clone();
         // Chance explains this share once in twenty times.
-        let least = LEAST_SHARE + Z_95 * Z_95 * sum_pairs(shares, shares, |a, b| a * b);
+        let least = LEAST_SHARE + Z_95 * Z_95 * dot(shares, shares);
         let moves = |offsets: &&Vec<f64>| {
             let share = |target: &Vec<f64>| {
                 let mut pair = [target.clone(), offsets.to_vec()];
                 pair.iter_mut().for_each(|column| _ = standardise(column, shares));
                 pair[0].iter_mut().zip(shares).for_each(|(value, share)| *value *= share);
-                sum_pairs(&pair[0], &pair[1], |a, b| a * b).powi(2)
+                dot(&pair[0], &pair[1]).powi(2)
             };
             targets.iter().any(|target| share(target) > least)
         };

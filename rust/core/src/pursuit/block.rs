@@ -1,5 +1,7 @@
 //! Some rows of every column, robustly standardised.
 
+use crate::rank::quantile;
+
 /// A value is wild if it lies this many times as far from the median as nine in ten do. One such
 /// typing error would hide its column from least squares.
 const FENCE: f64 = 4.0;
@@ -55,11 +57,4 @@ impl Column {
         let variance = values.iter().map(|z| z * z).sum::<f64>() / present.len() as f64;
         Some(Self { values, unknown, spread, variance })
     }
-}
-
-/// The value with about `share` of `values` below it; 0 if there is none.
-pub fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    let place = ((share * values.len() as f64) as usize).min(last);
-    *values.select_nth_unstable_by(place, f64::total_cmp).1
 }

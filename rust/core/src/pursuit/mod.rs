@@ -10,7 +10,9 @@ mod regression;
 mod tests;
 
 use crate::{Job, Result};
-use block::{Block, quantile};
+use block::Block;
+
+use crate::rank::quantile;
 use regression::{Fit, Regression};
 
 /// The columns among which sums are sought.

@@ -3,6 +3,7 @@
 //! Normal equations would lose half the digits, and a duration can be a billionth of a timestamp.
 
 use super::block::Block;
+use crate::simd::dot;
 use crate::simd::sum_pairs;
 
 /// A column with less of its sum of squares left than this lies in the span of the chosen ones.
@@ -24,10 +25,6 @@ pub struct Regression<'a> {
     inverse: Vec<Vec<f64>>,
     slopes: Vec<f64>,
     residuals: Vec<f64>,
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    sum_pairs(a, b, |a, b| a * b)
 }
 
 fn subtract(from: &mut [f64], factor: f64, other: &[f64]) {
@@ -73,6 +70,7 @@ impl<'a> Regression<'a> {
             }
         }
         let left = self.squares(&vector);
+        // This sum is made afresh, so it is good to more digits than those that the pool updates.
         if left <= COLLINEAR * COLLINEAR.sqrt() * whole || !left.is_normal() {
             return None;
         }

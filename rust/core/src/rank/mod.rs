@@ -138,6 +138,14 @@ pub(crate) fn spread_rows(rows: usize, count: usize) -> impl Iterator<Item = usi
         .map(move |i| ((u64::from(i.wrapping_mul(0x9E37_79B9)) * rows as u64) >> 32) as _)
 }
 
+/// The value nearest to a `share` of the way through `values`, and the lower of two as near. It is
+/// 0 if there are none.
+pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    let place = ((last as f64 * share - 0.5).ceil() as usize).min(last);
+    *values.select_nth_unstable_by(place, f64::total_cmp).1
+}
+
 fn sorted_sample(values: &[f64]) -> Vec<f64> {
     let rows = spread_rows(values.len(), values.len().isqrt().min(1024));
     let mut sample: Vec<f64> = rows.map(|row| values[row]).collect();

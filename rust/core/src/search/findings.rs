@@ -62,7 +62,13 @@ impl Finding {
             };
             let [down, up] = if difference > 0.0 { [inward, outward] } else { [outward, inward] };
             let end = |end: f64, errors: f64| difference + (end - difference) * errors / Z_95;
-            fit.interval = Some((end(low, down), end(high, up)));
+            let (low, high) = (end(low, down), end(high, up));
+            // A claim already states the sign of the difference, at the error rate of the search.
+            fit.interval = Some(match p_adjusted < ALPHA {
+                true if difference > 0.0 => (low.max(0.0), high),
+                true => (low, high.min(0.0)),
+                false => (low, high),
+            });
         }
         let evidence = evidence(ln_p, ln_tries);
         Self { description, cover, fit, kind: Some(kind), p_adjusted, evidence, reversal: false }

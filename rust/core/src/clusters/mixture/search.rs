@@ -96,7 +96,8 @@ impl<'a> Search<'a> {
         Ok(better)
     }
 
-    /// One round of candidates. True if any was taken.
+    /// One round of candidates. True if any was taken. A candidate's number chooses its kind of start,
+    /// so that a round has every kind in every size, and three that are thinner copies of a component.
     fn insert(&mut self, most: usize, rng: &mut Rng) -> Result<bool> {
         let rngs = forks(rng, CANDIDATES);
         let grown = self.job.map(CANDIDATES, |index| {
@@ -215,6 +216,7 @@ impl<'a> Search<'a> {
         })?;
         let best = unions.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
         let price = removed.price(self.sample) / self.sample.tiles.rows as f64;
+        // A few steps of fitting win back part of the loss, so the bound is a loose one.
         Ok(best.filter(|(loss, _, union)| *loss < price + 0.2 * union.share()).map(
             |(_, k, union)| {
                 let mut merged = rest.clone();

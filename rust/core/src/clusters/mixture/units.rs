@@ -4,7 +4,8 @@ use foldhash::HashSet;
 
 use super::Components;
 use super::em::Mixture;
-use crate::clusters::{Quadratic, Table, quantile};
+use crate::clusters::{Quadratic, Table};
+use crate::rank::quantile;
 use crate::{Job, Result};
 
 /// No component is thinner than this share of a column's extent.

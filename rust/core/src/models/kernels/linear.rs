@@ -6,7 +6,7 @@ use crate::adjust::{Adjusted, Basis, standardise};
 use crate::data::{Design, shares_of};
 use crate::inference::Estimate;
 use crate::models::regression::invert;
-use crate::simd::sum_pairs;
+use crate::simd::dot;
 use crate::{Error, Job, Result};
 
 /// Newton's steps shrink within ten or so, unless the predictors separate the classes.
@@ -66,7 +66,7 @@ pub fn linearised(y: &[f64], logits: &[f64], shares: &[f64], least: f64) -> (Vec
 /// The log-odds of all rows together, and a `least` for [`linearised`]: that of a row whose odds
 /// are some 50 to 200 times off those.
 pub fn start(y: &[f64], shares: &[f64]) -> (f64, f64) {
-    let rate = sum_pairs(y, shares, |y, share| y * share);
+    let rate = dot(y, shares);
     ((rate / (1.0 - rate)).ln(), rate * (1.0 - rate) / 50.0)
 }
 

@@ -107,9 +107,10 @@ pub fn jackknife(levels: &[Levels; 2], cover: &Cover, job: &Job) -> Result<Estim
     let parts = influence.chunks_mut(CHUNK).zip(x.ranks.chunks(CHUNK).zip(y.ranks.chunks(CHUNK)));
     job.map_parts(parts, |(lost, (xs, ys))| {
         let (mut x_squares, mut y_squares) = ([0.0; BLOCK], [0.0; BLOCK]);
-        let (along_x, along_y, shift) = (&along_x[..], &along_y[..], x.shift);
         let blocks = lost.chunks_mut(BLOCK).zip(xs.chunks(BLOCK).zip(ys.chunks(BLOCK)));
         simd::dispatch!(|_| for (lost, (xs, ys)) in blocks {
+            let (along_x, along_y, shift) = (&along_x[..], &along_y[..], x.shift);
+            let (mean, rho, sums) = (mean, rho, sums);
             let squares = x_squares.iter_mut().zip(&mut y_squares);
             for ((lost, (&i, &j)), (s, t)) in lost.iter_mut().zip(xs.iter().zip(ys)).zip(squares) {
                 let (a, b) = (along_x[(i >> shift) as usize], along_y[(j >> shift) as usize]);

@@ -8,6 +8,7 @@ use super::sums::{self, Features};
 use crate::data::{Cover, Design, Parent, Split, Targets};
 use crate::inference::Contrast;
 use crate::models::Score;
+use crate::simd::dot;
 use crate::{Job, Result, simd};
 
 /// Below this share of the raw sum of squares, the centred one has lost too many digits.
@@ -110,7 +111,7 @@ impl Scaled {
             let own = (0..count).map(|i| (i, i));
             let pairs = own.chain((1..count).flat_map(|i| (0..i).map(move |j| (i, j))));
             let firsts = blocks.iter().map(|block| simd::sum(block, |value| value));
-            let seconds = pairs.map(|(i, j)| simd::sum_pairs(&blocks[i], &blocks[j], |a, b| a * b));
+            let seconds = pairs.map(|(i, j)| dot(&blocks[i], &blocks[j]));
             sums.iter_mut().zip(firsts.chain(seconds)).for_each(|(sum, more)| *sum += more);
         }
         sums

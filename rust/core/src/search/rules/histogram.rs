@@ -45,7 +45,7 @@ pub fn histogram<const N: usize>(
     Ok(each_histogram(&[column], rows, numbers, job, |_, bins| bins)?.remove(0))
 }
 
-/// `visit(place, histogram)` for each of `columns`.
+/// `visit(place, histogram)` for each of `columns`. The `rows` ascend.
 pub fn each_histogram<const N: usize, T>(
     columns: &[&Coded],
     rows: &[u32],
@@ -167,13 +167,26 @@ fn sum_pairs<const N: usize>(
     let mut block = Aligned::zeros(BLOCK.min(rows.len()) * N);
     let block = block.get().as_chunks_mut::<N>().0;
     simd::dispatch!(|_| for rows in rows.chunks(BLOCK) {
-        let numbers = numbers;
         for (terms, &row) in block.iter_mut().zip(rows) {
             *terms = numbers(row as usize);
         }
+        // Rows without a gap need not be looked up.
+        let start = rows[0] as usize;
+        let unbroken =
+            (rows.get(BLOCK - 1) == Some(&(rows[0] + BLOCK as u32 - 1))).then_some(start);
         for ([a, b], [first, second]) in columns.iter().zip(&mut tallies) {
             let (a, b) = (&a.codes[..], &b.codes[..a.codes.len()]);
             let (mut first, mut second) = (first.adder(), second.adder());
+            if let Some(start) = unbroken {
+                let codes = a[start..].as_chunks::<4>().0.iter().zip(b[start..].as_chunks::<4>().0);
+                for ((a, b), terms) in codes.zip(block.as_chunks::<4>().0) {
+                    for turn in 0..4 {
+                        first(a[turn], turn, &terms[turn]);
+                        second(b[turn], turn, &terms[turn]);
+                    }
+                }
+                continue;
+            }
             for (turn, (&row, terms)) in rows.iter().zip(&*block).enumerate() {
                 first(a[row as usize], turn, terms);
                 second(b[row as usize], turn, terms);
@@ -210,7 +223,8 @@ mod tests {
                 Coded::ordered(&values.collect::<Vec<_>>())
             };
             let columns: Vec<Coded> = (0..count).map(|i| column(2 + 400 * i)).collect();
-            let chosen: Vec<u32> = (0..rows).filter(|_| rng.random_bool(0.7)).collect();
+            let chosen: Vec<u32> =
+                (0..rows).filter(|row| row % 5000 < 2000 || rng.random_bool(0.7)).collect();
             let numbers = |row: usize| [1.0, row as f64];
             let check = |place: usize, bins: Histogram<2>| {
                 let mut expected = vec![[0.0; 2]; bins.len()];

@@ -36,6 +36,14 @@ struct Prepared {
     singles: HashMap<usize, Option<Proposal>>,
 }
 
+/// The column of a rule that is just a set of several levels.
+fn pooled_column(rule: &Description) -> Option<usize> {
+    match rule.conditions() {
+        [Condition { column, test: Test::In(levels) }] if levels.len() > 1 => Some(*column),
+        _ => None,
+    }
+}
+
 pub struct Peeling<'a> {
     /// All rows that are searched, and those that the claims leave.
     whole: Scope<'a>,
@@ -173,8 +181,11 @@ impl<'a> Peeling<'a> {
         let judged = subject.judge(start.subject, rule, start.freedom, &self.scope, self.job)?;
         let judged = judged.filter(|judged| !subject.is_done_with(&judged.rule.columns()));
         let mut claim = self.as_claim(judged.clone(), gate)?;
-        if claim.is_none() && (*worth > PROMISING || start.freedom == Freedom::Thresholds) {
-            claim = self.as_claim(self.strongest_level(start)?, gate)?;
+        if claim.is_none()
+            && (*worth > PROMISING || start.freedom == Freedom::Thresholds)
+            && let Some(column) = pooled_column(judged.as_ref().map_or(rule, |own| &own.rule))
+        {
+            claim = self.as_claim(self.strongest_level(start, column)?, gate)?;
         }
         if let Some(claim) = claim {
             self.accept(claim);
@@ -219,13 +230,11 @@ impl<'a> Peeling<'a> {
 
     /// For a set of levels, the verdict on the best single one. Levels whose means lie far apart can
     /// share a relation that no longer shows once they are pooled.
-    fn strongest_level(&self, start: &Start) -> Result<Option<Judged>> {
+    fn strongest_level(&self, start: &Start, column: usize) -> Result<Option<Judged>> {
         let (subject, mut scope) = (&self.subjects[start.subject], self.scope.clone());
         scope.settings.sets = false;
-        if let [Condition { column, test: Test::In(levels) }] = start.proposal.rule.conditions()
-            && levels.len() > 1
-            && start.freedom != Freedom::Nothing
-            && let Some(single) = subject.best_alone(*column, &scope, self.job)?
+        if start.freedom != Freedom::Nothing
+            && let Some(single) = subject.best_alone(column, &scope, self.job)?
             && single.worth > PROMISING
         {
             return subject.judge(start.subject, &single.rule, start.freedom, &scope, self.job);
@@ -282,6 +291,10 @@ impl<'a> Peeling<'a> {
                             self.claims[place] = again;
                         }
                     }
+                    // One level stands, even if it fails once it is pooled with others.
+                    Some(again)
+                        if pooled_column(&again.rule).is_some()
+                            && pooled_column(&claim.rule).is_none() => {}
                     _ => {
                         self.claims.remove(place);
                         continue;
