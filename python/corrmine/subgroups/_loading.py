@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, Literal
 
@@ -110,29 +111,35 @@ class _Document(BaseModel):
         }
 
 
-def read_identities(document: dict[str, Any], path: Path) -> Identities:
+@contextmanager
+def _checking(path: Path) -> Iterator[None]:
     try:
-        found = Identities(**identity_files.parts_of(document))
-        _ = found.table, repr(found)
+        yield
     except (*_DAMAGE, pl.exceptions.PolarsError) as error:
         raise InputError(f"{os.fspath(path)!r} is damaged: {_cause(error)}.") from error
+
+
+def read_identities(document: dict[str, Any], path: Path) -> Identities:
+    with _checking(path):
+        found = Identities(**identity_files.parts_of(document))
+        _ = found.table, repr(found)
     return found
 
 
-def read[Kind: Findings](
-    kind: type[Kind],
+def read[Loaded: Findings](
+    kind: type[Loaded],
     document: dict[str, Any],
     path: Path,
     conditions: OwnConditions,
     function: Callable[[Any, Any], float] | None,
-) -> tuple[Kind, Drivers | None]:
+) -> tuple[Loaded, Drivers | None]:
     own = dict(labelled(conditions))
     for test in own.values():
         if not isinstance(test, pl.Expr):
             raise InputTypeError(f"conditions takes Polars expressions; got {type(test).__name__}.")
     own |= {f"({label}) is null": test.is_null() for label, test in own.items()}
     given = None if function is None else model_of(function, None)
-    try:
+    with _checking(path):
         saved = _Document.model_validate_json(json.dumps(document), strict=True)
         model = saved_model(**dict(saved.model))
         if given is not None and given.name == model.name:
@@ -147,9 +154,7 @@ def read[Kind: Findings](
         )
         # Building these proves that each of the model's fields is there and of its type.
         _ = result.table, repr(result), [(s.sentence, repr(s)) for s in result]
-    except (*_DAMAGE, pl.exceptions.PolarsError) as error:
-        raise InputError(f"{os.fspath(path)!r} is damaged: {_cause(error)}.") from error
-    if given is not None and not (not isinstance(function, str) and given.name == model.name):
+    if given is not None and (isinstance(function, str) or given.name != model.name):
         raise InputError(f"model= takes back a function; this result's model is {model.name}.")
     return result, None if saved.drivers is None else Drivers(**saved.drivers.model_dump())
 
