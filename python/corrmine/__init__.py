@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from . import _runtime as _runtime  # It notes this process, so as to know a forked child.
 from ._core import __version__ as __version__
 from .errors import *  # noqa: F403
 

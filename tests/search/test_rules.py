@@ -102,3 +102,11 @@ def test_levels_that_lie_far_apart_are_found_one_by_one(rows):
     frame = pl.DataFrame({"site": level.astype(str), "x": own["x"], "y": own["y"] + 30 * level})
     found = {claim.description for claim in cm.mine(frame, TARGETS, "pearson").claims}
     assert found == {f"site = '{site}'" for site in (2, 7, 12, 17)}
+
+
+def test_a_rule_grows_on_after_a_chance_condition_is_dropped():
+    def box(t):
+        return (t["n0"] > 0.95) & (t["n1"] < 0.12)
+
+    frame = table(21, 200_000, lambda t: 0.5 - 0.5 * box(t), numeric=6)
+    assert jaccard(frame, cm.mine(frame, TARGETS).claims[0], box(frame)) >= 0.9

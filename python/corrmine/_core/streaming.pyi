@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 from ..streaming._estimates import Estimate
 
 __all__ = [
+    "CONFIDENCE",
+    "LARGEST_SET",
+    "LEAST_SHARE",
+    "SLACK",
     "Comparison",
     "add_moments",
     "add_pairs",
@@ -20,6 +24,11 @@ __all__ = [
     "places",
     "selected",
 ]
+
+CONFIDENCE: float
+SLACK: float
+LEAST_SHARE: float
+LARGEST_SET: int
 
 _Floats = NDArray[np.float64]
 _Codes = NDArray[np.uint16]

@@ -19,8 +19,6 @@ from ._relation import MOST_EDGES, Codes, bucketed
 
 Places = NDArray[np.intp]
 
-LARGEST_SET = 32
-"""A longer list of levels describes nothing to a reader."""
 _MOST_LEVELS = 60_000
 """Codes have 16 bits. Rarer levels share one, which no condition names."""
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}

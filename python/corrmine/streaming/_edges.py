@@ -16,13 +16,11 @@ from .._core import streaming as core
 from ..models._sample import Mask
 from ..rules import Condition, Rule
 from ..tables import Floats
-from ._axes import LARGEST_SET, Axis, Places, as_compared, round_cuts, stored
+from ._axes import Axis, Places, as_compared, round_cuts, stored
 from ._batch import Batch, columns_of, filter_of
 from ._relation import MOMENTS, TERMS, WEIGHT, Relation
 from ._tallies import Sums, Tally, zeros
 
-_CONFIDENCE, _SLACK = 7.35, 0.06
-"""As in memory, a rounder number may cost this much of z² (Hansen 2000), and this share of it."""
 _REACH = 60
 """A threshold is sought as far from the sample's as would cost the sample this much of z², which is
 eight times its 95% confidence set."""
@@ -35,7 +33,7 @@ _CUTS = 4096
 def roundest(squared: Floats, ranks: Places) -> int:
     """The place of the roundest cut whose z² the rows cannot tell from the best."""
     best = squared.max()
-    close = np.flatnonzero(squared >= best - min(_CONFIDENCE, _SLACK * best))
+    close = np.flatnonzero(squared >= best - min(core.CONFIDENCE, core.SLACK * best))
     return int(close[np.lexsort((-squared[close], ranks[close]))[0]])
 
 
@@ -167,7 +165,7 @@ class Threshold(Edge):
         step = 1 if self.condition.op == "<=" else -1
         gains = self.slope * sums["gains"][::step].cumsum()[::step]
         # The sample's z² was significant, so on all rows its share is no limit.
-        place = roundest(gains - gains.max() + _CONFIDENCE / _SLACK, self.ranks)
+        place = roundest(gains - gains.max() + core.CONFIDENCE / core.SLACK, self.ranks)
         return self.at(self.cuts[place])
 
 
@@ -192,10 +190,10 @@ class Levels(Edge):
         gains = moments[:, :TERMS] @ self.relation.polynomial - self.middle * moments[:, WEIGHT]
         is_positive = condition.op in ("=", "in")
         gains *= self.slope if is_positive else -self.slope
-        price = 2 * math.log(len(labels)) + _CONFIDENCE
+        price = 2 * math.log(len(labels)) + core.CONFIDENCE
         each = zip(labels, gains, strict=True)
         listed = [label for label, gain in each if gain >= price * (label not in condition.values)]
-        if not 0 < len(listed) <= LARGEST_SET or {*listed} == {*condition.values}:
+        if not 0 < len(listed) <= core.LARGEST_SET or {*listed} == {*condition.values}:
             return condition
         op = [["!=", "not in"], ["=", "in"]][is_positive][len(listed) > 1]
         return replace(condition, op=op, values=tuple(listed))

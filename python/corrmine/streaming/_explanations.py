@@ -15,11 +15,9 @@ from ._relation import MOMENTS, WEIGHT, WEIGHT_POWERS, Relation
 from ._sweep import estimates
 from ._tallies import Sums, Tally, zeros
 
-_LEAST_SHARE = 0.25
-"""As in memory, a shift or a range accounts for a difference if it leaves less than this share."""
 _MIXTURE_SHARE, _STANDARD_ERRORS = 0.5, 2.0
-"""A mixture does so if it leaves less than this share, by so many standard errors. They are needed
-as a column that is nearly the rule itself can leave anything."""
+"""A mixture accounts for a difference if it leaves less than this share, by so many standard
+errors. They are needed as a column that is nearly the rule itself can leave anything."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +68,7 @@ class Explanations(Tally):
             gap / plain + _STANDARD_ERRORS * error / abs(plain) < _MIXTURE_SHARE
             for gap, error in mixtures
         )
-        if mixed or not all(share >= _LEAST_SHARE for share in shares):
+        if mixed or not all(share >= core.LEAST_SHARE for share in shares):
             return 0.0
         return float(min((abs(gap) / error for gap, error in tests), default=np.inf))
 

@@ -15,7 +15,7 @@ from .._core import streaming as core
 from ..models._sample import Targets
 from ..rules import OwnCondition, Rule
 from ..tables import Floats, get_column
-from ._axes import LARGEST_SET, Axis
+from ._axes import Axis
 from ._batch import Batch, columns_of, filter_of
 from ._edges import roundest
 from ._estimates import effective_size
@@ -236,7 +236,7 @@ def _levels(axis: Axis, terms: Floats, scorer: _Scorer, sets: bool) -> list[Hint
     if not len(codes):
         return []
     order = codes[np.argsort(terms[2, codes] / np.sqrt(terms[3, codes]))]
-    most = min(LARGEST_SET, len(codes)) if sets and levels > 2 else 1
+    most = min(core.LARGEST_SET, len(codes)) if sets and levels > 2 else 1
     chosen = [ends[:count] for ends in (order, order[::-1]) for count in range(1, most + 1)]
     return [
         scorer.hint(axis, (axis.among(own),), terms[:, own].sum(1), (levels, len(own)))

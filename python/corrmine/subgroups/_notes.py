@@ -61,8 +61,9 @@ def _copy_note(names: list[str], targets: list[str], is_barred: bool) -> str:
         if is_barred
         else f"Consider excluding {them}"
     )
+    copies, originals = listing(names, _MOST_NAMES), " or ".join(targets[:_MOST_NAMES])
     return (
-        f"{listing(names, _MOST_NAMES)} {are_copies} of the target {' or '.join(targets[:_MOST_NAMES])}: conditions on "
+        f"{copies} {are_copies} of the target {originals}: conditions on "
         f"{them} select by the target itself. {advice}."
     )
 

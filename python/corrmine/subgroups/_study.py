@@ -203,9 +203,7 @@ class Study:
         return subgroups
 
     def result(self, answer: Answer, rows: int, pairs: int | None = None) -> Result:
-        skips = [
-            Caution(f"Skipped {' and '.join(t)}: {why}") for t, why in answer.failed.items()
-        ]
+        skips = [Caution(f"Skipped {' and '.join(t)}: {why}") for t, why in answer.failed.items()]
         return Result(
             subgroups=_ranked(answer.subgroups),
             targets=self.search.sample.names,

@@ -3,12 +3,11 @@
 //! A batch takes a millisecond, and its caller has threads of its own. So these calls only release
 //! the GIL.
 
-use corrmine_core::data::{Coded, Cover, Description};
+use corrmine_core::data::Coded;
 use corrmine_core::inference::{Statistic, Variance, proportions};
 use corrmine_core::measures::{Method, fisher};
 use corrmine_core::models::correlation::zou_interval;
-use corrmine_core::models::{Closeness, Fit};
-use corrmine_core::search::{Finding, Kind};
+use corrmine_core::search::{self, rules};
 use corrmine_core::streaming::{self, MOMENTS, Rows, Side};
 use numpy::{
     IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2,
@@ -25,6 +24,10 @@ type Array<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
 type Interval = (f64, f64);
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("CONFIDENCE", rules::CONFIDENCE)?;
+    module.add("SLACK", rules::SLACK)?;
+    module.add("LEAST_SHARE", rules::LEAST_SHARE)?;
+    module.add("LARGEST_SET", rules::LARGEST_SET)?;
     module.add_class::<Comparison>()?;
     module.add_function(wrap_pyfunction!(draws, module)?)?;
     module.add_function(wrap_pyfunction!(buckets, module)?)?;
@@ -161,11 +164,13 @@ fn selected(
     p_value: f64,
     interval: Interval,
     test: [f64; 2],
-) -> (f64, f64, Option<Interval>) {
-    let (values, closeness) = ([vec![difference], vec![0.0]], [Closeness::Loose; 2]);
-    let fit = Fit { score: 0.0, values, z: 0.0, p_value, interval: Some(interval), closeness };
-    let found = Finding::selected(Description::default(), Cover::all(0), fit, Kind::Relation, test);
-    (found.p_adjusted, found.evidence, found.fit.interval)
+) -> (f64, f64, Interval) {
+    let p_adjusted = search::adjusted(p_value, test);
+    (
+        p_adjusted,
+        search::evidence(test[0], test[1]),
+        search::widened(difference, interval, p_adjusted, test),
+    )
 }
 
 /// The attributes of Python's `Estimate`.

@@ -48,30 +48,40 @@ impl Finding {
         kind: Kind,
         [ln_p, ln_tries]: [f64; 2],
     ) -> Self {
-        let p_adjusted = (ln_p + ln_tries).exp().max(fit.p_value).min(1.0);
-        if let Some((low, high)) = fit.interval {
-            let (z, cut) = (z_of_ln_two_sided(ln_p), z_of_ln_two_sided(ALPHA.ln() - ln_tries));
-            let difference = fit.values[0][0] - fit.values[1][0];
-            // The ends in standard errors: towards no difference, and away from it.
-            let [inward, outward] = if p_adjusted < ALPHA {
-                let own = (2.0 * Z_95 * difference.abs() / (high - low)).min(1e3);
-                let (near, far) = conditional_interval(own, (own - (z - cut)).max(0.0));
-                [(own - near).max(Z_95), far - own]
-            } else {
-                [cut; 2]
-            };
-            let [down, up] = if difference > 0.0 { [inward, outward] } else { [outward, inward] };
-            let end = |end: f64, errors: f64| difference + (end - difference) * errors / Z_95;
-            let (low, high) = (end(low, down), end(high, up));
-            // A claim already states the sign of the difference, at the error rate of the search.
-            fit.interval = Some(match p_adjusted < ALPHA {
-                true if difference > 0.0 => (low.max(0.0), high),
-                true => (low, high.min(0.0)),
-                false => (low, high),
-            });
-        }
+        let p_adjusted = adjusted(fit.p_value, [ln_p, ln_tries]);
+        let widen =
+            |own| widened(fit.values[0][0] - fit.values[1][0], own, p_adjusted, [ln_p, ln_tries]);
+        fit.interval = fit.interval.map(widen);
         let evidence = evidence(ln_p, ln_tries);
         Self { description, cover, fit, kind: Some(kind), p_adjusted, evidence, reversal: false }
+    }
+}
+
+/// The bound after the search. It is never below the subgroup's own `p_value`.
+pub fn adjusted(p_value: f64, [ln_p, ln_tries]: [f64; 2]) -> f64 {
+    (ln_p + ln_tries).exp().max(p_value).min(1.0)
+}
+
+/// The interval of a `difference`, allowing for the search having picked it.
+pub fn widened(
+    difference: f64,
+    (low, high): (f64, f64),
+    p_adjusted: f64,
+    [ln_p, ln_tries]: [f64; 2],
+) -> (f64, f64) {
+    let (z, cut) = (z_of_ln_two_sided(ln_p), z_of_ln_two_sided(ALPHA.ln() - ln_tries));
+    let end = |end: f64, errors: f64| difference + (end - difference) * errors / Z_95;
+    if p_adjusted >= ALPHA || low.is_nan() {
+        return (end(low, cut), end(high, cut));
+    }
+    let own = (2.0 * Z_95 * difference.abs() / (high - low)).min(1e3);
+    let (near, far) = conditional_interval(own, (own - (z - cut)).max(0.0));
+    // The ends in standard errors: towards no difference, and away from it. A claim already states
+    // the sign, at the error rate of the search, so its interval stops at 0.
+    let (inward, outward) = ((own - near).max(Z_95), far - own);
+    match difference > 0.0 {
+        true => (end(low, inward).max(0.0), end(high, outward)),
+        false => (end(low, outward), end(high, inward).min(0.0)),
     }
 }
 

@@ -8,13 +8,13 @@ mod find;
 mod findings;
 pub(crate) mod multiplicity;
 mod problem;
-mod rules;
+pub mod rules;
 pub mod screen;
 mod settings;
 mod tautology;
 
 pub use find::{Answer, Question, drivers, find};
-pub use findings::{Finding, Kind, Standing, order};
+pub use findings::{Finding, Kind, Standing, adjusted, evidence, order, widened};
 pub use problem::{Problem, shuffled_maxima};
 pub use rules::{Driver, Term};
 pub use settings::{Direction, Settings, Strategy};

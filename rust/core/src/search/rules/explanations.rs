@@ -9,7 +9,7 @@ use crate::{Job, simd};
 
 /// Explanations account for a difference if they leave less than this share. On simulated tables
 /// artefacts keep at most 0.1 under one of them, and real effects at least 0.55 under each.
-const LEAST_SHARE: f64 = 0.25;
+pub const LEAST_SHARE: f64 = 0.25;
 /// The sides span different ranges of a target from this χ² on: 1% on two degrees of freedom.
 const OTHER_RANGE: f64 = 9.2;
 

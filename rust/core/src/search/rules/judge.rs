@@ -161,19 +161,24 @@ impl Subject {
         job: &Job,
     ) -> Result<Option<Judged>> {
         let (mut rule, mut freedom) = (rule.clone(), freedom);
-        let mut may_grow = freedom == Freedom::Thresholds;
+        // The columns of each form that it has had. It grows into none of them twice.
+        let (may_grow, mut forms) = (freedom == Freedom::Thresholds, Vec::new());
         loop {
             let (held, columns) = (self.held(&rule, scope, job)?, rule.columns());
             let influence = self.influence(&held, |column| rule.mentions(column), scope, job)?;
             let Some(influence) = influence else { return Ok(None) };
             let fitter = Fitter::new(scope, &influence, job);
+            forms.push(columns.clone());
             if freedom != Freedom::Nothing {
                 let best = fitter.polish(fitter.rated(rule.clone(), fitter.sums(&rule)))?;
                 if !best.worth.is_finite() {
                     return Ok(None);
                 }
-                may_grow &= best.rule.columns() == columns;
-                if may_grow && let Some(longer) = fitter.clearly_longer(&best)? {
+                if may_grow
+                    && best.rule.columns() == columns
+                    && let Some(longer) = fitter.clearly_longer(&best)?
+                    && !forms.contains(&longer.columns())
+                {
                     (rule, freedom) = (longer, Freedom::Everything);
                     continue;
                 }
@@ -184,7 +189,7 @@ impl Subject {
                     false => Some(polished.clone()),
                 };
                 if let Some(shorter) = shorter {
-                    (rule, may_grow) = (shorter, false);
+                    rule = shorter;
                     continue;
                 }
                 rule = thresholds::refine(&fitter, &polished)?;

@@ -27,12 +27,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use drivers::{Driver, Term, drivers};
+pub use explanations::LEAST_SHARE;
 use held::Held;
 pub use inflation::Inflation;
 use influence::ScoreTest;
 pub use judge::Judged;
 use judge::{Discount, Subject};
 use peeling::{Gate, Peeling};
+pub use terms::LARGEST_SET;
+pub use thresholds::{CONFIDENCE, SLACK};
 
 use super::{Direction, Settings, multiplicity};
 use crate::data::{Coded, Cover, Description, Descriptor, Design, Table};

@@ -8,6 +8,9 @@ use crate::data::descriptor::Kind;
 use crate::data::{Coded, Test, Threshold};
 use crate::search::multiplicity;
 
+/// A longer list of levels describes nothing to a reader.
+pub const LARGEST_SET: usize = 32;
+
 /// What a rule asks of one column.
 pub struct Term {
     pub tests: Vec<Test>,
@@ -148,8 +151,6 @@ fn level_set(
 ) -> Option<(Vec<u16>, Sums)> {
     /// Means are shrunk by this many rows without influence, so that a few stray rows do not lead.
     const SHRINKAGE: f64 = 10.0;
-    /// A longer list of levels describes nothing to a reader.
-    const LARGEST_SET: usize = 32;
     let of = |level: u16| bins[usize::from(level)];
     let mut levels: Vec<u16> = (0..bins.len() as u16).filter(|&level| of(level)[0] > 0.0).collect();
     let mean = |level: u16| of(level)[1] / (of(level)[0] + SHRINKAGE);

@@ -11,10 +11,10 @@ use crate::data::{Condition, Description, Descriptor, Digits, Test, Threshold};
 use crate::rank::key_of;
 
 /// The 95% confidence set of a change point lies within this of the best z² (Hansen 2000).
-const CONFIDENCE: f64 = 7.35;
+pub const CONFIDENCE: f64 = 7.35;
 /// The share of its z² that a weak rule may give up for a rounder number. The buckets within it
 /// are also searched row by row for a strong rule, whose best cut a noisy side can have misplaced.
-const SLACK: f64 = 0.06;
+pub const SLACK: f64 = 0.06;
 
 /// One threshold of a rule, with the rule's other conditions fixed.
 pub struct Edge<'a> {
