@@ -8,13 +8,7 @@ from matplotlib.legend import Legend
 import corrmine as cm
 from benches.search.tables import targets
 from benches.streaming import events
-from corrmine.models._model import MODELS
-from corrmine.rules import Condition, text_of
 from corrmine.streaming import _opening
-from corrmine.streaming._axes import Axis
-from corrmine.streaming._batch import Batch
-from corrmine.streaming._relation import Relation
-from corrmine.streaming._sweep import Sweep, completed
 
 XY = ("x", "y")
 SMALL = (pl.col("time") >= pl.datetime(2026, 7, 1)) & (pl.col("c1") == "shop 7")
@@ -109,15 +103,6 @@ def test_what_is_only_true_of_the_sample_is_not_said_of_the_table():
     assert found.skipped == {"rare": "constant in the sample"}
     assert found.dependence.startswith("In the sample")
     assert "units" not in found.table.columns
-
-
-def test_a_claim_gains_the_term_that_its_search_left_out():
-    rows = Batch(EVENTS, np.arange(EVENTS.height, dtype=np.uint64), 0)
-    axes = [Axis.of(EVENTS[name], None) for name in ("n0", "n1", "age", "c0")]
-    known = Condition("n0", ">=", (0.5,)), Condition("c0", "=", ("a",), "text")
-    sweep = Sweep(Relation.of(MODELS["pearson"], XY, rows), axes, within=known)
-    rule, _ = completed(sweep, rows, 0.0, sets=True, longest=4)
-    assert text_of(rule) == "n0 >= 0.5 and c0 = a and n1 <= 0.75"
 
 
 def test_limits_count_all_rows():

@@ -96,10 +96,8 @@ def edge_of(
     without: Sequence[Rule],
     sample: Batch,
     nominal: Mapping[str, Axis],
-    is_coarse: bool,
 ) -> Edge | None:
-    """None unless the condition at ``place`` could change. Sets go by the ``nominal`` axes.
-    A threshold ``is_coarse`` if it may be no more than the edge of one of 256 buckets."""
+    """None unless the condition at ``place`` could change. Sets go by the ``nominal`` axes."""
     condition, others = rule[place], rule[:place] + rule[place + 1 :]
     if not isinstance(condition, Condition) or not condition.values:
         return None
@@ -120,7 +118,6 @@ def edge_of(
         return None
     at = count if condition.op == "<=" else len(values) - count
     reach = int(min(_REACH / strength, len(values))) + _LEAST_REACH
-    reach += is_coarse * len(values) // 128  # Two buckets.
     window, dtype = values[max(0, at - reach) : at + reach], sample.frame.schema[condition.column]
     places = np.linspace(0, len(window) - 1, _CUTS + 1)
     cuts, ranks = round_cuts(np.interp(places, np.arange(len(window)), window), dtype)

@@ -86,7 +86,7 @@ class Relation:
             scales = [(0.0, 1.0) if name in classes else _scale(column) for name, column in own]
             centres, units = zip(*scales, strict=True)
             scaled = replace(raw, centres=centres, units=units)
-        scaled = replace(scaled, polynomial=scaled.linearise(scaled.moments(sample)).polynomial)
+        scaled = replace(scaled, polynomial=scaled.linearise(scaled._moments(sample)).polynomial)
         squares = scaled.influence(sample)[scaled.present(sample)] ** 2
         variance = float(squares.mean())
         with np.errstate(all="ignore"):
@@ -166,7 +166,7 @@ class Relation:
 
         return batch.kept((self, "scores"), work)
 
-    def moments(self, batch: Batch) -> Floats:
+    def _moments(self, batch: Batch) -> Floats:
         sums, cells = np.zeros((1, MOMENTS)), np.zeros(batch.frame.height, np.uint16)
         core.add_moments(self.scores(batch), self.weights(batch), [(cells, sums)])
         return np.asarray(sums[0])

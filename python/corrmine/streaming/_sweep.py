@@ -14,7 +14,7 @@ import polars as pl
 from .._core import streaming as core
 from ..models._sample import Targets
 from ..rules import OwnCondition, Rule
-from ..tables import Floats, get_column
+from ..tables import Floats
 from ._axes import Axis
 from ._batch import Batch, columns_of, filter_of
 from ._edges import roundest
@@ -24,8 +24,6 @@ from ._tallies import Sums, Tally, zeros
 
 _LEAST_GAIN = 1.1
 """A further term must raise z² by this factor, so that it names most of the effect."""
-_ROWS_FOR_MEAN = 1 << 17
-"""The rows from which a sample's own estimate is taken, for a rule to deviate from."""
 _ALPHA = 0.05
 """A hint must stand out at the usual level, as each costs a pass."""
 
@@ -131,38 +129,6 @@ def grown(hint: Hint, terms: Sequence[Hint], rows: int) -> Hint | None:
         if is_new and strength(longer) > _LEAST_GAIN * strength(hint):
             return longer
     return None
-
-
-def completed(
-    sweep: Sweep, sample: Batch, ln_searches: float, sets: bool, longest: int
-) -> tuple[Rule, float]:
-    """The rule ``within`` with any further terms that all of a ``sample`` shows, and their worth.
-
-    The search in memory takes the terms of a long table's rule from a part of its rows, and
-    can leave out one that the others show beyond doubt.
-    """
-    relation, rule = sweep.relation, sweep.within
-    active = relation.present(sample) & ~sample.in_any(sweep.without)
-    inside = sample.take(active & sample.mask(rule))
-    rest = sample.take(np.flatnonzero(active)[:: len(active) // _ROWS_FOR_MEAN + 1])
-    own, whole = (relation.moments(rows) for rows in (inside, rest))
-    deviation = float(relation.linearise(own).tested - relation.linearise(whole).tested)
-    hint = Hint(relation.names, rule, (), own[ROWS], own[WEIGHT], deviation, 0.0)
-    while len(hint.rule) < longest and inside.frame.height and own[ROWS] < active.sum():
-        # Finer buckets, as the rule may span a small part of a column.
-        used = {*columns_of([hint.rule])}
-        axes = [
-            axis if axis.cuts is None else Axis.of(get_column(inside.frame, axis.name), None)
-            for axis in sweep.axes
-            if not used.intersection(axis.columns)
-        ]
-        sums: Sums = {}
-        (within := Sweep(relation, axes)).add(sums, inside)
-        terms = hints(within, sums, ln_searches, sets, longest - len(hint.rule), hint.deviation)
-        if not (longer := grown(hint, terms, int(active.sum()))):
-            break
-        hint, inside = longer, inside.take(inside.mask(longer.rule))
-    return hint.rule, hint.worth
 
 
 class _Scorer(NamedTuple):

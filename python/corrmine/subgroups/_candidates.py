@@ -38,8 +38,6 @@ class Candidate:
     found: Subgroup | None = None
     """As the search in memory gave it. Without that it is *weak*: only all rows show it."""
     is_dependent: bool = False
-    gain: float = 0.0
-    """What terms that were added since have brought to its z²."""
     edges: dict[int, Edge] = field(default_factory=dict)
     """What fits each condition on all rows, by its place in the rule."""
 
@@ -55,7 +53,7 @@ class Candidate:
 
     @property
     def is_firm(self) -> bool:
-        return self.found is not None and self.is_claim and self.found.score**2 + self.gain >= FIRM
+        return self.found is not None and self.is_claim and self.found.score**2 >= FIRM
 
     @property
     def is_shown(self) -> bool:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..models._sample import Targets
-from ..rules import Rule
 from ..streaming._batch import Batch
 from ..streaming._samples import Sampling
-from ..streaming._sweep import Hint, Sweep, completed, grown, hints
+from ..streaming._sweep import Hint, Sweep, grown, hints
 from ..streaming._tallies import Sums, Tally
 from ._candidates import FIRM, Candidate, Candidates
 from ._kinds import Cause
@@ -38,17 +37,6 @@ class CloserLook:
     """The search in memory, on a denser sample."""
     is_dependent: bool
     _samples: dict[Targets, Batch] = field(default_factory=dict, init=False)
-
-    def complete(self, found: Sequence[Candidate], without: Sequence[Rule] = ()) -> None:
-        """Gives the claims of one search, which did ``without`` some rules, the terms they lack."""
-        claims = [c for c in found if c.is_claim and c.cause.kind == "relation"]
-        ln_searches, longest = math.log(self.candidates.searches), self._longest
-        for claim in (c for c in claims if len(c.rule) < longest and not c.is_dependent):
-            targets, axes = claim.targets, self.candidates.axes[claim.targets]
-            others = [c.rule for c in claims if c.targets == targets and c is not claim]
-            sweep = Sweep(self.stream.relation(targets), axes, [*without, *others], claim.rule)
-            rule, claim.gain = completed(sweep, claim.rows, ln_searches, self.limits.sets, longest)
-            claim.rule = self.candidates.in_order(targets, rule)
 
     def sweep(self, targets: Targets) -> Sweep:
         """Of the rows that the firm claims leave, wherever their thresholds end up."""
@@ -86,9 +74,7 @@ class CloserLook:
                 more = sums.pop(sampling).get("batches", [])
                 rows = Batch.joined([self._samples.get(targets, stream.sample), *more])
                 self._samples[targets] = rows
-                claims = self.claims_in(rows, targets)
-                self.complete(claims, self.candidates.set_aside(targets))
-                news = self.candidates.adopt(targets, claims)
+                news = self.candidates.adopt(targets, self.claims_in(rows, targets))
                 claimed |= {(targets, name) for new in news if new.is_firm for name in new.names}
             weak += self._grown(unclaimed(faint), inner, sums)
         for hint in sorted(weak, key=lambda hint: -hint.worth):

@@ -151,7 +151,7 @@ def _finding(
     """``test`` has the logarithms of its p-value and of the tries."""
     model, fit, cause, rows = stream.model, measured.fit, candidate.cause, candidate.rows
     frame, targets, rule = stream.sample.frame, candidate.targets, merge_equalities(candidate.rule)
-    rule = rule if candidate.found and not candidate.gain else readable(rule, frame)
+    rule = rule if candidate.found else readable(rule, frame)
     difference, interval = fit.own[0] - fit.reference[0], fit.interval or (math.nan, math.nan)
     p_adjusted, evidence, interval = core.selected(difference, fit.p_value, interval, test)
     fit = Fit(fit.size, fit.score, fit.z, fit.p_value, interval, fit.own, fit.reference)

@@ -79,7 +79,6 @@ def search(
         candidates, swept = _start(prepare(settings), first, sample, given.get("leading"))
         claims_in = partial(sampled.claims, mine, candidates)
         look = CloserLook(stream, candidates, limits, claims_in, bool(first.dependence))
-        look.complete(candidates.rules)
         edges = _open_edges(stream, candidates, limits.sets)
         sweeps = list(map(look.sweep, swept))
         sums = stream.tally([*edges, *sweeps], 0.45)
@@ -177,9 +176,7 @@ def _open_edges(stream: Stream, candidates: Candidates, sets: bool) -> list[Edge
         for place, condition in enumerate(claim.rule):
             if any(name_of(condition) in trend.names for trend in trends):
                 continue
-            if edge := edge_of(
-                relation, claim.rule, place, others, claim.rows, nominal, claim.gain > 0
-            ):
+            if edge := edge_of(relation, claim.rule, place, others, claim.rows, nominal):
                 claim.edges[place] = edge
         edges += claim.edges.values()
     return edges
