@@ -33,7 +33,7 @@ lint: build $(VENV)/test-tools
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest corrmine._core --mypy-config-file pyproject.toml
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --release --workspace --all-targets -- -D warnings
 
 # The peers pin versions of their own, so they stay out of the development environment.
 bench:
