@@ -12,7 +12,7 @@ PYTEST := $(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 KERNEL_TESTS := tests/measures/test_oracles.py tests/measures/test_hard_cases.py \
 	tests/search/test_against_scipy.py tests/models/test_values.py tests/clusters/test_algorithms.py
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint lint-python lint-rust bench
 
 demo: build
 	$(BIN)/corrmine demo
@@ -27,13 +27,17 @@ test: build $(VENV)/test-tools
 	CORRMINE_SIMD=scalar cargo test -p corrmine-core --lib -- --skip search::exact::tests
 	CORRMINE_SIMD=scalar $(PYTEST) $(KERNEL_TESTS) -k "not (million or 1000000)"
 
-lint: build $(VENV)/test-tools
+lint: lint-python lint-rust
+
+lint-python: build $(VENV)/test-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest corrmine._core --mypy-config-file pyproject.toml
+
+lint-rust: $(VENV)/created
 	cargo fmt --all --check
-	cargo clippy --release --workspace --all-targets -- -D warnings
+	cargo clippy --workspace --all-targets -- -D warnings
 
 # The peers pin versions of their own, so they stay out of the development environment.
 bench:

@@ -1,6 +1,7 @@
 """Filters on equations, as Polars source and as SQL: the rows that break an identity, and those
 that lie as near a cluster's flat as its members do."""
 
+import math
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any, NamedTuple
@@ -85,7 +86,7 @@ def _bands(model: Any, members: Floats) -> list[_Band]:
         noise = max(float((members @ exact).std()), 1e-6 * float(reach.max()))
         kept = np.flatnonzero((exact == 1) | (reach > 0.1 * noise))
         # Each weight keeps the digits that move the sum by more than a tenth of its scatter.
-        digits = 2 + np.ceil(np.log10(np.maximum(reach, noise or 1) / (noise or 1))).astype(int)
+        digits = {c: 2 + math.ceil(math.log10(max(reach[c] / (noise or 1), 1))) for c in kept}
         weights = {int(c): float(f"{exact[c]:.{digits[c]}g}") for c in kept}
         sums = _weighted(members, weights)
         # The margin covers an engine that adds in another order.
