@@ -7,6 +7,7 @@ import ordinalcorr
 import pandas as pd
 import pingouin
 import polars as pl
+from dython import nominal
 from scipy import stats
 
 import corrmine as cm
@@ -34,18 +35,25 @@ def grouped_eta(x, y):
     return np.sqrt((groups["len"] * (groups["y"] - y.mean()) ** 2).sum() / len(y) / y.var())
 
 
+def analysed_eta(x, y):
+    ratio = stats.f_oneway(*(y[x == level] for level in range(5))).statistic * 4 / (len(y) - 5)
+    return np.sqrt(ratio / (1 + ratio))
+
+
 def measures(rows):
     x, noise = random.normal(size=(2, rows))
     y = 0.5 * x + 0.75**0.5 * noise
     a, b = (np.digitize(values, [-1.2, -0.4, 0.3, 1.1]) for values in (x, y))
     words = [pl.Series(["never", "seldom", "at times", "often", "always"])[v] for v in (a, b)]
     crossed = lambda *pair: stats.contingency.association(stats.contingency.crosstab(*pair).count)  # noqa: E731
+    packaged_v = {"SciPy": crossed, "dython": partial(nominal.cramers_v, bias_correction=False)}
+    packaged_eta = {"SciPy": analysed_eta, "dython": nominal.correlation_ratio}
     for method, data, pair, peers in [
         ("polychoric", "", (a, b), {"ordinalcorr": ordinalcorr.polychoric}),
         ("polyserial", "", (x, b), {"ordinalcorr": ordinalcorr.polyserial}),
-        ("cramers_v", " of codes", (a, b), {"SciPy": crossed, "`np.bincount`": counted_v}),
+        ("cramers_v", " of codes", (a, b), packaged_v | {"`np.bincount`": counted_v}),
         ("cramers_v", " of text", words, {"Polars": grouped_v}),
-        ("eta", " of codes", (a, y), {"Polars": grouped_eta, "`np.bincount`": counted_eta}),
+        ("eta", " of codes", (a, y), packaged_eta | {"`np.bincount`": counted_eta}),
         ("eta", " of text", (words[0], y), {"Polars": grouped_eta}),
     ]:
         calls = {name: partial(peer, *pair) for name, peer in peers.items()}

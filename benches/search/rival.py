@@ -20,6 +20,13 @@ from .real import TABLES, load
 from .tables import TARGETS, descriptors, reference, targets
 
 MODELS = ("spearman", "kendall", "pearson")
+MORE_TABLES = [
+    ("dslabs", "movielens", ("year", "rating"), None),
+    ("ggplot2movies", "movies", ("votes", "rating"), None),
+    ("stevedata", "TV16", ("age", "ideo"), None),
+    ("stevedata", "gss_abortion", ("age", "educ"), None),
+    ("mosaicData", "Birthdays", ("year", "births"), None),
+]
 
 
 def influence(x, y):
@@ -57,9 +64,8 @@ def speed():
     for rows, rounds in ((100_000, 5), (1_000_000, 3), (5_000_000, 1)):
         frame = pl.DataFrame(reference(rows))
         lines.append(["reference", rows, *race(frame, TARGETS, MODELS, rounds)])
-    for package, name, pair, columns in TABLES:
-        frame = load(package, name).drop_nulls(pair)
-        frame = frame.select(*pair, *columns) if columns else frame
+    for package, name, pair, columns in [*TABLES, *MORE_TABLES]:
+        frame = load(package, name, pair, columns)
         lines.append([name, frame.height, *race(frame, pair, MODELS, 3)])
     print_table(["Table", "Rows", "The tree, s", *MODELS], lines)
 

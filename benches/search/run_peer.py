@@ -32,9 +32,9 @@ def peers_python():
     python = folder / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run(
-            [python, "-m", "pip", "install", "-qr", HERE / "requirements.txt"], check=True
-        )
+        # pysubgroup asks for a NumPy that has no build for this Python, and runs on today's.
+        for wanted in (["-r", HERE / "requirements.txt"], ["--no-deps", "pysubgroup"]):
+            subprocess.run([python, "-m", "pip", "install", "-q", *wanted], check=True)
     return python
 
 
