@@ -1,7 +1,6 @@
 //! Weighted least squares by Gram-Schmidt, which takes one term at a time.
 
-use crate::simd::dot;
-use crate::simd::{self, sum_pairs};
+use crate::simd::{self, dot, sum_pairs};
 
 /// A part of a sum of squares below this is rounding.
 const ROUNDING: f64 = 1e-20;

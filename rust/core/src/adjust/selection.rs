@@ -3,8 +3,7 @@
 use super::terms::{self, Factor, Term};
 use super::{Basis, MOST_TERMS, Projection, standardise};
 use crate::data::{Coded, Covariate};
-use crate::simd::dot;
-use crate::simd::sum_pairs;
+use crate::simd::{dot, sum_pairs};
 use crate::{Job, Result};
 
 /// The chi-squared that a first term must reach. The best of a covariate's hundreds of terms, most

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use fearless_simd::{mask16x32, prelude::*, u16x32};
 
+use super::coded::histogram;
 use super::cover::bits;
-use super::descriptor::histogram;
 use super::{Cover, Test};
 use crate::runtime::{Buffer, BufferPool};
 use crate::{Job, Result, simd};

@@ -4,11 +4,10 @@ use super::Order;
 use super::runs::{known_codes, quantiles, target_key};
 use super::screen::{MANY, Suspect};
 use super::signal::{Signal, standard};
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Clusters, Table};
 use crate::rank::Levels;
-use crate::simd::dot;
-use crate::simd::{self, sum, sum_pairs};
+use crate::simd::{self, dot, sum, sum_pairs};
 use crate::{Job, Result};
 
 /// The part of the variance that may be lost in pairs of rows on two sides of a cut.

@@ -1,7 +1,7 @@
 //! A few runs of rows that follow each other in an order, found without sorting the column.
 
 use super::signal::Signal;
-use crate::data::descriptor::{Kind, sole_value};
+use crate::data::coded::{Kind, sole_value};
 use crate::data::{Coded, Cover, Descriptor};
 use crate::rank::key_of;
 

@@ -3,7 +3,7 @@
 use super::Order;
 use super::runs::{Runs, known_codes, quantiles};
 use super::signal::Signal;
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Coded, Table};
 use crate::rank::quantile;
 use crate::{Job, Result};

@@ -3,8 +3,7 @@
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use crate::data::bits;
-use crate::simd::dot;
-use crate::simd::sum;
+use crate::simd::{dot, sum};
 
 /// One number that a model estimates on a set of rows.
 #[derive(Clone, Debug)]

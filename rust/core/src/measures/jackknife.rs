@@ -1,15 +1,13 @@
 //! The variance of Fisher's z for independent rows of equal weight, at little more than the cost of
 //! the measure itself.
 
-use super::designed::ALMOST_PERFECT;
-use super::weighted::cumulated;
+use super::designed::{self, ALMOST_PERFECT};
 use super::{Method, fisher, joint};
-use crate::data::take;
+use crate::data::{Design, take};
 use crate::inference::ratio::leave_one_out;
 use crate::inference::{Estimate, Estimated, Variance};
 use crate::rank::{Levels, inversions, spread_rows, take_next};
 use crate::runtime::reserve;
-use crate::simd::dot;
 use crate::{Job, Result};
 
 /// A rank's influence is bounded, so this many rows give a standard error to about 1%.
@@ -39,36 +37,21 @@ pub fn of_ranks(method: Method, value: f64, levels: [&Levels; 2], job: &Job) -> 
     Ok(Variance { value: variance.value * SAMPLE as f64 / rows as f64, ..variance })
 }
 
-/// What [`weighted`](super::weighted) gives for equal weights, from whole numbers.
 fn of_all_rows(method: Method, [x, y]: [&Levels; 2], job: &Job) -> Result<Variance> {
+    if method != Method::Kendall {
+        let (estimate, _) =
+            designed::estimate(method, [&[]; 2], Some([x, y]), &Design::default(), job)?;
+        return Ok(estimate.variance());
+    }
     reserve(64.0 * x.rows() as f64)?;
-    let estimate = if method == Method::Kendall { kendall(x, y, job)? } else { spearman(x, y) };
+    let estimate = kendall(x, y, job)?;
     let least = fisher::variance(method, x.rows() as f64).unwrap_or(f64::NAN);
     let r = estimate.value.clamp(-ALMOST_PERFECT, ALMOST_PERFECT);
     Ok(estimate.as_fisher_z(r, least).variance())
 }
 
-fn spearman(x: &Levels, y: &Levels) -> Estimate {
-    let rows = x.rows() as f64;
-    let [a, b] = [x, y].map(|side| {
-        Vec::from_iter(side.dense.iter().map(|&level| side.centred_rank(level) as f64))
-    });
-    let sums = [(&a, &b), (&a, &a), (&b, &b)].map(|(a, b)| dot(a, b));
-    let part = rows / (rows - 1.0);
-    let parts = a.iter().zip(&b).map(|(a, b)| [a * b * part, a * a * part, b * b * part]);
-    let mut estimate = leave_one_out(sums, parts);
-    // A row also moves the ranks of the others.
-    for (side, own, other, squares) in [(x, &a, &b, sums[1]), (y, &b, &a, sums[2])] {
-        let (with, against) = ((sums[1] * sums[2]).sqrt().recip(), estimate.value / squares);
-        let slopes = own.iter().zip(other).map(|(own, other)| with * other - against * own);
-        for (change, below) in estimate.influence.iter_mut().zip(cumulated(side, slopes)) {
-            *change -= 2.0 * part * below;
-        }
-    }
-    estimate
-}
-
-/// The influences are in the order of x.
+/// What [`weighted`](super::weighted) gives for equal weights, from whole numbers. The influences
+/// are in the order of x.
 fn kendall(x: &Levels, y: &Levels, job: &Job) -> Result<Estimate> {
     let (x, y) = if x.distinct() >= y.distinct() { (x, y) } else { (y, x) };
     let (rows, levels) = (x.rows() as u32, joint::sequence(x, y, job)?);
@@ -95,21 +78,20 @@ fn kendall(x: &Levels, y: &Levels, job: &Job) -> Result<Estimate> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{designed, twins::related};
+    use super::super::twins::related;
     use super::*;
 
     #[test]
     fn whole_numbers_give_the_variance_of_equal_weights() {
-        let (job, design) = (&Job::serial(), &crate::data::Design::default());
+        let (job, design) = (&Job::serial(), &Design::default());
         for rows in [9, 64, 65, 1025, 20_000] {
             for levels in [[3.0, 9.0], [1e12, 9.0], [500.0, 900.0], [1e12, 1e12]] {
                 let (x, y) = related(rows, levels, rows as u64);
                 let sides = designed::ranked([&x, &y], job).unwrap();
-                for method in [Method::Spearman, Method::Kendall] {
-                    let fast = of_all_rows(method, sides.each_ref(), job).unwrap().value;
-                    let slow = designed::estimate(method, [&x, &y], None, design, job).unwrap().0;
-                    assert!((fast / slow.variance().value - 1.0).abs() < 1e-9, "{rows} {levels:?}");
-                }
+                let method = Method::Kendall;
+                let fast = of_all_rows(method, sides.each_ref(), job).unwrap().value;
+                let slow = designed::estimate(method, [&x, &y], None, design, job).unwrap().0;
+                assert!((fast / slow.variance().value - 1.0).abs() < 1e-9, "{rows} {levels:?}");
             }
         }
     }

@@ -6,8 +6,7 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::inference::Estimate;
 use crate::inference::ratio::leave_one_out;
 use crate::rank::Levels;
-use crate::simd::dot;
-use crate::simd::{self, sum_pairs};
+use crate::simd::{self, dot, sum_pairs};
 
 /// The sum of `values` at each level.
 fn by_level(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -17,7 +16,7 @@ fn by_level(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
 }
 
 /// For each row, the sum of `values` over the rows below it, and half of that over its ties.
-pub(super) fn cumulated(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
+fn cumulated(levels: &Levels, values: impl Iterator<Item = f64>) -> Vec<f64> {
     let (mut sums, mut below) = (by_level(levels, values), 0.0);
     for sum in &mut sums {
         (*sum, below) = (below + *sum / 2.0, below + *sum);

@@ -3,8 +3,7 @@
 //! Normal equations would lose half the digits, and a duration can be a billionth of a timestamp.
 
 use super::block::Block;
-use crate::simd::dot;
-use crate::simd::sum_pairs;
+use crate::simd::{dot, sum_pairs};
 
 /// A column with less of its sum of squares left than this lies in the span of the chosen ones.
 const COLLINEAR: f64 = 1e-13;

@@ -6,7 +6,7 @@
 
 use statrs::function::factorial::ln_binomial;
 
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Coded, Description, Table, Test};
 
 /// The chance of any false claim in a result.

@@ -78,7 +78,7 @@ fn add_moments_in<S: Simd>(s: S, rows: Rows, histograms: &mut [(&[u16], &mut [[f
     }
 }
 
-/// Adds each row's moments to one of a few cells. The scores are measured from that cell's origin,
+/// Adds each row's moments to one of at most 31 cells. The scores are measured from that cell's origin,
 /// as the powers of distant ones would lose their digits.
 pub fn add_sides(
     rows: Rows,

@@ -15,7 +15,7 @@ use super::exhaustive::Fixed;
 use super::nominal::Levels;
 use super::plain::{self, Seen};
 use super::{Settings, Strategy, Workload, distinct, ordered};
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Condition, Cover, Description, Parent, Split, Table};
 use crate::models::{Model, Score};
 use crate::runtime::BufferPool;

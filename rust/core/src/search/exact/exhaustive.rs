@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::nominal::Levels;
 use super::{Settings, ordered};
-use crate::data::descriptor::{Kind, histogram};
+use crate::data::coded::{Kind, histogram};
 use crate::data::{Condition, Cover, Description, Parent, Split, Table, Test};
 use crate::{Job, Result};
 

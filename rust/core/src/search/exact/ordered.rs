@@ -7,7 +7,7 @@ use fearless_simd::{prelude::*, u16x32};
 
 use crate::data::Slots;
 use crate::data::bits;
-use crate::data::descriptor::sole_value;
+use crate::data::coded::sole_value;
 use crate::data::{Descriptor, Parent, Split, Test, Threshold};
 use crate::rank::key_of;
 use crate::simd;

@@ -2,7 +2,7 @@
 
 use super::nominal::{ALL_SETS_UP_TO, MOST_SINGLES};
 use super::{Settings, Strategy};
-use crate::data::descriptor::{Kind, sole_value};
+use crate::data::coded::{Kind, sole_value};
 use crate::data::{Descriptor, Table};
 use crate::models::Traits;
 

@@ -9,7 +9,7 @@ use super::influence::Influence;
 use super::judge::{Judged, Subject};
 use super::terms::Buckets;
 use super::thresholds;
-use crate::data::descriptor::Kind as Coding;
+use crate::data::coded::Kind as Coding;
 use crate::data::{Coded, Description, Test};
 use crate::inference::tails::ln_two_sided;
 use crate::inference::{Powers, Statistic, Weighted};

@@ -8,7 +8,7 @@ use super::held::Held;
 use super::influence::Influence;
 use super::judge::{Freedom, Subject};
 use super::{Scope, artefacts, explanations};
-use crate::data::descriptor::Kind as Coding;
+use crate::data::coded::Kind as Coding;
 use crate::data::{Coded, Cover, Description, shares_of};
 use crate::inference::tails::ln_two_sided;
 use crate::inference::{Contrast, Estimand, Estimate, Layout};

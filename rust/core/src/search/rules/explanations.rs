@@ -1,7 +1,7 @@
 //! How much of a difference is left under each plain explanation of it.
 
 use super::held::Held;
-use crate::data::descriptor::{add_where, histogram};
+use crate::data::coded::{add_where, histogram};
 use crate::data::{Cover, Design};
 use crate::inference::{Contrast, Estimand, Estimated, Layout, Scores, Statistic, Weighted};
 use crate::search::findings::Kind;

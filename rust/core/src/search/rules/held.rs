@@ -12,7 +12,7 @@ use super::fitter::Fitter;
 use super::histogram::{CHUNK, each_powers, minus, plus, running, total};
 use super::influence::Influence;
 use super::{Effort, Scope};
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Coded, Description};
 use crate::inference::{Estimand, Powers, Scores, Statistic};
 use crate::{Job, Result, simd};

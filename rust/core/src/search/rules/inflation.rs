@@ -2,7 +2,7 @@
 //!
 //! Without it, columns that are constant in a unit would fill every round with chance differences.
 
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Coded, Cover, Design, Table, sums_by_cluster};
 use crate::inference::{Estimand, Layout, Weighted};
 use crate::simd::plus;

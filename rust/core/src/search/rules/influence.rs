@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::Scope;
 use super::histogram::{Histogram, each_histogram, histogram, minus, plus};
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Coded, Cover};
 use crate::inference::{Estimand, Scores, Weighted, sum_and_squares};
 use crate::{Job, Result};

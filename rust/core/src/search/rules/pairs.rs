@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::fitter::{Fitter, Proposal};
 use super::terms::Buckets;
 use crate::Result;
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Description, Test};
 
 /// The cells along an ordered column. The nearest cut then keeps three quarters of a box's z².

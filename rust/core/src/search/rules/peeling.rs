@@ -7,7 +7,7 @@ use super::fitter::{Fitter, Proposal};
 use super::held::Held;
 use super::judge::{Discount, Freedom, Judged, Subject};
 use super::{Effort, Scope, artefacts};
-use crate::data::descriptor::Kind as Coding;
+use crate::data::coded::Kind as Coding;
 use crate::data::{Condition, Cover, Description, Test};
 use crate::search::findings::{Kind, MOST_ARTEFACTS, MOST_RUNNERS_UP, near_copies};
 use crate::{Job, Result};

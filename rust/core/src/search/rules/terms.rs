@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::histogram::{Histogram, minus, plus, running, total};
 use super::influence::{ScoreTest, Sums};
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Coded, Test, Threshold};
 use crate::search::multiplicity;
 

@@ -6,7 +6,7 @@ use super::fitter::Fitter;
 use super::histogram::{plus, running, total};
 use super::influence::Sums;
 use crate::Result;
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::data::{Condition, Description, Descriptor, Digits, Test, Threshold};
 use crate::rank::key_of;
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::data::Coded;
-use crate::data::descriptor::Kind;
+use crate::data::coded::Kind;
 use crate::inference::tails::normal_quantile;
 
 /// The most rows that are centred together. Their buffers stay in the cache, and each run loses
