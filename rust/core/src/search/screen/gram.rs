@@ -3,6 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 
 use super::grid::{Grid, Point, RUN};
+use crate::simd::is_widest;
 
 /// Columns that lie side by side in memory: two vectors.
 pub const PANEL: usize = 32;
@@ -184,9 +185,13 @@ impl<'a> Grams<'a> {
                 let (a, b, out) =
                     (&a[..points.len()], &b[..points.len()], &mut cell.products[product]);
                 for (tile, halves) in halves[..self.lines.div_ceil(LINES)].iter().enumerate() {
-                    match halves.len() {
-                        2 => multiply::<S, 2>(simd, a, b, tile * LINES, 0, out),
-                        _ => multiply::<S, 1>(simd, a, b, tile * LINES, halves.start % 2, out),
+                    // Only AVX-512 has the registers for the sums of both halves.
+                    if halves.len() == 2 && is_widest(simd) {
+                        multiply::<S, 2>(simd, a, b, tile * LINES, 0, out);
+                        continue;
+                    }
+                    for half in halves.clone() {
+                        multiply::<S, 1>(simd, a, b, tile * LINES, half % 2, out);
                     }
                 }
             }
