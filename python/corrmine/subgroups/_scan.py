@@ -7,6 +7,7 @@ from inspect import signature
 from typing import Any
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from .._checks import number, whole
 from .._runtime import ProgressOption, one_interrupt, reporting, share_of
@@ -130,7 +131,9 @@ def scan(
 
     sample = spec.read(frame, names)
     barred = names if len(names) == 2 else []
-    study = Study.of(frame, sample, spec, settings, choice, barred, given["n_jobs"])
+    # Once woken by the look for near copies, the threads of BLAS would spin beside the core's.
+    with threadpool_limits(1, "blas"):
+        study = Study.of(frame, sample, spec, settings, choice, barred, given["n_jobs"])
     study = replace(study, search=replace(study.search, per_set=per_pair, searches=len(pairs)))
     study = study.checked(())
     screened = bool(screen) and _screen.applies(study.search, pairs)
