@@ -47,7 +47,7 @@ class Column:
 
 
 NUMBER = Column()
-FRACTION = Column(show="{:.3f}".format)
+FRACTION = Column(show="{:z.3f}".format)
 COUNT = Column(pl.Int64, "{:,}".format)
 SCORE = Column(show=_score)
 P_VALUE = Column(show=_p_value)

@@ -56,7 +56,7 @@ def matrix(matrix: Any, names: Sequence[str] | None = None, *, ax: Axes | None =
     _heat(axes, values, labels, "RdBu_r", (-1, 1), "correlation")
     if len(values) <= _MOST_NUMBERS:
         for row, place in np.argwhere(~np.isnan(values)).tolist():
-            _write(axes, row, place, f"{values[row, place]:.2f}", abs(values[row, place]) > 0.6)
+            _write(axes, row, place, f"{values[row, place]:z.2f}", abs(values[row, place]) > 0.6)
     return figure
 
 
