@@ -32,7 +32,7 @@ lint: lint-python lint-rust
 lint-python: build $(VENV)/test-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/python -m mypy.stubtest corrmine._core --mypy-config-file pyproject.toml
 
 lint-rust: $(VENV)/created
